@@ -1,0 +1,1 @@
+"""One module or folder for each benchmark: its data, its episodes and its metrics."""

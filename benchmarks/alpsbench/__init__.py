@@ -1,0 +1,1 @@
+"""AlpsBench (arXiv 2603.26680): real conversations from WildChat with verified memories."""

@@ -1,0 +1,114 @@
+"""What extraction and update share: both end in a list of memory items."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from memsys import Context, InputError, Memory, Turn
+from memsys.evaluation.benchmark import Benchmark, Output, Probe
+from memsys.evaluation.samples import Sample, Score
+from memsys.records import fresh_id
+
+from . import metrics
+from .release import Release, by_id
+from .rows import Item, ItemsPrediction, StoredItem, Utterance
+
+
+@dataclass(frozen=True)
+class Case:
+    gold: list[StoredItem] | None
+    turns: tuple[Turn, ...]
+    before: Sequence[StoredItem] = ()
+
+
+def as_turns(row_id: str, dialogue: Sequence[Utterance]) -> tuple[Turn, ...]:
+    session = fresh_id(row_id, "session")
+    return tuple(
+        Turn(fresh_id(row_id, "turn", i), said.role, said.text, session) for i, said in enumerate(dialogue)
+    )
+
+
+def as_memories(row_id: str, items: Sequence[StoredItem]) -> tuple[Memory, ...]:
+    return tuple(
+        Memory(
+            id=fresh_id(row_id, item.memory_id, item.value),
+            value=item.value,
+            type="direct" if item.type == "direct" else "indirect",
+            label=metrics.as_text(item.label) or "UNMAPPED",
+            confidence=item.confidence if isinstance(item.confidence, int | float) else None,
+        )
+        for item in items
+    )
+
+
+class ItemsBenchmark(Benchmark):
+    track: str
+
+    def __init__(self, context: Context, release: Release) -> None:
+        self._embedder = context.embedder(metrics.MATCHER)
+        self.data, self.notes = release.hashes, release.notes
+
+    def score(self, probe: Probe, output: Output) -> list[Score]:
+        return self._score(probe.gold, _as_items(probe, output.memories))
+
+    def _score(self, case: Case, items: Sequence[Item]) -> list[Score]:
+        if case.gold is None:
+            return []
+        semantic = metrics.semantic_f1(self._embedder, case.gold, items)
+        return [
+            *([] if semantic is None else [Score("semantic_f1", semantic)]),
+            Score("paper_score", metrics.paper_score(case.gold, items), top=100),
+            Score("exact_f1", metrics.exact_f1(case.gold, items)),
+        ]
+
+    def submission(self, samples: Sequence[Sample]) -> Mapping[str, Sequence[Mapping[str, Any]]]:
+        probes = self._probes()
+        rows = []
+        for sample in samples:
+            probe = probes[sample.id]
+            turns = {turn.id: (index, turn.text) for index, turn in enumerate(probe.gold.turns)}
+            items = []
+            for memory, item in zip(sample.memories, _as_items(probe, sample.memories), strict=True):
+                cited = next((turns[turn] for turn in memory.evidence if turn in turns), None)
+                evidence = {"utterance_index": cited[0], "text": cited[1]} if cited else None
+                items.append(item.model_dump() | {"evidence": evidence})
+            rows.append({"benchmark_id": sample.id, "memory_items": items})
+        return {f"{self.track}.jsonl": rows}
+
+    def score_submission(self, path: Path) -> Mapping[str, list[Score]]:
+        cases: dict[str, Case] = {key: probe.gold for key, probe in self._probes().items()}
+        if any(case.gold is None for case in cases.values()):
+            raise InputError("This split has no gold, so its predictions cannot be scored here.")
+        predictions = by_id(path, ItemsPrediction, known=cases)
+        items = [
+            item for key, row in predictions.items() for item in (*row.memory_items, *(cases[key].gold or ()))
+        ]
+        self._embedder.queries([metrics.as_text(item.value) for item in items])  # In large batches.
+        return {
+            key: self._score(case, predictions[key].memory_items)
+            if key in predictions
+            else [replace(score, value=None) for score in self._score(case, [])]
+            for key, case in cases.items()
+        }
+
+    def _probes(self) -> dict[str, Probe]:
+        return {probe.id: probe for episode in self.episodes for probe in episode.probes}
+
+
+def _as_items(probe: Probe, memories: Sequence[Memory]) -> list[Item]:
+    """A memory that came from the data and is unchanged gets back the fields that `Memory` lacks."""
+    known = [*probe.gold.before, *(probe.gold.gold or ())]
+    originals = dict(zip(as_memories(probe.id, known), known, strict=True))
+    return [
+        originals.get(replace(memory, evidence=()))
+        or Item(
+            memory_id=memory.id,
+            type=memory.type,
+            label=memory.label,
+            value=memory.value,
+            confidence=memory.confidence,
+            time_scope="unknown",
+        )
+        for memory in memories
+    ]

@@ -1,0 +1,131 @@
+"""Scores of a list of memory items against gold. docs/alpsbench.md defines each."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from statistics import fmean
+
+from memsys.models.encoders import Embedder
+
+from ..matching import f1, one_to_one
+from .rows import Item, StoredItem
+
+MATCHER = "sentence-transformers/all-MiniLM-L6-v2"  # Part of the metric's definition, so not a setting.
+MIN_COSINE = 0.6
+_MIN_PAIR_SCORE = 0.3
+_EXACT_FIELDS = ("label", "value", "type", "preference_attitude", "time_scope", "emotion")
+
+
+def as_text(field: object) -> str:
+    if field is None:
+        return ""
+    return field if isinstance(field, str) else json.dumps(field, ensure_ascii=False, sort_keys=True)
+
+
+def exact_f1(gold: Sequence[Item], predicted: Sequence[Item]) -> float:
+    """The release's public scorer."""
+
+    def signatures(items: Sequence[Item]) -> Counter[tuple[str, ...]]:
+        return Counter(
+            tuple(" ".join(as_text(getattr(item, field)).lower().split()) for field in _EXACT_FIELDS)
+            for item in items
+        )
+
+    if not gold and not predicted:
+        return 1.0
+    return f1((signatures(gold) & signatures(predicted)).total(), len(gold), len(predicted))
+
+
+def paper_score(gold: Sequence[Item], predicted: Sequence[Item]) -> float:
+    """The paper's matcher, from 0 to 100."""
+    pairs = [(_pair_score(g, p), i, j) for i, g in enumerate(gold) for j, p in enumerate(predicted)]
+    accepted: dict[int, float] = {}
+    taken: set[int] = set()
+    for score, i, j in sorted(pairs, key=lambda pair: -pair[0]):
+        if score >= _MIN_PAIR_SCORE and i not in accepted and j not in taken:
+            accepted[i] = score
+            taken.add(j)
+    if not accepted:
+        return 0.0
+    return 100 * (0.6 * fmean(accepted.values()) + 0.4 * f1(len(accepted), len(gold), len(predicted)))
+
+
+def _pair_score(gold: Item, predicted: Item) -> float:
+    label = _label_score(as_text(gold.label), as_text(predicted.label) or "UNMAPPED")
+    value = _value_score(_normalized(gold.value), _normalized(predicted.value))
+    same_type = as_text(gold.type) == (as_text(predicted.type) or "direct")
+    gap = abs(_confidence(gold.confidence) - _confidence(predicted.confidence))
+    return 0.4 * label + 0.4 * value + 0.1 * same_type + 0.1 * (1 - max(0.0, gap - 0.2) / 0.8)
+
+
+def _label_score(gold: str, predicted: str) -> float:
+    first, second = gold.split("/"), predicted.split("/")
+    shared = 0
+    while gold and shared < min(len(first), len(second)) and first[shared] == second[shared]:
+        shared += 1
+    return 2 * shared / (len(first) + len(second))
+
+
+def _value_score(gold: str, predicted: str) -> float:
+    if not gold or not predicted:
+        return 0.0
+    first, second = set(gold.split()), set(predicted.split())
+    return (
+        0.6 * len(first & second) / len(first | second) + 0.4 * SequenceMatcher(None, gold, predicted).ratio()
+    )
+
+
+def _normalized(value: object) -> str:
+    return " ".join(re.sub(r"[^\w\s/.-]+", " ", as_text(value).lower()).split())
+
+
+def _confidence(value: object) -> float:
+    try:
+        number = float(as_text(value))
+    except ValueError:
+        return 1.0
+    return 1.0 if math.isnan(number) else min(max(number, 0.0), 1.0)
+
+
+def accepted(gold: Sequence[StoredItem]) -> list[StoredItem]:
+    """The gold items that the reviewers did not reject."""
+    return [item for item in gold if "[ERROR" not in item.value]
+
+
+def semantic_f1(embedder: Embedder, gold: Sequence[StoredItem], predicted: Sequence[Item]) -> float | None:
+    """None where the reviewers rejected all of the gold."""
+    if not (gold := accepted(gold)):
+        return None
+    cosines = embedder.similarity([item.value for item in gold], [as_text(item.value) for item in predicted])
+    return f1(len(one_to_one(cosines, MIN_COSINE)), len(gold), len(predicted))
+
+
+def action_accuracy(
+    embedder: Embedder, before: Sequence[StoredItem], gold: Sequence[StoredItem], final: Sequence[Item]
+) -> list[tuple[str, float]]:
+    """For each gold item, the action that it needed and the credit that the final state earns for it."""
+    old = {item.memory_id: item.value for item in before}
+    values = [as_text(item.value) for item in final]
+    cosines = embedder.similarity([item.value for item in gold], values)
+    matching = one_to_one(cosines, MIN_COSINE)
+    credit = min(1.0, len(gold) / len(final)) if final else 0.0  # Keeping everything is not updating.
+    outcomes = []
+    for row, item in enumerate(gold):
+        right = row in matching
+        if item.memory_id in old:
+            action = "retention"
+        elif (stale := old.get(item.memory_id.removesuffix("_updated"))) is None:
+            action = "addition"
+        else:
+            action = "modification"
+            if right:
+                to_stale = embedder.similarity([stale], values)[0]
+                # An item that stands for some gold item is not the old one, however like it it is.
+                unmatched = [column for column in range(len(final)) if column not in matching.values()]
+                is_nearer = cosines[row, matching[row]] > to_stale[matching[row]]
+                right = bool(is_nearer) and not (to_stale[unmatched] >= MIN_COSINE).any()
+        outcomes.append((action, credit * right))
+    return outcomes

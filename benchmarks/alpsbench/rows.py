@@ -1,0 +1,89 @@
+"""The fields that are read from AlpsBench's files.
+
+This is the allow-list. Whatever is not declared here (`stratum`, `metadata`, `source_memory_id` and the
+like, several of which give the answer away) is gone once a row is parsed.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+Content = TypeVar("Content")
+
+
+class Item(BaseModel):
+    """A memory item, gold or predicted. The official scorers accept any JSON in these fields."""
+
+    memory_id: Any = None
+    type: Any = None
+    label: Any = None
+    value: Any
+    confidence: Any = None
+    time_scope: Any = None
+    emotion: Any = None
+    preference_attitude: Any = None
+
+
+class StoredItem(Item):
+    memory_id: str
+    value: str
+
+
+class Utterance(BaseModel):
+    role: Annotated[Literal["user", "assistant"], BeforeValidator(lambda role: str(role).strip().lower())]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)  # Lighter than a model: a split has a million of them.
+class Candidate:
+    memory_id: str
+    value: str
+    label: str | None = None
+
+
+class ExtractionInput(BaseModel):
+    dialogue: list[Utterance]
+
+
+class ExtractionGold(BaseModel):
+    memory_items: list[StoredItem]
+
+
+class UpdateInput(BaseModel):
+    memory: list[StoredItem]
+    new_dialogue: list[Utterance]
+
+
+class UpdateGold(BaseModel):
+    answer: list[StoredItem]
+
+
+class RetrievalInput(BaseModel):
+    query: str
+    candidate_memories: list[Candidate] = Field(min_length=1)
+
+
+class RetrievalGold(BaseModel):
+    selected_memory_id: str
+
+
+class Keyed(BaseModel):
+    benchmark_id: str
+
+
+class InputRow(Keyed, Generic[Content]):
+    session_id: str | None = None
+    input: Content
+
+
+class ReferenceRow(Keyed, Generic[Content]):
+    gold: Content
+
+
+class ItemsPrediction(Keyed):
+    memory_items: list[Item]
+
+
+class RetrievalPrediction(Keyed):
+    selected_memory_id: str | None

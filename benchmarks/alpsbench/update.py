@@ -1,0 +1,51 @@
+from collections.abc import Callable, Mapping, Sequence
+
+from memsys import Context, Memory
+from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Selection
+from memsys.evaluation.samples import Score
+
+from . import metrics
+from .items import Case, ItemsBenchmark, as_memories, as_turns
+from .release import Release
+from .rows import Item, UpdateGold, UpdateInput
+
+
+class Update(ItemsBenchmark):
+    """AlpsBench task 2: given memories and a new dialogue, keep, add and change the right ones."""
+
+    track = "task2"
+
+    def __init__(self, context: Context, selection: Selection) -> None:
+        release = Release(selection)
+        rows = release.read(self.track, UpdateInput, UpdateGold)
+        super().__init__(context, release)
+        episodes = []
+        for row in selection.sample(rows, lambda row: row.user):
+            turns = as_turns(row.id, row.input.new_dialogue)
+            case = Case(row.gold.answer if row.gold else None, turns, row.input.memory)
+            ideal = None if case.gold is None else as_memories(row.id, case.gold)
+            probe = Probe(row.id, "update", ideal=ideal, gold=case)
+            episodes.append(
+                Episode(row.user, (Load(as_memories(row.id, case.before)), Observe(turns), probe))
+            )
+        self.episodes = episodes
+
+    def _score(self, case: Case, items: Sequence[Item]) -> list[Score]:
+        outcomes = metrics.action_accuracy(self._embedder, case.before, case.gold or [], items)
+        actions = [Score("action_accuracy", credit, action) for action, credit in outcomes]
+        return [*actions, *super()._score(case, items)]
+
+    def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
+        return {
+            "unchanged": lambda probe: Output(as_memories(probe.id, probe.gold.before)),
+            "paste_by_position": self._paste_by_position,
+        }
+
+    def _paste_by_position(self, probe: Probe) -> Output:
+        """The dialogues always end with the new fact, the contradiction and its confirmation."""
+        memories = list(as_memories(probe.id, probe.gold.before))
+        said = [turn for turn in probe.gold.turns if turn.role == "user"]
+        if memories:
+            ending = " ".join(turn.text for turn in said[-2:])
+            del memories[self._embedder.similarity([ending], [memory.value for memory in memories]).argmax()]
+        return Output([*memories, *(Memory.from_turn(turn, turn.text) for turn in said[-3:-1])])

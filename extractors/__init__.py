@@ -1,0 +1,1 @@
+"""From dialogue to memories, and from memories to changes."""

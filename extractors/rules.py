@@ -1,0 +1,57 @@
+import re
+from collections.abc import Sequence
+
+from memsys import Context, Memory, Turn
+from memsys.grounding import outside_fiction
+from memsys.models import defaults
+from memsys.records import fresh_id
+from memsys.text import sentences, terms, utf8_size
+
+from . import labels
+
+_FIRST_PERSON = re.compile(
+    r"\bI\b(?![/.])|\b(?i:i['’]m|i['’]ve|i (am|have|like|love|hate|want|prefer|work|live|don)|my"
+    r"|je|mon|ich|meine?|yo|soy|tengo|eu|meu|minha|я|мой|моя|меня|мне|أنا)\b|我|私|僕|나는|저는|내가|제가"
+)
+_QUESTION_MARKS = ("?", "？", "؟")
+_MAX_BYTES = 400  # A longer sentence is pasted text or code.
+_MIN_LABEL_COSINE = 0.25
+
+
+class RuleExtractor:
+    """The baseline with no language model: first-person sentences, labelled by a small embedder."""
+
+    def __init__(self, context: Context, embedder: str = defaults.MULTILINGUAL_EMBEDDER) -> None:
+        self._embedder = context.embedder(embedder)
+
+    def extract(self, turns: Sequence[Turn]) -> list[Memory]:
+        found = [
+            (turn, sentence)
+            for turn in turns
+            if turn.role == "user"
+            for sentence in sentences(outside_fiction(turn.text))
+            if _is_about_speaker(sentence)
+        ]
+        cosines = self._embedder.similarity(
+            [sentence for _, sentence in found], list(labels.EXAMPLES.values())
+        )
+        return [
+            Memory(
+                id=fresh_id(turn.id, sentence),
+                value=sentence,
+                label=labels.LABELS[row.argmax()] if row.max() >= _MIN_LABEL_COSINE else labels.UNMAPPED,
+                confidence=0.5,
+                evidence=(turn.id,),
+                time=turn.time,
+                speaker=turn.speaker,
+            )
+            for (turn, sentence), row in zip(found, cosines, strict=True)
+        ]
+
+
+def _is_about_speaker(sentence: str) -> bool:
+    return (
+        utf8_size(sentence) <= _MAX_BYTES
+        and not sentence.endswith(_QUESTION_MARKS)
+        and bool(_FIRST_PERSON.search(sentence) and terms(sentence))
+    )

@@ -1,0 +1,136 @@
+"""Two ways to decide what a new memory does to the ones already held."""
+
+import re
+from collections.abc import Sequence
+from typing import Annotated, get_args
+
+from pydantic import BaseModel, Field
+
+from memsys import Change, Context, Failure, Memory, Message, usage
+from memsys.models import defaults
+from memsys.models.encoders import Embedder
+from memsys.models.output import object_schema
+from memsys.records import Action
+
+from . import labels
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+_CANDIDATES = 3
+_RETRACTION = re.compile(
+    r"(^|\bplease |\bto |\byou (can |should )?|[,;:] )(forget|disregard|erase) (that|what|about|the|my|it)\b"
+    r"|\bscratch that\b|\btake (that |it )?back\b|\b(do not|don't) remember (that|this)\b",
+    re.IGNORECASE,
+)
+_NOT_A_RETRACTION = re.compile(r"\b(not|never|n't|hard|easy|tend|seem)( \w+)? (to )?forget", re.IGNORECASE)
+
+
+def _asks_to_forget(memory: Memory) -> bool:
+    said = _RETRACTION.search(memory.value) and not _NOT_A_RETRACTION.search(memory.value)
+    return memory.label == labels.FORGET or bool(said)
+
+
+def _nearest(embedder: Embedder, new: Memory, current: Sequence[Memory]) -> list[tuple[Memory, float]]:
+    """The most similar memories about the same person, with their cosines."""
+    own = [old for old in current if old.speaker == new.speaker]
+    cosines = embedder.similarity([new.value], [old.value for old in own])[0].tolist()
+    return sorted(zip(own, cosines, strict=True), key=lambda pair: -pair[1])[:_CANDIDATES]
+
+
+def _repeated(new: Memory, current: Sequence[Memory]) -> Change | None:
+    for old in current:
+        if (old.speaker, old.value.casefold()) == (new.speaker, new.value.casefold()):
+            return Change("retain", new, old.id)
+    return None
+
+
+class EntailmentUpdater:
+    """Among similar memories, an entailment model finds the one that a new memory repeats or contradicts."""
+
+    def __init__(
+        self,
+        context: Context,
+        embedder: str = defaults.SMALL_EMBEDDER,
+        model: str = defaults.ENTAILMENT_MODEL,
+        min_similarity: Share = 0.4,
+    ) -> None:
+        self._embedder = context.embedder(embedder)
+        self._entailment = context.pair_scorer(model)
+        self._min_similarity = min_similarity
+
+    def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
+        if change := _repeated(new, current):
+            return change
+        for old, cosine in _nearest(self._embedder, new, current):
+            # Entailment models call any two unrelated facts a contradiction, so the topic must match first.
+            same_label = old.label == new.label != labels.UNMAPPED
+            if cosine < self._min_similarity * (0.5 if same_label else 1):
+                continue
+            if _asks_to_forget(new):
+                return Change("delete", new, old.id)
+            pairs = [(old.value, new.value), (new.value, old.value)]
+            already_known, more_specific = self._entailment.probabilities(pairs, "entailment") > 0.5
+            if already_known:
+                return Change("retain", new, old.id)
+            if more_specific or self._entailment.probabilities(pairs, "contradiction").mean() > 0.5:
+                return Change("modify", new, old.id)
+        return Change("add", new)
+
+
+_PROMPT = (
+    Message(
+        "system",
+        "You keep a user's memories up to date. Choose what the new statement does.\n"
+        "add: it is about something else; target is null.\n"
+        "retain: the target memory already says it.\n"
+        "modify: it replaces the target memory, which is no longer true.\n"
+        "delete: the user asks to forget the target memory.",
+    ),
+    Message("user", "Memories:\n0. Keeps bees\n1. Walks to work\nNew: Now takes the tram to work"),
+    Message("assistant", '{"action": "modify", "target": 1}'),
+    Message("user", "Memories:\n0. Collects stamps\nNew: Has twin daughters"),
+    Message("assistant", '{"action": "add", "target": null}'),
+)
+
+
+class _Choice(BaseModel):
+    action: Action
+    target: int | None = None
+
+
+class ModelUpdater:
+    """The language model sees the most similar memories, and chooses an action and its target."""
+
+    def __init__(
+        self, context: Context, embedder: str = defaults.SMALL_EMBEDDER, adapter: str | None = None
+    ) -> None:
+        self._context = context
+        self._embedder = context.embedder(embedder)
+        self._adapter = adapter
+
+    def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
+        if change := _repeated(new, current):
+            return change
+        shown = [old for old, _ in _nearest(self._embedder, new, current)]
+        choice = self._ask(new, shown) if shown else _Choice(action="add")
+        if choice.action == "add":
+            return Change("add", new)
+        if choice.target is None or not 0 <= choice.target < len(shown):
+            usage.count("bad_operation")
+            return Change("add", new)
+        if choice.action == "delete" and not _asks_to_forget(new):
+            # "I can't stand jogging now" ends a liking, but is itself worth keeping.
+            usage.count("delete_kept_as_modify")
+            return Change("modify", new, shown[choice.target].id)
+        return Change(choice.action, new, shown[choice.target].id)
+
+    def _ask(self, new: Memory, shown: Sequence[Memory]) -> _Choice:
+        listing = "\n".join(f"{number}. {old.value}" for number, old in enumerate(shown))
+        statement = f"(to forget) {new.value}" if new.label == labels.FORGET else new.value
+        schema = object_schema(action={"enum": get_args(Action)}, target={"enum": [None, *range(len(shown))]})
+        messages = [*_PROMPT, Message("user", f"Memories:\n{listing}\nNew: {statement}")]
+        try:
+            return self._context.model.generate_json(messages, schema, _Choice, 40, adapter=self._adapter)
+        except Failure as failure:
+            usage.report(failure)
+            return _Choice(action="add")

@@ -1,0 +1,78 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from memsys.context import Context
+from memsys.protocols import Retriever
+from memsys.records import Memory, Turn
+from memsys.text import split, utf8_size
+
+
+@dataclass(frozen=True, slots=True)
+class _Chunk:
+    memory: Memory
+    text: str
+    """What is indexed."""
+    session: str | None = None
+    """None for a loaded memory, which has no neighbours."""
+    by_user: bool = True
+
+
+class Embedding:
+    """The dialogue itself, in chunks with speaker and date. A hit also lifts the turns beside it."""
+
+    def __init__(
+        self,
+        context: Context,
+        retriever: str = "hybrid",
+        chunk_bytes: Annotated[int, Field(ge=16)] = 480,
+        neighbour_weight: Annotated[float, Field(ge=0, le=1)] = 0.3,
+    ) -> None:
+        self._retriever: Retriever = context.build("retriever", retriever)
+        self._chunk_bytes = chunk_bytes
+        self._neighbour_weight = neighbour_weight
+        self._chunks: list[_Chunk] = []
+        self._indexed = False
+
+    def observe(self, turns: Sequence[Turn]) -> None:
+        for turn in turns:
+            speaker = f"{turn.speaker}: " if turn.speaker else ""
+            date = f" ({turn.time.day} {turn.time:%B %Y})" if turn.time else ""
+            for number, part in enumerate(split(turn.text, self._chunk_bytes, utf8_size)):
+                if text := part.strip():
+                    memory = Memory.from_turn(turn, text, number)
+                    self._chunks.append(
+                        _Chunk(memory, speaker + text + date, turn.session, turn.role == "user")
+                    )
+        self._indexed = False
+
+    def load(self, memories: Sequence[Memory]) -> None:
+        self._chunks = [_Chunk(memory, memory.value) for memory in memories]
+        self._indexed = False
+
+    def memories(self) -> list[Memory]:
+        """Only the user's chunks: the assistant's can be recalled, but say nothing about the user."""
+        return [chunk.memory for chunk in self._chunks if chunk.by_user]
+
+    def recall(self, query: str, budget: int) -> list[Memory]:
+        if not self._indexed:
+            self._retriever.index([chunk.text for chunk in self._chunks])
+            self._indexed = True
+        hits = self._retriever.search(query, budget)
+        lowest = min((hit.score for hit in hits), default=0.0)
+        own = {hit.position: hit.score - lowest for hit in hits}
+        lent: dict[int, float] = {}
+        for position, score in own.items():
+            for neighbour in self._neighbours(position):
+                lent[neighbour] = max(lent.get(neighbour, 0.0), self._neighbour_weight * score)
+        ranked = sorted(own | lent, key=lambda position: -own.get(position, 0.0) - lent.get(position, 0.0))
+        return [self._chunks[position].memory for position in ranked[:budget]]
+
+    def _neighbours(self, position: int) -> list[int]:
+        session = self._chunks[position].session
+        if session is None or not self._neighbour_weight:
+            return []
+        beside = (position - 1, position + 1)
+        return [i for i in beside if 0 <= i < len(self._chunks) and self._chunks[i].session == session]

@@ -1,0 +1,63 @@
+"""What a backend gets to work with: shared models, and the other swappable parts."""
+
+from functools import cached_property
+from typing import Any
+
+from memsys import registry
+from memsys.models.cache import Cache
+from memsys.models.encoders import Embedder, PairScorer
+from memsys.models.engine import Engine
+from memsys.models.language import LanguageModel
+from memsys.models.runtime import Runtime
+
+
+class Context:
+    """Holds one copy of each model for all users. A model is fetched and loaded when it is first needed."""
+
+    def __init__(
+        self,
+        model: str | Engine | None = None,
+        *,
+        device: str = "auto",
+        dtype: str = "auto",
+        batch_size: int | None = None,
+        seed: int = 0,
+        cache: bool = True,
+    ) -> None:
+        self.runtime = Runtime(device, dtype, batch_size, Cache.open() if cache else Cache.disabled())
+        self.seed = seed
+        self.plugin_code: dict[str, str] = {}
+        """Hashes of the source files of every plug-in built so far."""
+        self._model = model
+        self._embedders: dict[str, Embedder] = {}
+        self._pair_scorers: dict[str, PairScorer] = {}
+
+    @property
+    def model_name(self) -> str:
+        if self._model is None:
+            return self.runtime.default_model
+        return self._model if isinstance(self._model, str) else self._model.identity(None)
+
+    @cached_property
+    def model(self) -> LanguageModel:
+        engine = self._model
+        if engine is None or isinstance(engine, str):
+            from memsys.models.local import LocalEngine  # Imports torch.
+
+            engine = LocalEngine(self.model_name, self.runtime)
+        return LanguageModel(engine, self.runtime.cache, self.seed)
+
+    def embedder(self, name: str) -> Embedder:
+        if name not in self._embedders:
+            self._embedders[name] = Embedder(name, self.runtime)
+        return self._embedders[name]
+
+    def pair_scorer(self, name: str) -> PairScorer:
+        if name not in self._pair_scorers:
+            self._pair_scorers[name] = PairScorer(name, self.runtime)
+        return self._pair_scorers[name]
+
+    def build(self, kind: registry.Kind, spec: str, *arguments: object) -> Any:
+        """A new backend, extractor, updater or retriever, as its SPEC describes it."""
+        self.plugin_code |= registry.find(kind, registry.parse(spec)[0]).code
+        return registry.build(kind, spec, self, *arguments)

@@ -1,0 +1,1 @@
+"""Playing benchmarks against systems, and turning the samples into tables."""

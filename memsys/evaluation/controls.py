@@ -1,0 +1,86 @@
+"""Systems that show what a score means: its floor, its ceiling, and what needs no memory design."""
+
+from collections.abc import Sequence
+
+from pydantic import PositiveInt
+
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
+from memsys.evaluation.systems import Outputs, Shortcut, System, build_system
+from memsys.reader import Reader
+from memsys.records import Memory, fresh_id
+
+
+class NoMemory(Shortcut):
+    """Control: remembers nothing. It always runs."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(lambda probe: Output())
+
+
+class Oracle(Shortcut):
+    """Control: gives the gold memories."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(lambda probe: Output(probe.ideal or ()))
+
+    def serves(self, episode: Episode, probe: Probe) -> bool:
+        return probe.ideal is not None
+
+
+class FullHistory(System):
+    """Control: the reader sees the latest `cap` tokens of the dialogue, outside the shared budget."""
+
+    within_budget = False
+
+    def __init__(self, context: Context, cap: PositiveInt = 4096) -> None:
+        self._reader = Reader(context)
+        self._cap = cap
+
+    def serves(self, episode: Episode, probe: Probe) -> bool:
+        return probe.stage == "generation"
+
+    def play(self, episode: Episode, budget: int) -> Outputs:
+        history: list[Memory] = []
+        for step in episode.steps:
+            if isinstance(step, Observe):
+                history += [Memory.from_turn(turn, turn.text) for turn in step.turns]
+            elif isinstance(step, Load):
+                history = list(step.memories)
+            else:
+                yield Output(self._reader.fit(history[::-1], self._cap)[::-1])
+
+
+class Shuffled(System):
+    """Control: `backend` is given another user's history in place of this user's."""
+
+    def __init__(self, context: Context, backend: str = "embedding") -> None:
+        self._system = build_system(context, backend)
+        if isinstance(self._system, Oracle | Shuffled):
+            raise InputError(f"'shuffled' needs a backend that reads the history, not '{backend}'.")
+        self.within_budget = self._system.within_budget
+        self._seed = context.seed
+        self._donors: dict[str, list[Episode]] = {}
+
+    def prepare(self, episodes: Sequence[Episode]) -> None:
+        by_user: dict[str, list[Episode]] = {}
+        for episode in episodes:
+            by_user.setdefault(episode.user, []).append(episode)
+        ring = sorted(by_user, key=lambda user: fresh_id(self._seed, "shuffled", user))
+        self._donors = {user: by_user[ring[i - 1]] for i, user in enumerate(ring) if len(ring) > 1}
+
+    def serves(self, episode: Episode, probe: Probe) -> bool:
+        return episode.user in self._donors and self._system.serves(episode, probe)
+
+    def play(self, episode: Episode, budget: int) -> Outputs:
+        # The donor's episode of the nearest size, such as the one with as many distractors.
+        donor = min(self._donors[episode.user], key=lambda other: abs(_size(other) - _size(episode)))
+        borrowed = (step for step in donor.steps if not isinstance(step, Probe))
+        swapped = [step if isinstance(step, Probe) else next(borrowed, None) for step in episode.steps]
+        steps = [step for step in swapped if step]
+        return self._system.play(Episode(episode.user, tuple(steps)), budget)
+
+
+def _size(episode: Episode) -> int:
+    return sum(len(step.memories) for step in episode.steps if isinstance(step, Load))

@@ -1,0 +1,72 @@
+"""All that a run's scores depend on, and how two such records differ."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from memsys.files import sha256
+from memsys.records import fresh_id
+
+RUN_FORMAT = 1
+
+_LIBRARIES = (
+    "memsys",
+    "torch",
+    "transformers",
+    "sentence-transformers",
+    "peft",
+    "llguidance",
+    "faiss-cpu",
+    "bm25s",
+)
+_SOURCE = ("memsys", "memsys.benchmarks", "memsys.extractors", "memsys.retrievers")
+
+
+class Manifest(BaseModel):
+    format: int = RUN_FORMAT
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    code: dict[str, str]
+    """Hashes of memsys's source and of each plug-in file."""
+    data: dict[str, str]
+    models: dict[str, str] = {}
+    """Revisions of the models that the run has used so far."""
+    hardware: str = ""
+    notes: list[str] = []
+
+    def differences(self, now: "Manifest") -> Iterator[str]:
+        yield from _differences("setting", self.settings, now.settings)
+        yield from _differences("version of", self.versions, now.versions)
+        yield from _differences("revision of", self.models, now.models)
+        for what, before, after in (("code", self.code, now.code), ("data", self.data, now.data)):
+            changed = [name for name in before | after if before.get(name) != after.get(name)]
+            yield from (f"the {what} of {name} has changed" for name in changed)
+
+
+def _differences(what: str, before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:
+    for name in {**before, **after}:
+        if before.get(name) != after.get(name):
+            yield f"{what} {name} was {before.get(name)!r}, now {after.get(name)!r}"
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+
+
+def source_hash() -> str:
+    """Prompts and scorers change between commits that share a version number."""
+    folders = [Path(spec.origin).parent for name in _SOURCE if (spec := find_spec(name)) and spec.origin]
+    return fresh_id(sorted({sha256(file) for folder in folders for file in folder.rglob("*.py")}))
+
+
+def hardware(device: str) -> str:
+    import torch
+
+    if device.startswith("cuda"):
+        return torch.cuda.get_device_name(device)
+    return f"{platform.system()} {platform.machine()}, {device}, {torch.get_num_threads()} threads"

@@ -1,0 +1,137 @@
+"""Plays every system on every episode into a run folder, or what is left of that after an interruption."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from tqdm import tqdm
+
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.evaluation.folder import RunFolder
+from memsys.evaluation.manifest import Manifest, hardware, source_hash, versions
+from memsys.evaluation.plan import Plan, Task, plan_matches, plan_tasks
+from memsys.evaluation.play import Match
+from memsys.evaluation.report import html_report
+from memsys.evaluation.samples import Sample
+from memsys.evaluation.statistics import summarize, summary_document
+from memsys.evaluation.submissions import write_submission
+from memsys.files import write_atomically
+from memsys.scheduler import interleave
+
+_BATCHES_IN_FLIGHT = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    manifest: Manifest
+    samples: list[Sample]
+
+
+def run(plan: Plan, context: Context, out: Path) -> Run:
+    matches = plan_matches(plan, context)
+    tasks = plan_tasks(plan, matches)
+    manifest = _manifest(plan, context, matches, tasks)
+    folder = RunFolder(out)
+    with folder.locked():
+        earlier = folder.manifest()
+        if earlier:
+            _check_same_run(earlier, manifest, context, out)
+        else:
+            folder.write_manifest(manifest)
+        logged = {sample.key: sample for sample in folder.recover_samples()}
+        try:
+            for samples in _play([task for task in tasks if not logged.keys() >= set(_keys(task))], context):
+                if _revisions(context) != manifest.models:
+                    manifest.models = _revisions(context)
+                    folder.write_manifest(manifest)
+                new = {sample.key: sample for sample in samples if sample.key not in logged}
+                folder.append(list(new.values()))
+                logged |= new
+        except InputError:
+            # Such as a misspelt model. Left here, the false start would refuse the corrected command.
+            if not earlier and {key[1] for key in logged} != {match.system_name for match, _ in tasks}:
+                folder.discard()
+            raise
+        finished = Run(manifest, _in_order(tasks, matches, logged))
+        _write_results(finished, matches, out)
+    return finished
+
+
+def _keys(task: Task) -> list[tuple[str, str, str]]:
+    match, episode = task
+    return [(match.benchmark_name, match.system_name, probe.id) for probe in episode.probes]
+
+
+def _manifest(plan: Plan, context: Context, matches: Sequence[Match], tasks: Sequence[Task]) -> Manifest:
+    runtime = context.runtime
+    settings = asdict(plan)
+    settings["backends"] = list(plan.backends)
+    settings |= settings.pop("selection")
+    del settings["data"]  # The hashes say what the data is; it may move.
+    settings |= {"model": context.model_name, "device": runtime.device, "dtype": runtime.dtype}
+    notes = [note for match in matches for note in match.benchmark.notes]
+    if plan.turn_cap:
+        notes.append(f"Every turn was cut to its first {plan.turn_cap} characters.")
+    played = {id(match) for match, _ in tasks}
+    notes += [
+        f"n/a: {m.system_name} cannot serve {m.benchmark_name}." for m in matches if id(m) not in played
+    ]
+    return Manifest(
+        settings=settings,
+        versions=versions(),
+        code={"memsys": source_hash()} | context.plugin_code,
+        data={name: digest for match in matches for name, digest in match.benchmark.data.items()},
+        hardware=hardware(runtime.device),
+        notes=list(dict.fromkeys(notes)),
+    )
+
+
+def _revisions(context: Context) -> dict[str, str]:
+    return {name: files.revision for name, files in context.runtime.models.items()}
+
+
+def _check_same_run(earlier: Manifest, manifest: Manifest, context: Context, out: Path) -> None:
+    manifest.models = {name: context.runtime.files(name).revision for name in earlier.models}
+    if differences := list(earlier.differences(manifest)):
+        raise InputError(
+            f"{out} holds a different run: {'; '.join(differences)}. "
+            "Choose another --out; cached model calls are reused there."
+        )
+
+
+def _play(tasks: Sequence[Task], context: Context) -> Iterator[list[Sample]]:
+    jobs = (partial(match.play, episode) for match, episode in tasks)
+    results = interleave(jobs, width=_BATCHES_IN_FLIGHT * context.runtime.batch_size)
+    pause = 0.2 if sys.stderr.isatty() else 30
+    with tqdm(
+        total=len(tasks), unit="episode", smoothing=0, miniters=1, mininterval=pause, disable=not tasks
+    ) as bar:
+        for samples in results:
+            yield samples
+            bar.update()
+
+
+def _in_order(
+    tasks: Sequence[Task], matches: Sequence[Match], logged: dict[tuple[str, str, str], Sample]
+) -> list[Sample]:
+    """The plan's order rather than the log's, so that a resumed run gives the very same files."""
+    return [logged[key] for match in matches for task in tasks if task[0] is match for key in _keys(task)]
+
+
+def _write_results(finished: Run, matches: Sequence[Match], out: Path) -> None:
+    for match in matches:
+        own = [
+            sample
+            for sample in finished.samples
+            if sample.key[:2] == (match.benchmark_name, match.system_name)
+        ]
+        if own:
+            write_submission(match.benchmark, own, out)
+    write_atomically(out / "report.html", html_report(finished.manifest, finished.samples))
+    write_atomically(
+        out / "summary.json", json.dumps(summary_document(summarize(finished.samples)), indent=1) + "\n"
+    )

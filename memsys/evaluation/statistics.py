@@ -1,0 +1,83 @@
+"""From samples to means with 95% intervals that treat a user, not a sample, as the independent unit."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from statistics import fmean
+from typing import Any
+
+from scipy.special import stdtrit
+
+from memsys.evaluation.samples import Sample, Score, Stage
+
+SUMMARY_FORMAT = 1
+
+Observation = tuple[str, float]
+"""A user and one of their values."""
+
+
+@dataclass(frozen=True)
+class Result:
+    benchmark: str
+    system: str
+    metric: str
+    group: str
+    value: float | None
+    low: float | None
+    high: float | None
+    n: int
+    unscored: int
+    stage: Stage
+
+
+def summarize(samples: Iterable[Sample]) -> list[Result]:
+    cells: dict[tuple[str, str, Stage, str], dict[str, list[tuple[Sample, Score]]]] = {}
+    for sample in samples:
+        for score in sample.scores:
+            groups = cells.setdefault((sample.benchmark, sample.system, sample.stage, score.metric), {})
+            groups.setdefault(score.group, []).append((sample, score))
+    results = []
+    for (benchmark, system, stage, metric), groups in cells.items():
+        slices = {"all": list(groups.values())} | {name: [rows] for name, rows in groups.items()}
+        for name, strata in slices.items():
+            rows = [row for stratum in strata for row in stratum]
+            scored = {sample.id for sample, score in rows if score.value is not None}
+            unscored = {sample.id for sample, _ in rows} - scored
+            values = [
+                [(s.user, score.value) for s, score in part if score.value is not None] for part in strata
+            ]
+            top = rows[0][1].top
+            estimate = mean_interval(list(filter(None, values)), top) if scored else (None, None, None)
+            results.append(
+                Result(benchmark, system, metric, name, *estimate, len(scored), len(unscored), stage)
+            )
+    return results
+
+
+def summary_document(results: Iterable[Result]) -> dict[str, Any]:
+    rows = [{key: value for key, value in asdict(result).items() if key != "stage"} for result in results]
+    return {"format": SUMMARY_FORMAT, "results": rows}
+
+
+def mean_interval(strata: Sequence[Sequence[Observation]], top: float = 1.0) -> tuple[float, float, float]:
+    """The mean of the strata's means, and its interval.
+
+    This is Wilson's interval at the effective sample size that the variance between users implies,
+    with Student's t. Unlike a bootstrap, it keeps its width when a few users all score the same.
+    """
+    means = [fmean(value for _, value in stratum) for stratum in strata]
+    mean = fmean(means)
+    influence: dict[str, float] = defaultdict(float)
+    for stratum, centre in zip(strata, means, strict=True):
+        for user, value in stratum:
+            influence[user] += (value - centre) / top / len(stratum) / len(strata)
+    users = len(influence)
+    if users < 2:
+        return mean, 0.0, top
+    share = min(max(mean / top, 0.0), 1.0)
+    variance = sum(effect**2 for effect in influence.values()) * users / (users - 1)
+    size = share * (1 - share) / variance if variance > 1e-15 and 0 < share < 1 else users
+    spread = float(stdtrit(users - 1, 0.975)) ** 2 / size
+    centre = (share + spread / 2) / (1 + spread)
+    half = (spread * share * (1 - share) + spread**2 / 4) ** 0.5 / (1 + spread)
+    return mean, min(mean, max(0.0, centre - half) * top), max(mean, min(1.0, centre + half) * top)

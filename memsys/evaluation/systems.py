@@ -1,0 +1,107 @@
+"""Everything that can be a row of a table: a backend, a control or a shortcut."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from typing import get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from memsys.context import Context
+from memsys.errors import Failure, InputError, first_problem
+from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
+from memsys.evaluation.samples import Stage
+from memsys.protocols import Backend
+from memsys.records import Memory
+
+Outputs = Generator[Output | Exception, None, None]
+
+_NO_BUDGET = 1_000_000  # Retrieval scores the whole ranking.
+_MEMORIES = TypeAdapter(list[Memory])
+
+
+class System(ABC):
+    within_budget = True
+
+    def serves(self, episode: Episode, probe: Probe) -> bool:
+        return True
+
+    def prepare(self, episodes: Sequence[Episode]) -> None:  # noqa: B027
+        """See all of a benchmark's episodes before playing any."""
+
+    @abstractmethod
+    def play(self, episode: Episode, budget: int) -> Outputs:
+        """An output, or the reason for having none, for each probe. Raising fails all that remain."""
+
+
+class Shortcut(System):
+    def __init__(self, answer: Callable[[Probe], Output]) -> None:
+        self._answer = answer
+
+    def play(self, episode: Episode, budget: int) -> Outputs:
+        for probe in episode.probes:
+            yield self._answer(probe)
+
+
+class BackendSystem(System):
+    """A new instance of the backend for each episode. It gets turns, memories and queries, and no more."""
+
+    def __init__(self, context: Context, spec: str, example: Backend) -> None:
+        self._context = context
+        self._spec = spec
+        self._stages = getattr(example, "stages", get_args(Stage))
+        self._loads = hasattr(example, "load")
+        _close(example)
+
+    def serves(self, episode: Episode, probe: Probe) -> bool:
+        needs_load = any(isinstance(step, Load) for step in episode.steps)
+        return probe.stage in self._stages and (self._loads or not needs_load)
+
+    def play(self, episode: Episode, budget: int) -> Outputs:
+        backend = self._context.build("backend", self._spec)
+        try:
+            for step in episode.steps:
+                if isinstance(step, Observe):
+                    backend.observe(list(step.turns))
+                elif isinstance(step, Load):
+                    backend.load(list(step.memories))
+                else:
+                    yield _ask(backend, step, budget)
+        finally:
+            _close(backend)
+
+
+def build_system(context: Context, spec: str) -> System:
+    """Also proves, before a run starts, that the SPEC can be built."""
+    try:
+        built = context.build("backend", spec)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot construct '{spec}': {type(error).__name__}: {error}") from error
+    return built if isinstance(built, System) else BackendSystem(context, spec, built)
+
+
+def _ask(backend: Backend, probe: Probe, budget: int) -> Output | Exception:
+    try:
+        if probe.stage in ("extraction", "update"):
+            return Output(_checked(backend.memories()))
+        return Output(
+            _checked(backend.recall(probe.query, budget if probe.stage == "generation" else _NO_BUDGET))
+        )
+    except Exception as error:
+        return error
+
+
+def _checked(memories: Sequence[Memory]) -> list[Memory]:
+    """A copy that is sure to be read back from the log, whatever a plug-in put in it."""
+    if not isinstance(memories, list | tuple) or not all(isinstance(memory, Memory) for memory in memories):
+        raise Failure("bad_output", f"Expected a list of Memory, got {repr(memories)[:100]}.")
+    try:
+        return _MEMORIES.validate_json(_MEMORIES.dump_json(list(memories), warnings=False, fallback=float))
+    except ValidationError as error:
+        raise Failure("bad_output", f"Memory {first_problem(error)}.") from None
+
+
+def _close(backend: Backend) -> None:
+    if close := getattr(backend, "close", None):
+        close()

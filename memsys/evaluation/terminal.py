@@ -1,0 +1,47 @@
+"""Prints tables. Names and messages come from users and models, so none of it is read as markup."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+
+from memsys.evaluation.tables import Table
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_UNWRAPPED_WIDTH = 160
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda character: repr(character[0])[1:-1], text)
+
+
+def show(tables: Iterable[Table], notes: Iterable[str] = ()) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = _UNWRAPPED_WIDTH
+    for table in tables:
+        console.print(printable(table.title), style="bold")
+        for columns in _fitting(table, console.width):
+            rendered = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            for column in columns:
+                rendered.add_column(printable(table.columns[column]), overflow="fold")
+            for row in table.rows:
+                rendered.add_row(*(printable(row[column]) for column in columns))
+            console.print(rendered)
+            console.print()
+    for note in notes:
+        console.print(printable(note), soft_wrap=True)
+
+
+def _fitting(table: Table, width: int) -> Iterator[list[int]]:
+    """The columns in as many sets as the width needs, each led by the first column."""
+    widths = [max(map(len, column)) + 3 for column in zip(table.columns, *table.rows, strict=True)]
+    columns = [0]
+    for column in range(1, len(widths)):
+        if len(columns) > 1 and sum(widths[c] for c in [*columns, column]) - 3 > width:
+            yield columns
+            columns = [0]
+        columns.append(column)
+    yield columns

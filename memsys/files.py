@@ -1,0 +1,72 @@
+"""Reading and writing the files that every part of the product shares."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from memsys.errors import InputError, first_problem
+
+Row = TypeVar("Row")
+
+MAX_LINE = 64 * 2**20
+_LFS_POINTER = b"version https://git-lfs"
+
+
+def read_jsonl(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
+    """Validated rows with their line numbers, from a plain or gzipped file."""
+    adapter = TypeAdapter(row_type)
+    for number, line in _lines(path):
+        try:
+            yield number, adapter.validate_json(line.strip())
+        except ValidationError as error:
+            # The parser sees one line at a time, so its own line number is always 1.
+            problem = first_problem(error).replace("at line 1 column", "at column")
+            raise InputError(f"{path}, line {number}: {problem}") from None
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    number = 0
+    try:
+        with path.open("rb") as file:
+            if file.peek().startswith(_LFS_POINTER):
+                raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` there.")
+            raw = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
+            utf16 = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            # Bad bytes are let through the decoder, which reads ahead, so that the right line is named.
+            text = io.TextIOWrapper(raw, "utf-16" if utf16 else "utf-8-sig", errors="surrogateescape")
+            while line := text.readline(MAX_LINE + 1):
+                number += 1
+                if len(line) > MAX_LINE:
+                    raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters.")
+                line.encode()
+                if line.strip():
+                    yield number, line
+    except UnicodeError:
+        raise InputError(f"{path}, line {number}: not UTF-8 text. Save the file as UTF-8.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is a damaged gzip file: {error}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Leave either the old file or the whole new one, even if the disk fills or the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,1 @@
+"""Language models, embedders and cross-encoders behind one cache and one scheduler."""

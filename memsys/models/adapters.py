@@ -1,0 +1,39 @@
+"""PEFT adapters on one shared copy of the base model."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from memsys.models.hub import ModelFiles
+
+
+class Adapters:
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._peft: Any = None
+
+    @contextmanager
+    def using(self, adapter: ModelFiles | None) -> Iterator[None]:
+        """Inside the block the base model runs with this adapter and no other."""
+        if adapter:
+            self._activate(adapter)
+        if adapter or not self._peft:
+            yield
+        else:
+            with self._peft.disable_adapter():
+                yield
+
+    def _activate(self, adapter: ModelFiles) -> None:
+        from peft import PeftConfig, PeftModel
+
+        name = f"adapter_{adapter.revision}"
+        if not self._peft or name not in self._peft.peft_config:
+            with adapter.loading() as folder:
+                if PeftConfig.from_pretrained(folder).is_prompt_learning:
+                    raise ValueError("only adapters that change weights, such as LoRA, are supported")
+                if self._peft:
+                    self._peft.load_adapter(folder, adapter_name=name)
+                else:
+                    self._peft = PeftModel.from_pretrained(self._model, folder, adapter_name=name)
+        self._peft.set_adapter(name)
+        self._peft.eval()

@@ -1,0 +1,66 @@
+"""From messages to prompt tokens, whatever the model's chat template supports."""
+
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from jinja2 import TemplateError
+
+from memsys.records import Message
+
+# Some templates print today's date, which would make the same run differ from day to day.
+_TEMPLATE_DATE = date(2025, 1, 1)
+_WORD_JOINER = "\u2060"
+
+
+class ChatFormat:
+    def __init__(self, tokenizer: Any) -> None:
+        self._tokenizer = tokenizer
+        special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+        self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
+
+    def prompt(self, messages: Sequence[Message]) -> list[int]:
+        safe = [Message(role, self._defused(content)) for role, content in messages]
+        # A template writes the opening special tokens itself.
+        return self._encode(self.render(safe), special=not self._tokenizer.chat_template)
+
+    def tokens(self, text: str) -> list[int]:
+        return self._encode(self._defused(text), special=False)
+
+    def render(self, messages: Sequence[Message]) -> str:
+        if not self._tokenizer.chat_template:
+            return "".join(f"{role.title()}: {content}\n\n" for role, content in messages) + "Assistant:\n"
+        if messages[0].role == "system" and not self._has_system_role:
+            opening = "\n\n".join(message.content for message in messages[:2])
+            messages = [Message("user", opening), *messages[2:]]
+        text = self._apply_template(messages)
+        # Templates that ignore `enable_thinking` open a think block. Closing it makes the answer come next.
+        return f"{text}</think>\n\n" if text.rstrip().endswith("<think>") else text
+
+    @cached_property
+    def _has_system_role(self) -> bool:
+        """Some templates refuse a system message, and some drop it without a word."""
+        try:
+            return "@probe@" in self._apply_template([Message("system", "@probe@"), Message("user", "Hi")])
+        except TemplateError:
+            return False
+
+    def _apply_template(self, messages: Sequence[Message]) -> str:
+        text: str = self._tokenizer.apply_chat_template(
+            [{"role": role, "content": content} for role, content in messages],
+            tokenize=False,
+            add_generation_prompt=True,
+            enable_thinking=False,
+            strftime_now=_TEMPLATE_DATE.strftime,
+        )
+        return text
+
+    def _defused(self, text: str) -> str:
+        """Text that spells a control token stays text, so that a message cannot end its own turn."""
+        return self._special.sub(lambda token: token[0][0] + _WORD_JOINER + token[0][1:], text)
+
+    def _encode(self, text: str, special: bool) -> list[int]:
+        tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=special, verbose=False)
+        return tokens

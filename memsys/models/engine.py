@@ -1,0 +1,59 @@
+"""What a language-model engine offers: two batch calls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from memsys.errors import Failure
+from memsys.records import Message
+
+
+@dataclass(frozen=True)
+class GenerateRequest:
+    messages: tuple[Message, ...]
+    max_tokens: int
+    schema: dict[str, Any] | None = None
+    temperature: float = 0.0
+    seed: int = 0
+    adapter: str | None = None
+
+
+@dataclass(frozen=True)
+class ScoreRequest:
+    messages: tuple[Message, ...]
+    continuations: tuple[str, ...]
+    adapter: str | None = None
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    prompt_tokens: int
+    completion_tokens: int
+    finished: bool = True
+    """False if it stopped at `max_tokens`."""
+
+
+@dataclass(frozen=True)
+class Likelihoods:
+    logprobs: tuple[float, ...]
+    """For each continuation, the sum over its tokens."""
+    lengths: tuple[int, ...]
+    prompt_tokens: int
+
+
+class Engine(Protocol):
+    """A request that cannot be served gets a `Failure` in its place; the others are unaffected."""
+
+    @property
+    def window(self) -> int:
+        """How many tokens the prompt and the output may have together."""
+
+    def identity(self, adapter: str | None) -> str:
+        """All that a result depends on besides its request. It is part of the cache key."""
+
+    def count_tokens(self, text: str) -> int: ...
+
+    def generate(self, requests: Sequence[GenerateRequest]) -> list[Completion | Failure]: ...
+
+    def score(self, requests: Sequence[ScoreRequest]) -> list[Likelihoods | Failure]: ...

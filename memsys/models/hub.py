@@ -1,0 +1,98 @@
+"""From a model's name to its files, without touching the network when they are already here."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from memsys.errors import InputError
+from memsys.files import sha256
+from memsys.records import fresh_id
+
+# Hub repositories often hold the same weights in several formats.
+_WANTED = ["*.json", "*.jinja", "*.txt", "*.model", "*model*.safetensors"]
+_UNWANTED = ["onnx/*", "openvino/*", "original/*", "coreml/*"]
+_HASHED = {".json", ".jinja", ".txt", ".model", ".safetensors", ".bin"}
+_TOKENIZERS = ("tokenizer.json", "vocab.*", "*.model")
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    name: str
+    folder: Path
+    revision: str
+    """The hub commit, or a hash of a local folder's contents."""
+
+    @contextmanager
+    def loading(self) -> Iterator[str]:
+        """Gives the folder to load from, and turns what a loader says of bad files into one message."""
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        try:
+            yield str(self.folder)
+        except Exception as error:
+            raise InputError(f"Cannot load the model '{self.name}': {_first_line(error)}") from error
+
+
+def locate(name: str) -> ModelFiles:
+    """`name` is a folder, a hub id, or a hub id followed by `@revision`."""
+    folder = Path(name).expanduser()
+    if folder.is_dir():
+        if not any(folder.glob("*config*.json")):
+            raise InputError(f"The folder '{name}' holds no model: it has no config.json.")
+        files = sorted(file for file in folder.rglob("*") if file.suffix in _HASHED and file.is_file())
+        digest = fresh_id(*((file.relative_to(folder).as_posix(), sha256(file)) for file in files))
+        return ModelFiles(name, folder, digest)
+    if name.startswith((".", "/", "~")):
+        raise InputError(f"No such model folder: {name}")
+    folder = _snapshot(name)
+    return ModelFiles(name, folder, folder.name)
+
+
+def _snapshot(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    repository, _, revision = name.partition("@")
+
+    def fetch(offline: bool) -> Path:
+        return Path(
+            snapshot_download(
+                repository,
+                revision=revision or None,
+                allow_patterns=_WANTED,
+                ignore_patterns=_UNWANTED,
+                local_files_only=offline,
+            )
+        )
+
+    with suppress(OSError, ValueError):
+        if _complete(folder := fetch(offline=True)):
+            return folder
+    try:
+        folder = fetch(offline=False)
+    except Exception as error:  # The hub client's errors have no common base across its versions.
+        raise InputError(
+            f"Cannot get the model '{name}': it is no folder, it is not downloaded, and the hub did not "
+            f"give it ({_first_line(error)}). Check the name, your connection and your access to the model."
+        ) from error
+    if not _complete(folder):
+        raise InputError(f"Cannot get the model '{name}': its safetensors weights or tokenizer are missing.")
+    return folder
+
+
+def _complete(folder: Path) -> bool:
+    """An interrupted download leaves a snapshot that has only some of its files."""
+    if (folder / "adapter_config.json").exists():
+        return (folder / "adapter_model.safetensors").exists()
+    index = folder / "model.safetensors.index.json"
+    weights = (
+        json.loads(index.read_bytes())["weight_map"].values() if index.exists() else ["model.safetensors"]
+    )
+    has_tokenizer = any(any(folder.glob(pattern)) for pattern in _TOKENIZERS)
+    return has_tokenizer and all((folder / file).exists() for file in {"config.json", *weights})
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0][:300]

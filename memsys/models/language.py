@@ -1,0 +1,120 @@
+"""The language model as a backend sees it: plain blocking calls that are batched, cached and counted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from memsys import usage
+from memsys.errors import Failure
+from memsys.models.cache import Cache, cache_key
+from memsys.models.engine import Completion, Engine, GenerateRequest, Likelihoods, ScoreRequest
+from memsys.models.output import parse_json, without_thinking
+from memsys.records import Message
+from memsys.scheduler import Service
+
+Result = TypeVar("Result")
+
+_TEMPLATE_TOKENS = 12  # An upper bound on what a chat template adds to each message.
+
+
+class LanguageModel:
+    """Each call raises `Failure` if it fails.
+
+    `setting` is the option that makes the caller's prompt smaller; a prompt that cannot fit names it.
+    """
+
+    def __init__(self, engine: Engine, cache: Cache, seed: int) -> None:
+        self.engine = engine
+        self._cache = cache
+        self._seed = seed
+        self._score = Service(partial(self._cached, engine.score, TypeAdapter(Likelihoods)), cost=1)
+        self._generate = Service(partial(self._cached, engine.generate, TypeAdapter(Completion)), cost=2)
+
+    def count_tokens(self, text: str) -> int:
+        return self.engine.count_tokens(text)
+
+    def room(self, messages: Sequence[Message], max_tokens: int) -> int:
+        """How many more tokens of input fit in the window beside these messages and the output."""
+        used = sum(self.count_tokens(message.content) + _TEMPLATE_TOKENS for message in messages)
+        return self.engine.window - used - _TEMPLATE_TOKENS - max_tokens
+
+    def generate(
+        self,
+        messages: Sequence[Message],
+        max_tokens: int,
+        *,
+        temperature: float = 0.0,
+        adapter: str | None = None,
+        setting: str = "",
+    ) -> str:
+        seed = self._seed if temperature else 0  # Greedy calls are shared between seeds.
+        request = GenerateRequest(tuple(messages), max_tokens, None, temperature, seed, adapter)
+        completion = self._complete(request, setting)
+        if not completion.finished:
+            usage.count("reply_cut_at_limit")
+        return without_thinking(completion.text)
+
+    def generate_json(
+        self,
+        messages: Sequence[Message],
+        schema: dict[str, Any],
+        shape: type[Result],
+        max_tokens: int,
+        *,
+        adapter: str | None = None,
+        setting: str = "",
+    ) -> Result:
+        """Generate under `schema` and read the text as `shape`, a type that pydantic can validate."""
+        request = GenerateRequest(tuple(messages), max_tokens, schema, adapter=adapter)
+        completion = self._complete(request, setting)
+        if not completion.finished:
+            raise Failure("length_limit", f"The output was still unfinished after {max_tokens} tokens.")
+        return parse_json(completion.text, shape)
+
+    def score(
+        self,
+        messages: Sequence[Message],
+        continuations: Sequence[str],
+        *,
+        adapter: str | None = None,
+        setting: str = "",
+    ) -> Likelihoods:
+        """How likely each continuation is as the start of the assistant's reply."""
+        request = ScoreRequest(tuple(messages), tuple(continuations), adapter)
+        result: Likelihoods = _unwrap(self._score([request])[0], setting)
+        usage.spend(result.prompt_tokens + sum(result.lengths), 0)
+        return result
+
+    def _complete(self, request: GenerateRequest, setting: str) -> Completion:
+        result: Completion = _unwrap(self._generate([request])[0], setting)
+        usage.spend(result.prompt_tokens, result.completion_tokens)
+        return result
+
+    def _cached(
+        self,
+        compute: Callable[[Sequence[Any]], Sequence[Result | Failure]],
+        codec: TypeAdapter[Result],
+        requests: Sequence[GenerateRequest | ScoreRequest],
+    ) -> list[Result | Failure]:
+        # The adapter enters the key by its contents, not by the folder that it happens to be in.
+        keys = [cache_key(self.engine.identity(r.adapter), asdict(r) | {"adapter": None}) for r in requests]
+        stored = self._cache.get(keys)
+        results: dict[bytes, Result | Failure] = {key: codec.validate_json(stored[key]) for key in stored}
+        if missing := {
+            key: request for key, request in zip(keys, requests, strict=True) if key not in stored
+        }:
+            fresh = dict(zip(missing, compute(list(missing.values())), strict=True))
+            # A failure may be this machine's, such as too little memory, so it is not kept.
+            self._cache.put({k: codec.dump_json(v) for k, v in fresh.items() if not isinstance(v, Failure)})
+            results |= fresh
+        return [results[key] for key in keys]
+
+
+def _unwrap(result: Result | Failure, setting: str) -> Result:
+    if not isinstance(result, Failure):
+        return result
+    hint = f" Lower {setting}." if setting and result.kind in ("too_long", "out_of_memory") else ""
+    raise Failure(result.kind, result.message + hint)

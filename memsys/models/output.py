@@ -1,0 +1,54 @@
+"""Finding the answer in what a model wrote."""
+
+import json
+import re
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from memsys import usage
+from memsys.errors import Failure
+
+Shape = TypeVar("Shape")
+
+
+def without_thinking(text: str) -> str:
+    # The opening tag may be missing, because some chat templates put it in the prompt.
+    answer = text.rpartition("</think>")[2].strip()
+    if "<think>" in answer:
+        raise Failure("unclosed_thinking", "The model was still thinking when its output ended.")
+    if not answer:
+        raise Failure("empty_output", "The model gave no answer.")
+    return answer
+
+
+def parse_json(text: str, shape: type[Shape]) -> Shape:
+    """The first JSON object of the right shape. Having to dig it out of other text counts as a repair."""
+    adapter: TypeAdapter[Shape] = _adapter(shape)  # type: ignore[arg-type]
+    with suppress(ValidationError):
+        return adapter.validate_json(text)
+    answer = without_thinking(text)
+    for brace in re.finditer(r"\{", answer):
+        with suppress(ValueError, RecursionError):
+            _, end = json.JSONDecoder().raw_decode(answer, brace.start())
+            parsed = adapter.validate_json(answer[brace.start() : end])
+            usage.count("repaired_json")
+            return parsed
+    raise Failure("invalid_output", f"No JSON of the expected shape in: {answer[:200]!r}")
+
+
+@cache
+def _adapter(shape: type) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
+    """The JSON schema of an object with exactly these properties, which are generated in this order."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

@@ -1,0 +1,59 @@
+"""The one way from recalled memories to an answer, so that only the memory differs between systems."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from memsys import usage
+from memsys.context import Context
+from memsys.records import Memory, Message
+from memsys.text import split
+
+_INSTRUCTIONS = Message(
+    "system", "You are the user's assistant. Use your notes about the user. Newer notes override older ones."
+)
+_SETTING = "--budget (for `full`, its cap)"
+
+
+class Reader:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def tokens(self, memories: Sequence[Memory]) -> int:
+        return sum(self._context.model.count_tokens(_note(memory)) for memory in memories)
+
+    def fit(self, memories: Sequence[Memory], budget: int) -> list[Memory]:
+        """The leading memories that fit in the budget; the start of the first one if not even that does."""
+        kept: list[Memory] = []
+        for memory in memories:
+            size = self.tokens([memory])
+            if size > budget:
+                return kept or self._shortened(memory, budget)
+            kept.append(memory)
+            budget -= size
+        return kept
+
+    def reply(self, query: str, memories: Sequence[Memory], max_tokens: int = 256) -> str:
+        return self._context.model.generate(_prompt(query, memories), max_tokens, setting=_SETTING)
+
+    def choose(self, query: str, memories: Sequence[Memory], options: Sequence[str]) -> str:
+        """The option that is likeliest as the reply. The model sees no list, so their order is no cue."""
+        scores = self._context.model.score(_prompt(query, memories), options, setting=_SETTING)
+        return max(zip(scores.logprobs, options, strict=True))[1]
+
+    def _shortened(self, memory: Memory, budget: int) -> list[Memory]:
+        usage.count("memory_cut_to_budget")
+        if self.tokens([replace(memory, value=memory.value[:1])]) > budget:
+            return []
+        start = split(memory.value, budget, lambda text: self.tokens([replace(memory, value=text)]))[0]
+        return [replace(memory, value=start)]
+
+
+def _note(memory: Memory) -> str:
+    date = f"{memory.time:%Y-%m-%d} " if memory.time else ""
+    speaker = f"{memory.speaker}: " if memory.speaker else ""
+    return f"- {date}{speaker}{' '.join(memory.value.split())}\n"
+
+
+def _prompt(query: str, memories: Sequence[Memory]) -> list[Message]:
+    notes = "".join(map(_note, memories)) or "(none)\n"
+    return [_INSTRUCTIONS, Message("user", f"Notes about me:\n{notes}\n{query}")]

@@ -1,0 +1,181 @@
+"""From a SPEC, such as `embedding:retriever=bm25` or `mine.py:Mine:depth=3`, to an object."""
+
+import importlib.util
+import inspect
+import pkgutil
+import re
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Literal, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from memsys.errors import InputError, first_problem, unknown_name
+from memsys.files import sha256
+from memsys.records import fresh_id
+
+Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever"]
+
+# Import paths rather than classes: only what a run uses is imported.
+_BUILT_IN: dict[Kind, dict[str, str]] = {
+    "benchmark": {
+        "lifecycle": "memsys.benchmarks.lifecycle:Lifecycle",
+        "alpsbench/extraction": "memsys.benchmarks.alpsbench.extraction:Extraction",
+        "alpsbench/update": "memsys.benchmarks.alpsbench.update:Update",
+        "alpsbench/retrieval": "memsys.benchmarks.alpsbench.retrieval:Retrieval",
+    },
+    "backend": {
+        "structured": "memsys.backends.structured:Structured",
+        "embedding": "memsys.backends.embedding:Embedding",
+        "profile": "memsys.backends.profile:Profile",
+        "none": "memsys.evaluation.controls:NoMemory",
+        "full": "memsys.evaluation.controls:FullHistory",
+        "shuffled": "memsys.evaluation.controls:Shuffled",
+        "oracle": "memsys.evaluation.controls:Oracle",
+    },
+    "extractor": {
+        "llm": "memsys.extractors.llm:ModelExtractor",
+        "rules": "memsys.extractors.rules:RuleExtractor",
+    },
+    "updater": {
+        "nli": "memsys.extractors.updaters:EntailmentUpdater",
+        "llm": "memsys.extractors.updaters:ModelUpdater",
+    },
+    "retriever": {
+        "bm25": "memsys.retrievers.bm25:BM25",
+        "dense": "memsys.retrievers.dense:Dense",
+        "hybrid": "memsys.retrievers.hybrid:Hybrid",
+        "rerank": "memsys.retrievers.rerank:Rerank",
+    },
+}
+_METHODS: dict[Kind, tuple[str, ...]] = {
+    "benchmark": ("score",),
+    "backend": ("observe", "memories", "recall"),
+    "extractor": ("extract",),
+    "updater": ("decide",),
+    "retriever": ("index", "search"),
+}
+_SPEC = re.compile(r"(?P<name>[^=]+?\.py:\w+|[^:]*)(?::(?P<options>.*))?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    factory: Callable[..., Any]
+    code: dict[str, str]
+    """Hashes of its source files, by name. Empty for a built-in."""
+
+
+@cache
+def table(kind: Kind) -> dict[str, str]:
+    installed = {point.name: point.value for point in entry_points(group=f"memsys.{kind}s")}
+    return _BUILT_IN[kind] | {name: path for name, path in installed.items() if name not in _BUILT_IN[kind]}
+
+
+def parse(spec: str) -> tuple[str, dict[str, str]]:
+    match = _SPEC.fullmatch(spec.strip())
+    assert match, "the pattern matches every string"
+    options: dict[str, str] = {}
+    for pair in filter(str.strip, (match["options"] or "").split(",")):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key and equals and value):
+            raise InputError(f"In '{spec}': expected key=value, found '{pair}'.")
+        if key in options:
+            raise InputError(f"In '{spec}': '{key}' is given twice.")
+        options[key] = value
+    return match["name"], options
+
+
+def build(kind: Kind, spec: str, *arguments: object) -> Any:
+    """Construct what the SPEC names, with its options converted to the types that the class declares."""
+    name, given = parse(spec)
+    factory = find(kind, name).factory
+    known = options(factory, len(arguments))
+    values = {key: value for key, value in given.items() if "." not in key}
+    for key, value in given.items():
+        part, dot, inner = key.partition(".")
+        if part not in known:
+            raise unknown_name(f"option of {name}", part, known)
+        if dot:  # `retriever.depth=5` is an option of the part that `retriever` names.
+            inner_spec = values.get(part, str(known[part].default))
+            values[part] = f"{inner_spec}{',' if parse(inner_spec)[1] else ':'}{inner}={value}"
+    converted = {}
+    for key, parameter in known.items():
+        if key in values:
+            try:
+                converted[key] = _converter(factory, key).validate_python(values[key])
+            except ValidationError as error:
+                raise InputError(f"In '{spec}', {key}={values[key]}: {first_problem(error)}.") from None
+        elif parameter.default is parameter.empty:
+            raise InputError(f"'{name}' needs the option '{key}'.")
+    return factory(*arguments, **converted)
+
+
+def options(factory: Callable[..., Any], positional: int) -> dict[str, inspect.Parameter]:
+    parameters = list(inspect.signature(factory).parameters.values())[positional:]
+    return {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+
+
+@cache
+def _converter(factory: Any, key: str) -> TypeAdapter[Any]:
+    default = inspect.signature(factory).parameters[key].default
+    untyped = type(default) if isinstance(default, bool | int | float) else str
+    return TypeAdapter(get_type_hints(factory.__init__, include_extras=True).get(key, untyped))
+
+
+@cache
+def find(kind: Kind, name: str) -> Plugin:
+    if name.lower() in _BUILT_IN[kind]:
+        return Plugin(pkgutil.resolve_name(_BUILT_IN[kind][name.lower()]), {})
+    if name.endswith(".py"):
+        raise InputError(f"Name the class too: {name}:ClassName")
+    if ".py:" not in name and name not in table(kind):
+        raise unknown_name(kind, name, table(kind))
+    try:
+        plugin = _from_file(name) if ".py:" in name else _from_entry_point(table(kind)[name])
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot load {kind} '{name}': {type(error).__name__}: {error}") from None
+    if missing := [method for method in _METHODS[kind] if not hasattr(plugin.factory, method)]:
+        raise InputError(f"'{name}' is no {kind}: it lacks the method '{missing[0]}'.")
+    return plugin
+
+
+def _from_entry_point(target: str) -> Plugin:
+    factory = pkgutil.resolve_name(target)
+    top = Path(inspect.getfile(sys.modules[factory.__module__.partition(".")[0]]))
+    files = sorted(top.parent.rglob("*.py")) if top.name == "__init__.py" else [top]
+    return Plugin(factory, {f"{target} {file.relative_to(top.parent)}": sha256(file) for file in files})
+
+
+def _from_file(name: str) -> Plugin:
+    file, _, class_name = name.rpartition(":")
+    path = Path(file).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"No such plug-in file: {file}")
+    module, sources = _import_file(path)
+    if not hasattr(module, class_name):
+        classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
+        raise unknown_name(f"class in {file}", class_name, classes)
+    code = {str(Path(file).parent / source.relative_to(path.parent)): sha256(source) for source in sources}
+    return Plugin(getattr(module, class_name), code)
+
+
+@cache
+def _import_file(path: Path) -> tuple[object, list[Path]]:
+    """The module, and the files that it is made of: itself and what it imports from beside it."""
+    spec = importlib.util.spec_from_file_location(f"memsys_plugin_{fresh_id(str(path))}", path)
+    assert spec and spec.loader, "every .py file has a loader"
+    module = importlib.util.module_from_spec(spec)
+    before = set(sys.modules)
+    sys.modules[spec.name] = module
+    sys.path.append(str(path.parent))
+    # Compiled here because Python's bytecode cache misses an edit that keeps the size and the second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    files = [getattr(sys.modules[name], "__file__", None) for name in set(sys.modules) - before]
+    beside = [Path(file) for file in files if isinstance(file, str) and "site-packages" not in file]
+    return module, sorted({path, *(file for file in beside if file.is_relative_to(path.parent))})

@@ -1,0 +1,95 @@
+"""Splitting text into sentences, parts and search terms, in any script."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+import regex
+import Stemmer
+
+from memsys.records import Turn
+
+_SENTENCE_END = regex.compile(r"(?<=[.!?؟।]\s|[。！？\n])")
+_WORD_END = regex.compile(r"(?<=\s)")
+_SIZE_PER_TURN = 6  # A turn's number and line break in a prompt.
+
+# These scripts put no space between words or, in Korean, between a word and its particles.
+_UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_TERM = regex.compile(rf"([[{_UNSPACED}]&&\w]+)|([\w--[{_UNSPACED}_]]+)", regex.V1)
+_STEMMERS = {"latin": Stemmer.Stemmer("english"), "cyrillic": Stemmer.Stemmer("russian")}
+_CYRILLIC = regex.compile(r"\p{Cyrillic}")
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for piece in _SENTENCE_END.split(text) if (sentence := piece.strip())]
+
+
+def utf8_size(text: str) -> int:
+    """A measure of length that needs no tokenizer and is about as fair to every script."""
+    return len(text.encode())
+
+
+def split(text: str, limit: int, size: Callable[[str], int]) -> list[str]:
+    """Parts of at most `limit`, cut between sentences where possible. Joined, they are the text."""
+    if size(text) <= limit or len(text) == 1:
+        return [text]
+    for boundary in (_SENTENCE_END, _WORD_END):
+        pieces = [piece for piece in boundary.split(text) if piece]
+        if len(pieces) > 1:
+            break
+    else:
+        pieces = [text[: len(text) // 2], text[len(text) // 2 :]]
+    parts: list[str] = []
+    for piece in pieces:
+        for part in split(piece, limit, size):
+            if parts and size(parts[-1] + part) <= limit:
+                parts[-1] += part
+            else:
+                parts.append(part)
+    return parts
+
+
+def user_parts(turns: Iterable[Turn], limit: int, size: Callable[[str], int]) -> Iterator[list[Turn]]:
+    """All that the user wrote, in groups of at most `limit`. A longer turn spans several groups."""
+    group: list[Turn] = []
+    used = 0
+    for turn in turns:
+        if turn.role != "user" or not turn.text.strip():
+            continue
+        for text in split(turn.text, max(1, limit - _SIZE_PER_TURN), size):
+            needed = size(text) + _SIZE_PER_TURN
+            if group and used + needed > limit:
+                yield group
+                group, used = [], 0
+            group.append(replace(turn, text=text))
+            used += needed
+    if group:
+        yield group
+
+
+def numbered(turns: Iterable[Turn]) -> str:
+    """Turns for a prompt, one to a line so that no text can pose as another turn."""
+    return "\n".join(
+        f"[{number}] {f'{turn.speaker}: ' if turn.speaker else ''}{' '.join(turn.text.split())}"
+        for number, turn in enumerate(turns, 1)
+    )
+
+
+@lru_cache(maxsize=100_000)
+def terms(text: str) -> tuple[str, ...]:
+    """Stemmed words without English stop words; characters and their pairs where words have no spaces."""
+    found: list[str] = []
+    for unspaced, word in _TERM.findall(unicodedata.normalize("NFKC", text).casefold()):
+        if unspaced:
+            found += [*unspaced, *(unspaced[i : i + 2] for i in range(len(unspaced) - 1))]
+        elif word not in _stop_words():
+            found.append(_STEMMERS["cyrillic" if _CYRILLIC.match(word) else "latin"].stemWord(word))
+    return tuple(found)
+
+
+@lru_cache(maxsize=1)
+def _stop_words() -> frozenset[str]:
+    from bm25s.stopwords import STOPWORDS_EN_PLUS  # Importing bm25s is slow.
+
+    return frozenset(STOPWORDS_EN_PLUS)

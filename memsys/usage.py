@@ -1,0 +1,54 @@
+"""Books tokens, time and incidents to the sample that caused them."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from memsys.errors import Failure
+from memsys.scheduler import clock
+
+
+@dataclass
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0.0
+    counts: dict[str, int] = field(default_factory=dict)
+    """Incidents by name, such as repaired JSON or a memory that no turn supports."""
+    failed_calls: list[str] = field(default_factory=list)
+    """Causes of the failures that the system survived."""
+
+
+_current: ContextVar[Usage | None] = ContextVar("usage", default=None)
+
+
+@contextmanager
+def metering(usage: Usage) -> Iterator[Usage]:
+    token = _current.set(usage)
+    start = clock()
+    try:
+        yield usage
+    finally:
+        usage.seconds += clock() - start
+        _current.reset(token)
+
+
+def spend(prompt_tokens: int, completion_tokens: int) -> None:
+    if usage := _current.get():
+        usage.prompt_tokens += prompt_tokens
+        usage.completion_tokens += completion_tokens
+
+
+def count(incident: str) -> None:
+    if usage := _current.get():
+        usage.counts[incident] = usage.counts.get(incident, 0) + 1
+
+
+def report(failure: Failure) -> None:
+    """Record a failure that the caller goes on from."""
+    if usage := _current.get():
+        usage.failed_calls.append(str(failure))
+    else:
+        logging.getLogger("memsys").warning("A model call failed: %s", failure)

@@ -1,0 +1,1 @@
+"""Ways to rank texts for a query. Any backend can use any of them."""

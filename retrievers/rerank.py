@@ -1,0 +1,34 @@
+from collections.abc import Sequence
+
+from pydantic import PositiveInt
+
+from memsys import Context, Hit, InputError, Retriever
+from memsys.models import defaults
+
+
+class Rerank:
+    """A cross-encoder reorders the best `depth` hits of another retriever."""
+
+    def __init__(
+        self, context: Context, first: str = "hybrid", model: str = defaults.RERANKER, depth: PositiveInt = 20
+    ) -> None:
+        self._first: Retriever = context.build("retriever", first)
+        self._scorer = context.pair_scorer(model)
+        self._depth = depth
+        self._texts: list[str] = []
+
+    def index(self, texts: Sequence[str]) -> None:
+        self._texts = list(texts)
+        self._first.index(texts)
+
+    def search(self, query: str, k: int) -> list[Hit]:
+        hits = self._first.search(query, max(k, self._depth))
+        head, tail = hits[: self._depth], hits[self._depth :]
+        if not head:
+            return []
+        logits = self._scorer.logits([(query, self._texts[hit.position]) for hit in head])
+        if logits.shape[1] != 1:
+            raise InputError(f"'{self._scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
+        rescored = [Hit(hit.position, score) for hit, score in zip(head, logits[:, 0].tolist(), strict=True)]
+        rescored.sort(key=lambda hit: -hit.score)
+        return [*rescored, *(Hit(hit.position, rescored[-1].score) for hit in tail)][:k]
