@@ -40,17 +40,9 @@ EXAMPLES = {
     FORGET: "Forget what I told you. Do not remember that.",
 }
 LABELS = [*EXAMPLES, UNMAPPED]
+BY_SHORT_NAME = {label.split("/", 1)[-1]: label for label in LABELS}
 
 
 def is_biographical(label: str) -> bool:
     """Whether the label states a fact of the user's life. Role-play shows tastes, but never such facts."""
     return not label.startswith(("Preferences/", "Thoughts/", "Constraints_and_Boundaries/"))
-
-
-def outline() -> str:
-    """All labels in few tokens, for a prompt."""
-    groups: dict[str, list[str]] = {}
-    for label in EXAMPLES:
-        group, _, name = label.partition("/")
-        groups.setdefault(group, []).append(name)
-    return "\n".join(f"{group}/: {', '.join(names)}" for group, names in groups.items())

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from memsys import Change, Context, Failure, Memory, Message, usage
 from memsys.models import defaults
 from memsys.models.encoders import Embedder
-from memsys.models.output import object_schema
+from memsys.models.output import few_shot, object_schema
 from memsys.records import Action
 
 from . import labels
@@ -77,19 +77,21 @@ class EntailmentUpdater:
         return Change("add", new)
 
 
-_PROMPT = (
-    Message(
-        "system",
-        "You keep a user's memories up to date. Choose what the new statement does.\n"
-        "add: it is about something else; target is null.\n"
-        "retain: the target memory already says it.\n"
-        "modify: it replaces the target memory, which is no longer true.\n"
-        "delete: the user asks to forget the target memory.",
-    ),
-    Message("user", "Memories:\n0. Keeps bees\n1. Walks to work\nNew: Now takes the tram to work"),
-    Message("assistant", '{"action": "modify", "target": 1}'),
-    Message("user", "Memories:\n0. Collects stamps\nNew: Has twin daughters"),
-    Message("assistant", '{"action": "add", "target": null}'),
+_PROMPT = few_shot(
+    "You keep a user's memories up to date. Choose what the new statement does.\n"
+    "add: it is about something else; target is null.\n"
+    "retain: the target memory already says it.\n"
+    "modify: it replaces the target memory, which is no longer true.\n"
+    "delete: the user asks to forget the target memory.",
+    {
+        "Memories:\n0. Keeps bees\n1. Walks to work\nNew: Takes the tram to work": {
+            "action": "modify",
+            "target": 1,
+        },
+        "Memories:\n0. Rents a barge\nNew: Forget that they rent a barge": {"action": "delete", "target": 0},
+        "Memories:\n0. Has asthma\n1. Reads poetry\nNew: Is asthmatic": {"action": "retain", "target": 0},
+        "Memories:\n0. Collects stamps\nNew: Has twin daughters": {"action": "add", "target": None},
+    },
 )
 
 

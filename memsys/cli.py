@@ -46,8 +46,8 @@ def demo(
     no_cache: NoCache = False,
 ) -> None:
     """Compare the three backends and the controls on a few synthetic users, with a very small model."""
-    systems = [*BACKENDS, "none", "full", "shuffled", "oracle"]
-    plan = Plan("lifecycle", systems, Selection(limit=6), budget=96)
+    systems = [*BACKENDS, "structured:extractor=rules", "none", "full", "shuffled", "oracle"]
+    plan = Plan("lifecycle", systems, Selection(limit=4), budget=80)
     _run(
         plan,
         Context(defaults.DEMO_MODEL, cache=not no_cache),

@@ -1,12 +1,13 @@
 """Checks that what a model wrote about the user rests on something that the user said."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from memsys.context import Context
 from memsys.models import defaults
 from memsys.text import sentences, terms
 
+_MIN_SHARE = 0.5
 _MIN_COSINE = 0.4
 # Any memory may use these words, so sharing one with a turn shows nothing.
 _FILLER = frozenset(terms("user users like likes want wants prefers enjoys interested asks thanks please"))
@@ -32,16 +33,22 @@ def outside_fiction(text: str) -> str:
     return " ".join(real)
 
 
-def supporting(context: Context, claim: str, sources: Sequence[str], cited: int | None = None) -> int | None:
+def supporting(
+    context: Context, claim: str, sources: Sequence[str], examples: Collection[str], cited: int | None = None
+) -> int | None:
     """The position of a source that supports the claim: the cited one if it does, else the best one.
 
-    Support is a shared content word or, since a claim may translate or paraphrase, a similar meaning.
-    That stops inventions and echoes of the prompt; it does not prove that the claim is true.
+    Support is half of the claim's content words or, since a claim may translate or paraphrase, a similar
+    meaning. A claim that repeats one of the prompt's `examples` needs all of its words. This stops
+    inventions and echoes; it does not prove that the claim is true.
     """
     words = set(terms(claim)) - _FILLER
-    strength = [float(len(words.intersection(terms(source)))) for source in sources]
-    if not any(strength):
-        cosines = context.embedder(defaults.MULTILINGUAL_EMBEDDER).similarity([claim], sources)[0].tolist()
+    is_echo = any(words == set(terms(example)) - _FILLER for example in examples)
+    shares = [len(words.intersection(terms(source))) / max(1, len(words)) for source in sources]
+    strength = [share if share >= (1.0 if is_echo else _MIN_SHARE) else 0.0 for share in shares]
+    if words and not is_echo and not any(strength):
+        embedder = context.embedder(defaults.MULTILINGUAL_EMBEDDER)
+        cosines = embedder.similarity([claim], sources)[0].tolist()
         strength = [c if c >= _MIN_COSINE and text else 0.0 for c, text in zip(cosines, sources, strict=True)]
     if cited is not None and 0 <= cited < len(sources) and strength[cited]:
         return cited

@@ -1,13 +1,10 @@
 """Plays every system on every episode into a run folder, or what is left of that after an interruption."""
 
 import json
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-
-from tqdm import tqdm
 
 from memsys.context import Context
 from memsys.errors import InputError
@@ -15,6 +12,7 @@ from memsys.evaluation.folder import RunFolder
 from memsys.evaluation.manifest import Manifest, hardware, source_hash, versions
 from memsys.evaluation.plan import Plan, Task, plan_matches, plan_tasks
 from memsys.evaluation.play import Match
+from memsys.evaluation.progress import progress
 from memsys.evaluation.report import html_report
 from memsys.evaluation.samples import Sample
 from memsys.evaluation.statistics import summarize, summary_document
@@ -106,13 +104,10 @@ def _check_same_run(earlier: Manifest, manifest: Manifest, context: Context, out
 def _play(tasks: Sequence[Task], context: Context) -> Iterator[list[Sample]]:
     jobs = (partial(match.play, episode) for match, episode in tasks)
     results = interleave(jobs, width=_BATCHES_IN_FLIGHT * context.runtime.batch_size)
-    pause = 0.2 if sys.stderr.isatty() else 30
-    with tqdm(
-        total=len(tasks), unit="episode", smoothing=0, miniters=1, mininterval=pause, disable=not tasks
-    ) as bar:
+    with progress(len(tasks)) as advance:
         for samples in results:
             yield samples
-            bar.update()
+            advance()
 
 
 def _in_order(

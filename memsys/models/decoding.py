@@ -71,8 +71,10 @@ class Decoder:
         """`unread` is what each row has yet to read of its prompt; `lengths` are the whole prompts'."""
         sequences = [_Sequence(request, self._matcher(request.schema)) for request in requests]
         active = sequences
+        logits = rows.feed(unread)
+        rows.expect_many_steps()
         while True:
-            logits = self._constrain(rows.feed(unread)[:, -1], active)
+            logits = self._constrain(logits[:, -1], active)
             for sequence, row, likeliest in zip(active, logits, logits.argmax(dim=-1).tolist(), strict=True):
                 token = sequence.sample(row) if sequence.request.temperature else likeliest
                 sequence.append(token, token in self._ends)
@@ -82,7 +84,7 @@ class Decoder:
             if len(running) < len(active):
                 rows.select(running)
                 active = [active[position] for position in running]
-            unread = [sequence.tokens[-1:] for sequence in active]
+            logits = rows.feed([sequence.tokens[-1:] for sequence in active])
 
     def _matcher(self, schema: dict[str, Any] | None) -> llguidance.LLMatcher | None:
         if schema is None:

@@ -14,6 +14,7 @@ from memsys.errors import Failure, InputError
 from memsys.models.adapters import Adapters
 from memsys.models.batching import halving, length_batches, prefix_groups
 from memsys.models.chat import ChatFormat
+from memsys.models.cpu import tune_for_cpu
 from memsys.models.decoding import Decoder
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.rows import Prefixes, Rows
@@ -67,7 +68,7 @@ class LocalEngine:
 
     def generate(self, requests: Sequence[GenerateRequest]) -> list[Completion | Failure]:
         jobs = [_Job(i, r, self.chat.prompt(r.messages), r.max_tokens) for i, r in enumerate(requests)]
-        typical_steps = max((request.max_tokens for request in requests), default=0) // 4
+        typical_steps = max((request.max_tokens for request in requests), default=0) // 12
         return self._run(jobs, self._generate_batch, passes=1 + typical_steps)
 
     def score(self, requests: Sequence[ScoreRequest]) -> list[Likelihoods | Failure]:
@@ -83,9 +84,12 @@ class LocalEngine:
         """Loaded late: a run that finds all its calls in the cache needs no weights."""
         with self._files.loading() as folder:
             dtype = getattr(torch, self._runtime.dtype)
-            return AutoModelForCausalLM.from_pretrained(
+            model = AutoModelForCausalLM.from_pretrained(
                 folder, dtype=dtype, device_map=self._runtime.device, trust_remote_code=False
-            ).eval()
+            )
+        if self._runtime.device == "cpu":
+            tune_for_cpu(model)
+        return model.eval()
 
     @cached_property
     def _adapters(self) -> Adapters:

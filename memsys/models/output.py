@@ -1,7 +1,8 @@
-"""Finding the answer in what a model wrote."""
+"""Asking a model for JSON, and finding the answer in what it wrote."""
 
 import json
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
@@ -10,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from memsys import usage
 from memsys.errors import Failure
+from memsys.records import Message
 
 Shape = TypeVar("Shape")
 
@@ -42,6 +44,14 @@ def parse_json(text: str, shape: type[Shape]) -> Shape:
 @cache
 def _adapter(shape: type) -> TypeAdapter[Any]:
     return TypeAdapter(shape)
+
+
+def few_shot(instructions: str, examples: Mapping[str, object]) -> tuple[Message, ...]:
+    """The opening of a prompt: instructions, then each example input answered with its output as JSON."""
+    messages = [Message("system", instructions)]
+    for given, answer in examples.items():
+        messages += [Message("user", given), Message("assistant", json.dumps(answer))]
+    return tuple(messages)
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:

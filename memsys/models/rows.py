@@ -1,15 +1,41 @@
 """Sequences in mid-computation: their key-value cache, and the prefixes kept for later calls."""
 
 import copy
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from transformers.cache_utils import DynamicLayer
 
 from memsys.models.batching import Tokens, common_length
 
 _KEPT_PREFIXES = 6
 _KEPT_TOKENS = 8192
+_SPARE_TOKENS = 128
+
+
+class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
+    """Appends in place. The stock layer copies the whole cache at every step, half the cost of decoding."""
+
+    def __init__(self, layer: Any) -> None:
+        vars(self).update(vars(layer))
+        self._buffers: list[torch.Tensor] = []
+
+    def update(self, keys: torch.Tensor, values: torch.Tensor, *args: Any, **kwargs: Any) -> Any:
+        held: tuple[torch.Tensor, torch.Tensor] = (self.keys, self.values)  # type: ignore[has-type]
+        start = held[0].shape[-2]
+        end = start + keys.shape[-2]
+        # Selecting rows replaces the tensors, which then are no longer views of the buffers.
+        in_place = self._buffers and self._buffers[0].data_ptr() == held[0].data_ptr()
+        if not in_place or end > self._buffers[0].shape[-2]:
+            self._buffers = [
+                torch.nn.functional.pad(old, (0, 0, 0, end - start + _SPARE_TOKENS)) for old in held
+            ]
+        for buffer, new in zip(self._buffers, (keys, values), strict=True):
+            buffer[..., start:end, :] = new
+        self.keys, self.values = (buffer[..., :end, :] for buffer in self._buffers)
+        return self.keys, self.values
 
 
 class Rows:
@@ -18,6 +44,9 @@ class Rows:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._cache: Any = None
+        # transformers renamed the argument within the versions that we support.
+        accepted = inspect.signature(model.forward).parameters
+        self._cache_name = next((n for n in ("cache", "cache_params") if n in accepted), "past_key_values")
         self._mask = torch.zeros((1, 0), dtype=torch.long, device=model.device)
 
     def feed(self, rows: Sequence[Tokens], keep: int = 1) -> torch.Tensor:
@@ -31,13 +60,19 @@ class Rows:
             input_ids=tokens,
             attention_mask=self._mask,
             position_ids=(self._mask.cumsum(dim=1) - 1).clamp(min=0)[:, -width:],
-            past_key_values=self._cache,
             use_cache=True,
             logits_to_keep=keep,
+            **{self._cache_name: self._cache},
         )
-        self._cache = output.past_key_values
+        self._cache = getattr(output, self._cache_name)
         logits: torch.Tensor = output.logits[:, -keep:]
         return logits
+
+    def expect_many_steps(self) -> None:
+        layers = self._cache.layers
+        layers[:] = [
+            _RoomyLayer(old) if type(old) is DynamicLayer and old.is_initialized else old for old in layers
+        ]
 
     def select(self, positions: Sequence[int]) -> None:
         """Keep these rows, in this order. A repeated position forks its row."""
