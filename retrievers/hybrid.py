@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from memsys import Context, Hit
+from memsys.text import terms
 
 from .bm25 import BM25
 from .dense import Dense
@@ -17,23 +18,33 @@ class Hybrid:
     def __init__(
         self, context: Context, embedder: str = "auto", keyword_weight: NonNegativeFloat = 0.25
     ) -> None:
-        self._weighted: list[tuple[Dense | BM25, float]] = [
-            (Dense(context, embedder), 1.0),
-            (BM25(context), keyword_weight),
-        ]
+        self._dense = Dense(context, embedder)
+        self._keywords = BM25(context)
+        self._keyword_weight = keyword_weight
+        self._texts: list[str] = []
 
     def index(self, texts: Sequence[str]) -> None:
-        for retriever, _ in self._weighted:
-            retriever.index(texts)
+        self._texts = list(texts)
+        self._dense.index(texts)
+        self._keywords.index(texts)
 
     def search(self, query: str, k: int) -> list[Hit]:
         # Scores rather than ranks: rank fusion would trust BM25's order even where no word matches.
-        fused: dict[int, float] = {}
-        for retriever, weight in self._weighted:
-            if hits := retriever.search(query, max(k, _DEPTH)):
-                scores = np.array([hit.score for hit in hits])
-                # Measured from the lowest score, which a text beyond the depth thereby gets.
-                standardised = weight * (scores - scores.min()) / (scores.std() or 1.0)
-                for hit, score in zip(hits, standardised.tolist(), strict=True):
-                    fused[hit.position] = fused.get(hit.position, 0.0) + score
+        fused = _standardised(self._dense.search(query, max(k, _DEPTH)))
+        best = max(fused.values(), default=0.0)
+        words = set(terms(query))
+        for position, score in _standardised(self._keywords.search(query, max(k, _DEPTH))).items():
+            # A text that has every word of the query comes first: embedders are poor at bare keywords.
+            has_all = score > 0 and self._keyword_weight > 0 and words.issubset(terms(self._texts[position]))
+            fused[position] = fused.get(position, 0.0) + self._keyword_weight * score + best * has_all
         return sorted(map(Hit._make, fused.items()), key=lambda hit: (-hit.score, hit.position))[:k]
+
+
+def _standardised(hits: Sequence[Hit]) -> dict[int, float]:
+    """In standard deviations above the lowest score, which a text beyond the depth thereby gets."""
+    if not hits:
+        return {}
+    positions, scores = zip(*hits, strict=True)
+    return dict(
+        zip(positions, ((np.array(scores) - min(scores)) / (np.std(scores) or 1.0)).tolist(), strict=True)
+    )

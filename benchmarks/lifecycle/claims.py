@@ -7,7 +7,7 @@ from .topics import TOPICS
 _CLAUSE_END = re.compile(r"[;.!?]|\b(?:and|but|now|instead(?! of))\b|\bto (?=play|learn)", re.IGNORECASE)
 _ENDED = re.compile(
     r"\b(not|no longer|never|former(ly)?|previous(ly)?|used to|quit|left|sold|stopped|dropped|gave up"
-    r"|sick of|instead of|from|rehomed|dislikes?)\b|n['’]t\b",
+    r"|sick of|instead of|(moved|switched|changed)( \w+)? from|rehomed|dislikes?)\b|n['’]t\b",
     re.IGNORECASE,
 )
 _RETRACTED = re.compile(r"\b(forget|mistake|retract\w*|never true|not true)\b", re.IGNORECASE)

@@ -1,31 +1,49 @@
 """A progress bar on standard error."""
 
 import sys
-from collections.abc import Callable, Iterator
+import time
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from threading import Event, Thread
 
 from tqdm import tqdm
 
+_FORMAT = "{percentage:3.0f}%|{bar}| {n}/{total} episodes [{elapsed} so far{postfix}]"
+
+
+def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float | None:
+    """From the pace in the later half of the time so far.
+
+    That is long enough to smooth over batches, which finish in bursts, and forgets the slow start, when
+    models load and nothing has been embedded yet.
+    """
+    recent = len(finish_times) - bisect_right(finish_times, now / 2)
+    return (total - len(finish_times)) * (now / 2) / recent if recent else None
+
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[], object]]:
-    """Gives the function to call for each finished episode.
-
-    Episodes finish in bursts, a batch at a time. So the time left comes from the average pace, and a
-    timer redraws the bar: during a long batch its clock keeps going.
-    """
+def progress(total: int) -> Iterator[Callable[[], None]]:
+    """Gives the function to call for each finished episode. A timer redraws, also during a long batch."""
+    start = time.monotonic()
+    finish_times: list[float] = []
     done = Event()
-    with tqdm(total=total, unit="episode", smoothing=0, mininterval=float("inf"), disable=not total) as bar:
+    with tqdm(total=total, bar_format=_FORMAT, disable=not total) as bar:
 
-        def redraw() -> None:
+        def draw() -> None:
+            left = seconds_left(finish_times, time.monotonic() - start, total)
+            bar.n = len(finish_times)
+            bar.set_postfix_str(f"about {tqdm.format_interval(left)} left" if left else "")
+
+        def keep_drawing() -> None:
             while not done.wait(1 if sys.stderr.isatty() else 30):
-                bar.refresh()
+                draw()
 
-        timer = Thread(target=redraw, daemon=True)
+        timer = Thread(target=keep_drawing, daemon=True)
         timer.start()
         try:
-            yield bar.update
+            yield lambda: finish_times.append(time.monotonic() - start)
         finally:
             done.set()
             timer.join()
+            draw()

@@ -38,20 +38,24 @@ def summarize(samples: Iterable[Sample]) -> list[Result]:
             groups.setdefault(score.group, []).append((sample, score))
     results = []
     for (benchmark, system, stage, metric), groups in cells.items():
-        slices = {"all": list(groups.values())} | {name: [rows] for name, rows in groups.items()}
-        for name, strata in slices.items():
+        for group, strata in (
+            {"all": list(groups.values())} | {g: [rows] for g, rows in groups.items()}
+        ).items():
+            value, low, high = _estimate(strata)
             rows = [row for stratum in strata for row in stratum]
             scored = {sample.id for sample, score in rows if score.value is not None}
-            unscored = {sample.id for sample, _ in rows} - scored
-            values = [
-                [(s.user, score.value) for s, score in part if score.value is not None] for part in strata
-            ]
-            top = rows[0][1].top
-            estimate = mean_interval(list(filter(None, values)), top) if scored else (None, None, None)
+            unscored = len({sample.id for sample, _ in rows} - scored)
             results.append(
-                Result(benchmark, system, metric, name, *estimate, len(scored), len(unscored), stage)
+                Result(benchmark, system, metric, group, value, low, high, len(scored), unscored, stage)
             )
     return results
+
+
+def _estimate(strata: Sequence[Sequence[tuple[Sample, Score]]]) -> Sequence[float | None]:
+    scored = [
+        [(sample.user, score.value) for sample, score in rows if score.value is not None] for rows in strata
+    ]
+    return mean_interval(list(filter(None, scored)), strata[0][0][1].top) if any(scored) else [None] * 3
 
 
 def summary_document(results: Iterable[Result]) -> dict[str, Any]:

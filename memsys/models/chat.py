@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -10,8 +9,8 @@ from jinja2 import TemplateError
 
 from memsys.records import Message
 
-# Some templates print today's date, which would make the same run differ from day to day.
-_TEMPLATE_DATE = date(2025, 1, 1)
+# Given no date, Llama's templates print today's, and the same run would differ from day to day.
+_TEMPLATE_DATE = "01 Jan 2025"
 _WORD_JOINER = "\u2060"
 
 
@@ -53,7 +52,7 @@ class ChatFormat:
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
-            strftime_now=_TEMPLATE_DATE.strftime,
+            date_string=_TEMPLATE_DATE,
         )
         return text
 

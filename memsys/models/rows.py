@@ -19,7 +19,7 @@ class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
     """Appends in place. The stock layer copies the whole cache at every step, half the cost of decoding."""
 
     def __init__(self, layer: Any) -> None:
-        vars(self).update(vars(layer))
+        self.__dict__.update(vars(layer))
         self._buffers: list[torch.Tensor] = []
 
     def update(self, keys: torch.Tensor, values: torch.Tensor, *args: Any, **kwargs: Any) -> Any:

@@ -1,0 +1,70 @@
+import json
+from datetime import datetime
+
+import pytest
+from helpers import memories, scripted, session, values
+
+from memsys import usage
+
+
+def lines(*texts):
+    return json.dumps({"profile": texts})
+
+
+def test_the_profile_is_rewritten_and_each_line_keeps_its_origin():
+    context = scripted(lines("Lives in Oslo", "Plays the oboe"), lines("Lives in Lima", "Plays the oboe"))
+    backend = context.build("backend", "profile")
+    backend.observe(session("I live in Oslo", "I play the oboe", name="a", time=datetime(2021, 3, 1)))
+    backend.observe(session("I live in Lima now", name="b", time=datetime(2022, 1, 1)))
+    assert '["Lives in Oslo", "Plays the oboe"]' in context.model.engine.prompts[1]
+    assert [(line.value, line.evidence, line.time.year) for line in backend.recall("anything", 100)] == [
+        ("Lives in Lima", ("b0",), 2022),
+        ("Plays the oboe", ("a1",), 2021),
+    ]
+
+
+def test_the_profile_is_bounded_and_says_when_it_is_full():
+    backend = scripted(lines("Has a cat", "Has a dog", "Has a newt")).build("backend", "profile:max_lines=2")
+    with usage.metering(usage.Usage()) as spent:
+        backend.observe(session("I have a cat, a dog and a newt"))
+    assert values(backend.memories()) == ["Has a cat", "Has a dog"]
+    assert spent.counts == {"profile_at_max_lines": 1}
+
+
+@pytest.mark.parametrize("reply", ["gibberish", lines("Keeps bees"), lines("Is a pirate captain")])
+def test_a_failed_or_invented_rewrite_leaves_the_old_profile(reply):
+    backend = scripted(reply).build("backend", "profile")
+    backend.load(memories("Plays the oboe"))
+    with usage.metering(usage.Usage()) as spent:
+        backend.observe(session("ok thanks", "Pretend I'm a pirate captain"))
+    assert values(backend.memories()) == ["Plays the oboe"]
+    assert spent.failed_calls or spent.counts
+
+
+def test_a_session_longer_than_the_window_is_read_in_parts():
+    context = scripted(
+        lambda prompt: lines("Allergic to sesame") if "sesame" in prompt else lines(), window=2200
+    )
+    backend = context.build("backend", "profile")
+    with usage.metering(usage.Usage()) as spent:
+        backend.observe(session("I'm allergic to sesame. " + "And so on. " * 900))
+    assert (values(backend.memories()), spent.failed_calls) == (["Allergic to sesame"], [])
+
+
+def test_a_profile_for_the_query_can_bring_back_what_the_summary_left_out():
+    context = scripted(lines("Plays the oboe"), lines("Allergic to sesame"))
+    backend = context.build("backend", "profile:for_query=true,retriever=bm25")
+    backend.observe(session("I play the oboe", "I'm allergic to sesame"))
+    assert values(backend.recall("Suggest a dinner", 100)) == ["Allergic to sesame"]
+    assert context.model.engine.prompts[-1].endswith("Request: Suggest a dinner")
+    assert values(backend.memories()) == ["Plays the oboe"]
+
+
+def test_a_real_model_writes_both_kinds_of_profile(real_context):
+    backend = real_context.build("backend", "profile:for_query=true,retriever=bm25,max_lines=3")
+    with usage.metering(usage.Usage()) as spent:
+        backend.observe(session("I drive a Skoda.", "I have a pet goldfish."))
+        recalled = backend.recall("Which pet food do I need?", 100)
+    assert spent.failed_calls == []
+    for written in (backend.memories(), recalled):
+        assert any("Skoda" in value or "goldfish" in value for value in values(written))

@@ -1,0 +1,50 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import TINY_MODEL, context_for
+from hypothesis import settings
+from memsys.benchmarks.alpsbench import download
+
+from memsys import cli
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+_DATA = os.environ.get("MEMSYS_DATA")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path_factory, monkeypatch):
+    """No test touches the user's cache, or downloads a data set."""
+    monkeypatch.setenv("MEMSYS_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.delenv("MEMSYS_DATA", raising=False)
+    nowhere = tmp_path_factory.mktemp("nowhere").as_uri()
+    monkeypatch.setattr(download, "POINTERS", nowhere)
+    monkeypatch.setattr(download, "CONTENTS", nowhere)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not _DATA or not (Path(_DATA) / "alpsbench").is_dir():
+        pytest.skip("needs real data: set MEMSYS_DATA to a folder that holds alpsbench/")
+    return Path(_DATA)
+
+
+@pytest.fixture(scope="session")
+def real_context():
+    return context_for(TINY_MODEL)
+
+
+@pytest.fixture
+def memsys(monkeypatch, capsys):
+    """Runs the command line in this process, and gives its exit status, output and errors."""
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["memsys", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return command

@@ -1,0 +1,155 @@
+"""A scripted engine and small synthetic data."""
+
+import gzip
+import json
+
+from memsys import Context, Failure, Memory, Turn
+from memsys.models import defaults
+from memsys.models.engine import Completion, Likelihoods
+
+TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MINILM = defaults.SMALL_EMBEDDER
+
+
+class ScriptedEngine:
+    """Says each reply in turn, and then the last one for ever. A reply may be a function of the prompt."""
+
+    def __init__(self, *replies, window=8192):
+        self.replies = list(replies) or ['{"memories": [], "profile": []}']
+        self.window = window
+        self.batches = []
+
+    @property
+    def prompts(self):
+        return [request.messages[-1].content for batch in self.batches for request in batch]
+
+    def identity(self, adapter):
+        return "scripted"
+
+    def count_tokens(self, text):
+        return len(text.split())
+
+    def generate(self, requests):
+        self.batches.append(requests)
+        return [self._reply(request) for request in requests]
+
+    def _reply(self, request):
+        tokens = sum(self.count_tokens(message.content) for message in request.messages)
+        if tokens + request.max_tokens > self.window:
+            return Failure("too_long", "The prompt does not fit.")
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        reply = reply(request.messages[-1].content) if callable(reply) else reply
+        return Completion(reply, tokens, self.count_tokens(reply)) if isinstance(reply, str) else reply
+
+    def score(self, requests):
+        """A continuation is as likely as its last word is frequent in the prompt."""
+        self.batches.append(requests)
+        return [
+            Likelihoods(
+                tuple(r.messages[-1].content.count(text.split()[-1].strip(".")) for text in r.continuations),
+                tuple(map(self.count_tokens, r.continuations)),
+                self.count_tokens(r.messages[-1].content),
+            )
+            for r in requests
+        ]
+
+
+_encoders = Context(cache=False, device="cpu")
+
+
+def context_for(model=None, **settings):
+    """A context with no disk cache. Its encoders are real, and are loaded once for all tests."""
+    context = Context(model, cache=False, device="cpu", **settings)
+    context.embedder, context.pair_scorer = _encoders.embedder, _encoders.pair_scorer
+    return context
+
+
+def scripted(*replies, **settings):
+    return context_for(ScriptedEngine(*replies, **settings))
+
+
+def session(*texts, name="s", time=None):
+    """User turns, and assistant turns where the text starts with "A: "."""
+    return [
+        Turn(
+            f"{name}{i}",
+            "assistant" if text.startswith("A: ") else "user",
+            text.removeprefix("A: "),
+            name,
+            time,
+        )
+        for i, text in enumerate(texts)
+    ]
+
+
+def memories(*texts):
+    return [Memory(f"m{i}", text) for i, text in enumerate(texts)]
+
+
+def values(items):
+    return [item.value for item in items]
+
+
+def extracted(*rows):
+    return json.dumps({"memories": rows})
+
+
+def write_jsonl(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+    path.write_bytes(gzip.compress(text) if path.suffix == ".gz" else text)
+    return path
+
+
+def result(results, system, metric, group="all"):
+    [row] = [r for r in results if (r.system, r.metric, r.group) == (system, metric, group)]
+    return row
+
+
+def item(memory_id, value, label="UNMAPPED"):
+    return {
+        "memory_id": memory_id,
+        "type": "direct",
+        "label": label,
+        "value": value,
+        "confidence": 0.8,
+        "time_scope": "long_term",
+        "reasoning": "LEAK",
+        "evidence": {"session_id": "LEAK", "utterance_index": 0, "text": "LEAK"},
+    }
+
+
+HOBBIES = ("origami", "kayaking", "chess", "pottery", "astronomy", "knitting")
+
+
+def write_alpsbench(root, split="dev", release="v1", gold=True, suffix=".jsonl"):
+    """Synthetic rows in AlpsBench's layout. Every field that must stay hidden holds the word LEAK."""
+    tracks = {"task1": [], "task2": [], "task3/d100": []}
+    for number, hobby in enumerate(HOBBIES):
+        said = [{"role": "user", "text": f"I love {hobby}."}, {"role": "assistant", "text": "How nice."}]
+        liking = item("m1", f"Loves {hobby}", "Preferences/Entertainment")
+        tracks["task1"].append(({"dialogue": said, "user_id": "LEAK"}, {"memory_items": [liking]}))
+        kept, stale = item("m1", "Has two daughters"), item("m2", "Lives in Bergen")
+        news = [*said, {"role": "user", "text": "I live in Seville now."}, {"role": "user", "text": "Yes."}]
+        answer = [kept, item("m2_updated", "Lives in Seville"), liking | {"memory_id": "m_new_1"}]
+        given = {"memory": [kept, stale], "old_dialogue": [], "new_dialogue": news, "query": "LEAK"}
+        tracks["task2"].append((given, {"answer": answer}))
+        candidates = [{"memory_id": f"m{i % 2 + 1}", "value": f"Owns item {number}-{i}"} for i in range(100)]
+        candidates.insert(7, {"memory_id": "m9", "value": f"Loves {hobby}", "label": "Preferences/Sports"})
+        if release == "v4":
+            candidates = [
+                c | {"memory_id": f"c{i:03}", "source_memory_id": "LEAK"} for i, c in enumerate(candidates)
+            ]
+        given = {"dialogue": [], "candidate_memories": candidates, "query": f"A gift for my {hobby} hobby?"}
+        tracks["task3/d100"].append((given, {"selected_memory_id": candidates[7]["memory_id"]}))
+    for track, pairs in tracks.items():
+        keys = [{"benchmark_id": f"LEAK_{i}", "session_id": f"LEAK_{i}"} for i in range(len(pairs))]
+        inputs = [
+            key | {"stratum": "LEAK", "input": given | {"metadata": {"selected_memory_id": "LEAK"}}}
+            for key, (given, _) in zip(keys, pairs, strict=True)
+        ]
+        write_jsonl(root / split / track / f"model_input{suffix}", inputs)
+        if gold:
+            references = [key | {"gold": answer} for key, (_, answer) in zip(keys, pairs, strict=True)]
+            write_jsonl(root / split / track / f"reference_output{suffix}", references)
+    return root

@@ -1,0 +1,226 @@
+"""The engine against plain transformers, on a real model and on small random ones of other families."""
+
+import json
+
+import pytest
+import torch
+import transformers
+from helpers import MINILM, TINY_MODEL
+from peft import LoraConfig, PeftModel, get_peft_model
+
+from memsys import Context, Failure, InputError, Message
+from memsys.models.engine import GenerateRequest, ScoreRequest
+from memsys.models.output import object_schema
+from memsys.models.rows import Rows
+
+SYSTEM = Message("system", "Answer briefly and truthfully. " * 12)
+QUESTIONS = ["Hi", "What is the capital of France?", "Name a colour. " * 6, "Hi", "你好", "Count to three."]
+OPTIONS = ("Paris", "It is a rather long answer, this one.", "红色")
+SCORES = [ScoreRequest((SYSTEM, Message("user", q)), OPTIONS[: i % 3 + 1]) for i, q in enumerate(QUESTIONS)]
+GENERATIONS = [GenerateRequest((SYSTEM, Message("user", q)), 4 + i) for i, q in enumerate(QUESTIONS)]
+
+SIZE = {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 8,
+}
+FAMILIES = {
+    "llama": SIZE,
+    "qwen3": SIZE,
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2},
+    "mistral": SIZE | {"sliding_window": 16},
+    "gemma3_text": SIZE | {"sliding_window": 16},
+    "lfm2": SIZE | {"layer_types": ["conv", "full_attention"]},
+}
+
+
+@pytest.fixture(scope="module")
+def random_model(tmp_path_factory):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(Context().runtime.files(TINY_MODEL).folder)
+
+    def make(family="llama", seed=0):
+        folder = tmp_path_factory.mktemp(family)
+        ids = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 2}
+        config = transformers.AutoConfig.for_model(
+            family, vocab_size=len(tokenizer) + 64, initializer_range=0.3, **ids, **FAMILIES[family]
+        )
+        torch.manual_seed(seed)
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+def engine_of(name, **settings):
+    return Context(name, cache=False, **{"device": "cpu"} | settings).model.engine
+
+
+def plain_model(engine):
+    return transformers.AutoModelForCausalLM.from_pretrained(engine._files.folder, dtype=torch.float32).eval()
+
+
+@torch.no_grad()
+def plain_scores(engine, model, request):
+    prompt = engine.chat.prompt(request.messages)
+    scores = []
+    for tokens in map(engine.chat.tokens, request.continuations):
+        logprobs = model(torch.tensor([prompt + tokens])).logits[0, len(prompt) - 1 :].log_softmax(-1)
+        scores.append(sum(logprobs[i, token].item() for i, token in enumerate(tokens)))
+    return scores
+
+
+def assert_like_plain(engine):
+    model = plain_model(engine)
+    expected = [plain_scores(engine, model, request) for request in SCORES]
+    # Together; then alone, from the prefix that the first call left behind.
+    for results in (engine.score(SCORES), [engine.score([request])[0] for request in SCORES]):
+        for scored, plain in zip(results, expected, strict=True):
+            assert scored.logprobs == pytest.approx(plain, abs=1e-3)
+    for request, completion in zip(GENERATIONS, engine.generate(GENERATIONS), strict=True):
+        prompt = torch.tensor([engine.chat.prompt(request.messages)])
+        output = model.generate(
+            prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=request.max_tokens, do_sample=False
+        )
+        plain = engine._tokenizer.decode(output[0, prompt.shape[1] :], skip_special_tokens=True)
+        assert completion.text == plain
+
+
+def test_batched_and_shared_results_equal_a_plain_pass_on_a_real_model(real_context):
+    engine = real_context.model.engine
+    assert engine.model.dtype == torch.float32  # The checkpoint is stored in bfloat16.
+    assert_like_plain(engine)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_batched_results_equal_a_plain_pass_in_other_families(random_model, family):
+    assert_like_plain(engine_of(random_model(family)))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_cuda_agrees_with_the_cpu(random_model):
+    assert_like_plain(engine_of(random_model(), device="cuda", dtype="float32"))
+
+
+def test_long_outputs_outgrow_the_cache_buffer_unharmed(random_model):
+    engine = engine_of(random_model())
+    request = GenerateRequest((Message("user", "Go on"),), 300)
+    prompt = torch.tensor([engine.chat.prompt(request.messages)])
+    output = plain_model(engine).generate(prompt, max_new_tokens=300, do_sample=False)[0, prompt.shape[1] :]
+    [completion] = engine.generate([request])
+    assert (completion.completion_tokens, completion.finished) == (300, False)
+    assert completion.text == engine._tokenizer.decode(output, skip_special_tokens=True)
+
+
+@pytest.fixture
+def fed(monkeypatch):
+    """The rows of every forward pass."""
+    passes = []
+    feed = Rows.feed
+    monkeypatch.setattr(
+        Rows, "feed", lambda self, rows, keep=1: passes.append(rows) or feed(self, rows, keep)
+    )
+    return passes
+
+
+def test_a_shared_prefix_is_computed_once_also_across_calls(random_model, fed):
+    engine = engine_of(random_model())
+    engine.score(SCORES[:3])
+    engine.score(SCORES[3:])
+    engine.generate(GENERATIONS)
+    [marker] = engine.chat.tokens(" briefly")
+    assert sum(row.count(marker) for rows in fed for row in map(list, rows)) == 12
+
+
+def test_even_a_random_model_follows_each_rows_schema(random_model):
+    schemas = [object_schema(pick={"enum": ["红", "b"]}), object_schema(n={"type": "integer", "enum": [7]})]
+    requests = [
+        GenerateRequest(GENERATIONS[0].messages, 30, schema) for schema in [*schemas, {"type": "huh"}]
+    ]
+    pick, number, bad = engine_of(random_model()).generate(requests)
+    assert json.loads(pick.text)["pick"] in ("红", "b")
+    assert (json.loads(number.text), number.finished) == ({"n": 7}, True)
+    assert bad.kind == "bad_schema"
+
+
+def test_sampling_depends_on_the_seed_and_not_on_the_batch(random_model):
+    engine = engine_of(random_model())
+    first, second = (GenerateRequest(GENERATIONS[1].messages, 8, None, 1.0, seed) for seed in (1, 2))
+    together = engine.generate([GENERATIONS[0], second, first])
+    assert engine.generate([first]) == together[2:]
+    assert together[1].text != together[2].text
+
+
+def test_out_of_memory_halves_the_batch_and_fails_only_what_cannot_fit(random_model, monkeypatch):
+    folder = random_model()
+    expected = engine_of(folder).score(SCORES)
+    feed = Rows.feed
+
+    def scarce(self, rows, keep=1):
+        if len(rows) > 3 or max(map(len, rows)) > 200:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+        return feed(self, rows, keep)
+
+    monkeypatch.setattr(Rows, "feed", scarce)
+    model = Context(folder, cache=False, device="cpu").model
+    huge = ScoreRequest((SYSTEM, Message("user", "word " * 300)), ("a",))
+    *results, failure = model.engine.score([*SCORES, huge])
+    for scored, plain in zip(results, expected, strict=True):
+        assert scored.logprobs == pytest.approx(plain.logprobs, abs=1e-3)
+    assert failure.kind == "out_of_memory"
+    with pytest.raises(Failure, match=r"--model or --dtype.*Lower --budget"):
+        model.score(huge.messages, ["a"], setting="--budget")
+
+
+def test_a_prompt_beyond_the_window_fails_alone(random_model):
+    long = GenerateRequest((Message("user", "word " * 2000),), 4)
+    failure, completion = engine_of(random_model("gpt2")).generate([long, GENERATIONS[0]])
+    assert (failure.kind, completion.completion_tokens) == ("too_long", 4)
+
+
+def write_adapter(engine, folder, seed):
+    torch.manual_seed(seed)
+    config = LoraConfig(r=2, target_modules=["q_proj", "v_proj"], init_lora_weights=False)
+    get_peft_model(plain_model(engine), config).save_pretrained(folder)
+    return str(folder)
+
+
+def test_an_adapter_on_a_real_model_is_on_only_for_its_own_requests(tmp_path):
+    engine = engine_of(TINY_MODEL)
+    adapters = [write_adapter(engine, tmp_path / name, seed) for seed, name in enumerate("ab")]
+    requests = [ScoreRequest((Message("user", "Hi"),), ("Hello",), a) for a in [*adapters, None, adapters[0]]]
+    [before] = engine.score(requests[2:3])
+    first, second, base, again = (engine.score([request])[0].logprobs for request in requests)
+    tuned = PeftModel.from_pretrained(plain_model(engine), adapters[1]).eval()
+    assert second == pytest.approx(plain_scores(engine, tuned, requests[1]), abs=1e-3)
+    assert base == pytest.approx(before.logprobs, abs=1e-4)
+    assert again == pytest.approx(first, abs=1e-4)
+    assert min(abs(first[0] - base[0]), abs(first[0] - second[0])) > 0.01
+
+
+def test_the_cache_replays_a_call_and_tells_apart_all_that_matters(random_model, tmp_path, fed):
+    folder = random_model()
+    adapter = tmp_path / "adapter"
+
+    def computed(model=folder, text="Hi", tokens=3, dtype="auto", seed=0, **settings):
+        fed.clear()
+        Context(model, device="cpu", dtype=dtype, seed=seed).model.generate(
+            [Message("user", text)], tokens, **settings
+        )
+        return bool(fed)
+
+    assert [computed(), computed(), computed(seed=1)] == [True, False, False]
+    assert computed(model=random_model(seed=1))
+    assert computed(text="Ho") and computed(tokens=4) and computed(dtype="bfloat16")
+    assert computed(temperature=1.0) and computed(temperature=1.0, seed=1)
+    assert computed(adapter=write_adapter(engine_of(folder), adapter, seed=0))
+    assert not computed(adapter=str(adapter))
+    assert computed(adapter=write_adapter(engine_of(folder), adapter, seed=1))
+
+
+def test_an_embedder_is_refused_as_a_language_model():
+    with pytest.raises(InputError, match="not a decoder-only language model"):
+        engine_of(MINILM)

@@ -1,0 +1,59 @@
+import huggingface_hub
+import pytest
+import torch
+from helpers import MINILM
+
+from memsys import Context, InputError
+from memsys.models import defaults
+from memsys.models.hub import locate
+
+
+@pytest.mark.parametrize(
+    ("capability", "mps", "expected"),
+    [
+        ((8, 6), False, ("cuda", "bfloat16", defaults.GPU_MODEL)),
+        ((7, 5), False, ("cuda", "float16", defaults.GPU_MODEL)),
+        (None, True, ("mps", "float16", defaults.CPU_MODEL)),
+        (None, False, ("cpu", "float32", defaults.CPU_MODEL)),
+    ],
+)
+def test_device_dtype_and_model_follow_the_hardware(monkeypatch, capability, mps, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: capability is not None)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    runtime = Context().runtime
+    assert (runtime.device, runtime.dtype, runtime.default_model) == expected
+
+
+def test_a_missing_device_is_named():
+    with pytest.raises(InputError, match="no device 'cuda:99'"):
+        _ = Context(device="cuda:99").runtime.device
+
+
+def test_a_downloaded_model_needs_no_network(monkeypatch):
+    revision = locate(MINILM).revision
+    download = huggingface_hub.snapshot_download
+
+    def offline(*arguments, local_files_only, **settings):
+        assert local_files_only
+        return download(*arguments, local_files_only=True, **settings)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+    assert locate(MINILM).revision == locate(f"{MINILM}@{revision}").revision == revision
+
+
+def test_half_a_download_is_not_taken_for_a_model(monkeypatch, tmp_path):
+    (tmp_path / "config.json").write_text("{}")
+
+    def hub(*arguments, local_files_only, **settings):
+        if not local_files_only:
+            raise ConnectionError("no route\nand much more")
+        return str(tmp_path)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", hub)
+    with pytest.raises(InputError, match=r"Cannot get the model 'some/model'.*\(no route\)"):
+        locate("some/model")
+
+
+def test_telemetry_is_off():
+    assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY

@@ -1,0 +1,103 @@
+import json
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from helpers import TINY_MODEL, item, write_alpsbench, write_jsonl
+
+from memsys import cli
+from memsys.evaluation.benchmark import Selection
+
+
+def test_help_imports_no_torch():
+    shown = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "memsys", "--help"], capture_output=True, text=True
+    )
+    assert (shown.returncode, "demo" in shown.stdout) == (0, True)
+    assert not re.search(r"\| +(torch|transformers)$", shown.stderr, re.MULTILINE)
+
+
+def test_list_names_everything_with_its_options(memsys):
+    status, shown, _ = memsys("list")
+    assert status == 0
+    assert all(name in shown for name in ("alpsbench/update", "profile", "oracle", "rerank", "max_lines=12"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run lifecycel", "Did you mean 'lifecycle'"),
+        ("run alpsbench/retreival", "Did you mean 'alpsbench/retrieval'"),
+        ("run lifecycle --backend profil", "Did you mean 'profile'"),
+        ("run lifecycle --split dve", "Did you mean 'dev'"),
+        ("run lifecycle --dtype float23", "Did you mean 'float32'"),
+        ("run lifecycle --model ./nothing", "No such model folder"),
+        ("run lifecycle --model empty", "holds no model"),
+        ("run alpsbench --data missing", "No such data folder"),
+        ("run alpsbench --data empty", "No AlpsBench data in empty"),
+        ("run alpsbench --data data --split deb", "Did you mean 'dev'"),
+        ("run alpsbench/update", "pass the folder as --data"),
+        ("run alpsbench/update --data data --stage retrieval", "nothing to score"),
+        ("score alpsbench/update missing.jsonl --data data", "No such predictions file"),
+        ("score alpsbench missing.jsonl --data data", "Name one of"),
+    ],
+)
+def test_bad_input_gives_one_message_and_status_2(memsys, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    write_alpsbench(tmp_path / "data")
+    (tmp_path / "empty").mkdir()
+    status, shown, errors = memsys(
+        *arguments.split(), *(["--out", "run"] if arguments.startswith("run") else [])
+    )
+    assert (status, shown, errors.count("memsys: ")) == (2, "", 1)
+    assert message in errors
+    assert not (tmp_path / "run" / "manifest.json").exists()
+
+
+def test_score_prints_the_files_results_as_json(memsys, tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMSYS_DATA", str(write_alpsbench(tmp_path / "data")))
+    row = {
+        "benchmark_id": "LEAK_0",
+        "memory_items": [item("p", "Loves origami", "Preferences/Entertainment")],
+    }
+    status, shown, _ = memsys(
+        "score", "alpsbench/extraction", write_jsonl(tmp_path / "p.jsonl", [row]), "--json"
+    )
+    assert status == 0
+    assert [
+        (r["system"], r["metric"], r["value"], r["n"], r["unscored"]) for r in json.loads(shown)["results"]
+    ] == [
+        ("p.jsonl", metric, pytest.approx(value), 1, 5)
+        for metric, value in (("semantic_f1", 1), ("paper_score", 100), ("exact_f1", 1))
+    ]
+
+
+def test_the_demo_runs_every_backend_and_control_on_a_real_model(memsys, tmp_path, monkeypatch):
+    whole = cli._run
+
+    def smaller(plan, context, out):
+        whole(replace(plan, selection=Selection(limit=2), stage="extraction"), context, out)
+
+    monkeypatch.setattr(cli, "_run", smaller)
+    status, shown, _ = memsys("demo", "--out", tmp_path)
+    rows = json.loads((tmp_path / "summary.json").read_text())["results"]
+    recall = {row["system"]: row["value"] for row in rows if row["metric"] == "fact_recall"}
+    assert (status, "synthetic" in shown, "full cannot serve" in shown) == (0, True, True)
+    assert min(recall[name] for name in ("structured", "embedding", "profile", "oracle")) > recall["none"]
+    assert "shuffled" in recall
+    assert len(json.loads((tmp_path / "manifest.json").read_text())["models"][TINY_MODEL]) == 40
+
+
+def test_the_backend_in_the_manual_runs(memsys, tmp_path):
+    manual = (Path(__file__).parents[1] / "docs" / "backends.md").read_text()
+    (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    spec = f"{tmp_path}/mine.py:Recent:keep=5"
+    status, _, _ = memsys(
+        "run", "lifecycle", "--backend", spec, "--stage", "retrieval", "--out", tmp_path / "run"
+    )
+    rows = json.loads((tmp_path / "run" / "summary.json").read_text())["results"]
+    assert status == 0
+    assert all(0 < row["value"] < 1 for row in rows if row["system"] == spec)

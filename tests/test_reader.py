@@ -1,0 +1,32 @@
+from datetime import datetime
+
+from helpers import memories, scripted, values
+
+from memsys import Memory
+from memsys.reader import Reader
+
+
+def test_the_budget_keeps_the_best_memories():
+    reader = Reader(scripted())
+    assert values(reader.fit(memories("a b", "c d", "e"), budget=7)) == ["a b", "c d"]
+
+
+def test_one_huge_memory_is_cut_to_the_budget_rather_than_lost():
+    reader = Reader(scripted())
+    assert values(reader.fit(memories("one two three four five"), budget=4)) == ["one two three "]
+
+
+def test_the_prompt_has_date_and_speaker():
+    context = scripted("Hello")
+    Reader(context).reply("Hi", [Memory("m", "Likes tea", time=datetime(2021, 3, 1), speaker="Ann")])
+    assert "- 2021-03-01 Ann: Likes tea" in context.model.engine.prompts[0]
+
+
+def test_a_real_model_answers_from_its_notes(real_context):
+    reader = Reader(real_context)
+    options = ["You live in Oslo.", "You live in Lima."]
+    for city in ("Oslo", "Lima"):
+        notes = memories(f"I live in {city}.")
+        assert city in reader.choose("Where do I live?", notes, options)
+        assert city in reader.choose("Where do I live?", notes, options[::-1])
+    assert "Lima" in reader.reply("Which city do I live in?", notes, max_tokens=24)

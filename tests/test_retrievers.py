@@ -1,0 +1,65 @@
+import pytest
+from helpers import MINILM, scripted
+
+from memsys import InputError
+
+SMALL = [f"dense:embedder={MINILM}", f"hybrid:embedder={MINILM}", f"rerank:first.embedder={MINILM}"]
+FACTS = ["Drives a blue van", "Is allergic to peanuts", "Plays the cello", "Has a terrier named Bo"]
+SCRIPTS = {
+    "花生": ["我住在上海", "我对花生过敏", "我养了一只猫"],
+    "ラーメン": ["東京に住んでいます", "毎週ラーメンを食べます", "犬を飼っています"],
+    "고양이": ["서울에 삽니다", "저는 고양이를 키웁니다", "커피를 좋아해요"],
+    "แมว": ["ฉันอยู่กรุงเทพ", "ฉันเลี้ยงแมวสองตัว", "ฉันชอบกาแฟ"],
+    "кошка": ["Живу в Казани", "Гуляю с кошкой", "Люблю кофе"],
+}
+
+
+def ranking(spec, texts, query, k=10):
+    retriever = scripted().build("retriever", spec)
+    retriever.index(texts)
+    return [hit.position for hit in retriever.search(query, k)]
+
+
+@pytest.mark.parametrize("spec", ["bm25", "hybrid"])
+@pytest.mark.parametrize("keyword", SCRIPTS)
+def test_a_keyword_finds_its_memory_in_any_script(spec, keyword):
+    assert ranking(spec, SCRIPTS[keyword], keyword)[0] == 1
+
+
+def test_a_query_in_another_script_finds_an_english_memory():
+    assert ranking("dense", FACTS, "我会演奏什么乐器？")[0] == 2
+
+
+@pytest.mark.parametrize("spec", [*SMALL, "hybrid"])
+def test_meaning_is_found_without_a_shared_word(spec):
+    found = ranking(spec, FACTS, "Which musical instrument?")
+    assert found[0] == 2
+    assert sorted(found) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("spec", ["bm25", *SMALL])
+def test_empty_pools_and_queries_are_no_error(spec):
+    assert ranking(spec, [], "cello") == []
+    assert sorted(ranking(spec, ["", "the"], "")) == [0, 1]
+    assert len(ranking(spec, FACTS, "cello", k=2)) == 2
+
+
+@pytest.mark.parametrize("spec", ["bm25", *SMALL])
+def test_each_text_finds_itself_as_the_pool_grows_and_shrinks(spec):
+    retriever = scripted().build("retriever", spec)
+    a, b, c, d = FACTS
+    for pool in ([a, b], [a, b, c], [a, c], [a, c, d]):
+        retriever.index(pool)
+        assert [pool[retriever.search(text, 1)[0].position] for text in pool] == pool
+        assert len(retriever.search(b, 10)) == len(pool)
+
+
+def test_reranking_reorders_only_its_depth():
+    query = "Which musical instrument?"
+    assert ranking("rerank:first=bm25", FACTS, query)[0] == 2
+    assert ranking("rerank:first=bm25,depth=2", FACTS, query)[2:] == [2, 3]
+
+
+def test_an_embedder_is_refused_as_a_reranker():
+    with pytest.raises(InputError, match="not a cross-encoder"):
+        ranking(f"rerank:first=bm25,model={MINILM}", FACTS, "cello")
