@@ -104,12 +104,15 @@ def test_translations_and_paraphrases_are_stored_with_the_right_turn(said, value
 
 def test_a_session_longer_than_the_window_is_read_in_parts_in_one_batch():
     context = scripted(lambda prompt: SESAME if "sesame" in prompt else extracted(), window=1000)
-    found, spent = extract(context, session("I'm allergic to sesame. " + "And so on. " * 900, "The end."))
+    found, spent = extract(
+        context,
+        session("I'm allergic to sesame. " + "".join(f"And so {n}. " for n in range(900)), "The end."),
+    )
     assert values(found) == ["Allergic to sesame"]
     assert spent.failed_calls == []
     [batch] = context.model.engine.batches
-    assert len(batch) > 1
-    assert " ".join(context.model.engine.prompts).count("And so on.") == 900
+    assert len(batch) > 3
+    assert " ".join(context.model.engine.prompts).count("And so") == 900
 
 
 def test_one_failed_part_does_not_lose_the_others():
