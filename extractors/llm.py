@@ -5,7 +5,8 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, Field, PositiveInt
 
 from memsys import Context, Failure, Memory, Message, Turn, usage
-from memsys.grounding import outside_fiction, supporting
+from memsys.cues import outside_fiction
+from memsys.grounding import supporting
 from memsys.models.output import few_shot, object_schema
 from memsys.records import MemoryType, fresh_id
 from memsys.scheduler import gather
@@ -72,7 +73,7 @@ class ModelExtractor:
         self._context = context
         self._part_tokens = part_tokens
         self._max_memories = max_memories
-        self._adapter = adapter
+        self._adapter = context.adapter(adapter)
 
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
         model = self._context.model

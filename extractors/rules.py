@@ -1,8 +1,8 @@
 import re
 from collections.abc import Sequence
 
-from memsys import Context, Memory, Turn
-from memsys.grounding import outside_fiction
+from memsys import Context, Memory, Turn, usage
+from memsys.cues import outside_fiction
 from memsys.models import defaults
 from memsys.records import fresh_id
 from memsys.text import sentences, terms, utf8_size
@@ -29,7 +29,7 @@ class RuleExtractor:
             (turn, sentence)
             for turn in turns
             if turn.role == "user"
-            for sentence in sentences(outside_fiction(turn.text))
+            for sentence in _real_sentences(turn.text)
             if _is_about_speaker(sentence)
         ]
         cosines = self._embedder.similarity(
@@ -47,6 +47,12 @@ class RuleExtractor:
             )
             for (turn, sentence), row in zip(found, cosines, strict=True)
         ]
+
+
+def _real_sentences(text: str) -> list[str]:
+    if (real := outside_fiction(text)) != text:
+        usage.count("role_play_skipped")
+    return sentences(real)
 
 
 def _is_about_speaker(sentence: str) -> bool:

@@ -1,12 +1,12 @@
 """Two ways to decide what a new memory does to the ones already held."""
 
-import re
 from collections.abc import Sequence
 from typing import Annotated, get_args
 
 from pydantic import BaseModel, Field
 
 from memsys import Change, Context, Failure, Memory, Message, usage
+from memsys.cues import asks_to_forget
 from memsys.models import defaults
 from memsys.models.encoders import Embedder
 from memsys.models.output import few_shot, object_schema
@@ -17,17 +17,10 @@ from . import labels
 Share = Annotated[float, Field(ge=0, le=1)]
 
 _CANDIDATES = 3
-_RETRACTION = re.compile(
-    r"(^|\bplease |\bto |\byou (can |should )?|[,;:] )(forget|disregard|erase) (that|what|about|the|my|it)\b"
-    r"|\bscratch that\b|\btake (that |it )?back\b|\b(do not|don't) remember (that|this)\b",
-    re.IGNORECASE,
-)
-_NOT_A_RETRACTION = re.compile(r"\b(not|never|n't|hard|easy|tend|seem)( \w+)? (to )?forget", re.IGNORECASE)
 
 
 def _asks_to_forget(memory: Memory) -> bool:
-    said = _RETRACTION.search(memory.value) and not _NOT_A_RETRACTION.search(memory.value)
-    return memory.label == labels.FORGET or bool(said)
+    return memory.label == labels.FORGET or asks_to_forget(memory.value)
 
 
 def _nearest(embedder: Embedder, new: Memory, current: Sequence[Memory]) -> list[tuple[Memory, float]]:
@@ -108,7 +101,7 @@ class ModelUpdater:
     ) -> None:
         self._context = context
         self._embedder = context.embedder(embedder)
-        self._adapter = adapter
+        self._adapter = context.adapter(adapter)
 
     def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
         if change := _repeated(new, current):

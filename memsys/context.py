@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from memsys import registry
+from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.engine import Engine
@@ -12,7 +13,7 @@ from memsys.models.runtime import Runtime
 
 
 class Context:
-    """Holds one copy of each model for all users. A model is fetched and loaded when it is first needed."""
+    """Holds one copy of each model for all users. A model is loaded when it is first needed."""
 
     def __init__(
         self,
@@ -45,17 +46,27 @@ class Context:
             from memsys.models.local import LocalEngine  # Imports torch.
 
             engine = LocalEngine(self.model_name, self.runtime)
-        return LanguageModel(engine, self.runtime.cache, self.seed)
+        return LanguageModel(engine, self.runtime, self.seed)
 
     def embedder(self, name: str) -> Embedder:
         if name not in self._embedders:
-            self._embedders[name] = Embedder(name, self.runtime)
+            self._embedders[name] = Embedder(self._named(name), self.runtime)
         return self._embedders[name]
 
     def pair_scorer(self, name: str) -> PairScorer:
         if name not in self._pair_scorers:
-            self._pair_scorers[name] = PairScorer(name, self.runtime)
+            self._pair_scorers[name] = PairScorer(self._named(name), self.runtime)
         return self._pair_scorers[name]
+
+    def adapter(self, name: str | None) -> str | None:
+        """The name to pass in the model's calls, once it is known that the adapter can be had."""
+        return name and self._named(name)
+
+    def _named(self, name: str) -> str:
+        """Fetch a model that the user named right away, so that a typo does not stop a run halfway."""
+        if name not in defaults.ENCODERS:
+            self.runtime.files(name)
+        return name
 
     def build(self, kind: registry.Kind, spec: str, *arguments: object) -> Any:
         """A new backend, extractor, updater or retriever, as its SPEC describes it."""

@@ -1,36 +1,15 @@
 """Checks that what a model wrote about the user rests on something that the user said."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from memsys.context import Context
 from memsys.models import defaults
-from memsys.text import sentences, terms
+from memsys.text import terms
 
 _MIN_SHARE = 0.5
 _MIN_COSINE = 0.4
 # Any memory may use these words, so sharing one with a turn shows nothing.
 _FILLER = frozenset(terms("user users like likes want wants prefers enjoys interested asks thanks please"))
-_FICTION = re.compile(
-    r"\b(pretend|role-?\s?play|in character|let's say|(imagine|suppose) (that )?(I|we)\b"
-    r"|in (this|our|the) (story|game|scene|campaign))|角色扮演|假装",
-    re.IGNORECASE,
-)
-
-
-def is_fiction(text: str) -> bool:
-    """Whether the text announces make-believe. It knows a few English and Chinese phrases."""
-    return bool(_FICTION.search(text))
-
-
-def outside_fiction(text: str) -> str:
-    """The text up to the sentence that announces make-believe."""
-    real = []
-    for sentence in sentences(text):
-        if is_fiction(sentence):
-            break
-        real.append(sentence)
-    return " ".join(real)
 
 
 def supporting(

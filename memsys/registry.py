@@ -1,22 +1,17 @@
 """From a SPEC, such as `embedding:retriever=bm25` or `mine.py:Mine:depth=3`, to an object."""
 
-import importlib.util
 import inspect
 import pkgutil
 import re
-import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
 from memsys.errors import InputError, first_problem, unknown_name
-from memsys.files import sha256
-from memsys.records import fresh_id
+from memsys.plugins import Plugin, from_entry_point, from_file
 
 Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever"]
 
@@ -60,13 +55,6 @@ _METHODS: dict[Kind, tuple[str, ...]] = {
     "retriever": ("index", "search"),
 }
 _SPEC = re.compile(r"(?P<name>[^=]+?\.py:\w+|[^:]*)(?::(?P<options>.*))?", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Plugin:
-    factory: Callable[..., Any]
-    code: dict[str, str]
-    """Hashes of its source files, by name. Empty for a built-in."""
 
 
 @cache
@@ -135,7 +123,7 @@ def find(kind: Kind, name: str) -> Plugin:
     if ".py:" not in name and name not in table(kind):
         raise unknown_name(kind, name, table(kind))
     try:
-        plugin = _from_file(name) if ".py:" in name else _from_entry_point(table(kind)[name])
+        plugin = from_file(*name.rsplit(":", 1)) if ".py:" in name else from_entry_point(table(kind)[name])
     except InputError:
         raise
     except Exception as error:
@@ -143,39 +131,3 @@ def find(kind: Kind, name: str) -> Plugin:
     if missing := [method for method in _METHODS[kind] if not hasattr(plugin.factory, method)]:
         raise InputError(f"'{name}' is no {kind}: it lacks the method '{missing[0]}'.")
     return plugin
-
-
-def _from_entry_point(target: str) -> Plugin:
-    factory = pkgutil.resolve_name(target)
-    top = Path(inspect.getfile(sys.modules[factory.__module__.partition(".")[0]]))
-    files = sorted(top.parent.rglob("*.py")) if top.name == "__init__.py" else [top]
-    return Plugin(factory, {f"{target} {file.relative_to(top.parent)}": sha256(file) for file in files})
-
-
-def _from_file(name: str) -> Plugin:
-    file, _, class_name = name.rpartition(":")
-    path = Path(file).expanduser().resolve()
-    if not path.is_file():
-        raise InputError(f"No such plug-in file: {file}")
-    module, sources = _import_file(path)
-    if not hasattr(module, class_name):
-        classes = [key for key, value in vars(module).items() if inspect.isclass(value)]
-        raise unknown_name(f"class in {file}", class_name, classes)
-    code = {str(Path(file).parent / source.relative_to(path.parent)): sha256(source) for source in sources}
-    return Plugin(getattr(module, class_name), code)
-
-
-@cache
-def _import_file(path: Path) -> tuple[object, list[Path]]:
-    """The module, and the files that it is made of: itself and what it imports from beside it."""
-    spec = importlib.util.spec_from_file_location(f"memsys_plugin_{fresh_id(str(path))}", path)
-    assert spec and spec.loader, "every .py file has a loader"
-    module = importlib.util.module_from_spec(spec)
-    before = set(sys.modules)
-    sys.modules[spec.name] = module
-    sys.path.append(str(path.parent))
-    # Compiled here because Python's bytecode cache misses an edit that keeps the size and the second.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    files = [getattr(sys.modules[name], "__file__", None) for name in set(sys.modules) - before]
-    beside = [Path(file) for file in files if isinstance(file, str) and "site-packages" not in file]
-    return module, sorted({path, *(file for file in beside if file.is_relative_to(path.parent))})

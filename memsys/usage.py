@@ -14,6 +14,8 @@ from memsys.scheduler import clock
 class Usage:
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    model_calls: int = 0
+    """Of the language model, failed ones included."""
     seconds: float = 0.0
     counts: dict[str, int] = field(default_factory=dict)
     """Incidents by name, such as repaired JSON or a memory that no turn supports."""
@@ -36,7 +38,9 @@ def metering(usage: Usage) -> Iterator[Usage]:
 
 
 def spend(prompt_tokens: int, completion_tokens: int) -> None:
+    """Book one call of the language model."""
     if usage := _current.get():
+        usage.model_calls += 1
         usage.prompt_tokens += prompt_tokens
         usage.completion_tokens += completion_tokens
 

@@ -15,8 +15,8 @@ class Dense:
     """Cosine search in an exact FAISS index. `auto` picks the embedder by the query's script."""
 
     def __init__(self, context: Context, embedder: str = "auto") -> None:
-        self._context = context
-        self._embedder = embedder
+        names = (defaults.EMBEDDER, defaults.MULTILINGUAL_EMBEDDER) if embedder == "auto" else (embedder,) * 2
+        self._for_latin, self._for_others = map(context.embedder, names)
         self._texts: list[str] = []
         self._indexes: dict[str, Any] = {}
 
@@ -28,7 +28,7 @@ class Dense:
     def search(self, query: str, k: int) -> list[Hit]:
         if not self._texts or k < 1:
             return []
-        embedder = self._context.embedder(self._embedder_for(query))
+        embedder = self._for_latin if _is_latin(query) else self._for_others
         vector = embedder.queries([query])
         index = self._indexes.setdefault(embedder.name, faiss.IndexFlatIP(vector.shape[1]))
         if unindexed := self._texts[index.ntotal :]:
@@ -37,9 +37,7 @@ class Dense:
         hits = map(Hit, positions[0].tolist(), scores[0].tolist())
         return sorted(hits, key=lambda hit: (-hit.score, hit.position))
 
-    def _embedder_for(self, query: str) -> str:
-        if self._embedder != "auto":
-            return self._embedder
-        # Latin words against other letters: Chinese text full of English names is still Chinese.
-        is_latin = len(_LATIN.findall(query)) >= len(_OTHER_LETTER.findall(query))
-        return defaults.EMBEDDER if is_latin else defaults.MULTILINGUAL_EMBEDDER
+
+def _is_latin(text: str) -> bool:
+    """Latin words against other letters: Chinese text full of English names is still Chinese."""
+    return len(_LATIN.findall(text)) >= len(_OTHER_LETTER.findall(text))

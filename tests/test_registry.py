@@ -5,7 +5,7 @@ from helpers import scripted
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsys import InputError, registry
+from memsys import Context, InputError, registry
 
 WORD = st.text("abc_/-", min_size=1, max_size=6)
 PLUGIN = """
@@ -71,3 +71,28 @@ def test_an_installed_package_plugs_in_by_entry_point(tmp_path, monkeypatch):
     context = scripted()
     assert context.build("backend", "theirs:depth=2").options == (2, False)
     assert list(context.plugin_code) == ["their_package:Mine their_package.py"]
+
+
+def test_helpers_are_hashed_even_if_imported_late_and_may_not_clash(tmp_path):
+    for version in ("v1", "v2"):
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "mine.py").write_text(PLUGIN + "def late():\n    from my_helper import x\n")
+        (tmp_path / version / "my_helper.py").write_text("x = 1")
+    context = scripted()
+    context.build("backend", f"{tmp_path}/v1/mine.py:Mine")
+    assert list(context.plugin_code) == [f"{tmp_path}/v1/mine.py", f"{tmp_path}/v1/my_helper.py"]
+    with pytest.raises(InputError, match="each import their own 'my_helper'"):
+        context.build("backend", f"{tmp_path}/v2/mine.py:Mine")
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "embedding:retriever.embedder=./typo",
+        "structured:updater.model=./typo",
+        "structured:extractor.adapter=./typo",
+    ],
+)
+def test_a_model_that_a_spec_names_is_checked_at_once(spec):
+    with pytest.raises(InputError, match="No such model folder"):
+        Context().build("backend", spec)

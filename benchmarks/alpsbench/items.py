@@ -1,6 +1,7 @@
 """What extraction and update share: both end in a list of memory items."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ class ItemsBenchmark(Benchmark):
 
     def __init__(self, context: Context, release: Release) -> None:
         self._embedder = context.embedder(metrics.MATCHER)
-        self.data, self.notes = release.hashes, release.notes
+        self.split, self.data, self.notes = release.split, release.hashes, release.notes
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         return self._score(probe.gold, _as_items(probe, output.memories))
@@ -80,13 +81,11 @@ class ItemsBenchmark(Benchmark):
         cases: dict[str, Case] = {key: probe.gold for key, probe in self._probes().items()}
         if any(case.gold is None for case in cases.values()):
             raise InputError("This split has no gold, so its predictions cannot be scored here.")
-        predictions = by_id(path, ItemsPrediction, known=cases)
-        items = [
-            item for key, row in predictions.items() for item in (*row.memory_items, *(cases[key].gold or ()))
-        ]
+        predictions = _read_predictions(path, cases)
+        items = [item for key, row in predictions.items() for item in (*row, *(cases[key].gold or ()))]
         self._embedder.queries([metrics.as_text(item.value) for item in items])  # In large batches.
         return {
-            key: self._score(case, predictions[key].memory_items)
+            key: self._score(case, predictions[key])
             if key in predictions
             else [replace(score, value=None) for score in self._score(case, [])]
             for key, case in cases.items()
@@ -94,6 +93,23 @@ class ItemsBenchmark(Benchmark):
 
     def _probes(self) -> dict[str, Probe]:
         return {probe.id: probe for episode in self.episodes for probe in episode.probes}
+
+
+def _read_predictions(path: Path, known: Collection[str]) -> dict[str, list[Item]]:
+    """As lenient as the official scorer, but not as silent."""
+    rows = by_id(path, ItemsPrediction, known)
+    odd = [
+        key
+        for key, row in rows.items()
+        for item in row.memory_items
+        if not isinstance(item, Item) or item.value is None
+    ]
+    if odd:
+        logging.getLogger("memsys").warning(
+            "%s: %d items, the first in row %r, are no objects (left out) or lack a value (scored as empty).",
+            *(path, len(odd), odd[0]),
+        )
+    return {key: [item for item in row.memory_items if isinstance(item, Item)] for key, row in rows.items()}
 
 
 def _as_items(probe: Probe, memories: Sequence[Memory]) -> list[Item]:

@@ -1,4 +1,5 @@
 import random
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -64,7 +65,7 @@ class Retrieval(Benchmark):
             raise InputError(release.notes[-1])
         # A user's levels side by side keep the cost of each stretch of the run the same.
         self.episodes = sorted(episodes, key=lambda episode: episode.user)
-        self.data, self.notes = release.hashes, release.notes
+        self.split, self.data, self.notes = release.split, release.hashes, release.notes
         self._default_level = wanted[0]
 
     def _read(self, release: Release, track: str, selection: Selection) -> list[RetrievalRow]:
@@ -136,6 +137,11 @@ class Retrieval(Benchmark):
                     }
                 )
         return files
+
+    @classmethod
+    def submission_options(cls, path: Path) -> Mapping[str, str]:
+        named = re.findall(r"(?<![a-z\d])d(1000|[1357]00)(?!\d)", f"{path.parent.name}/{path.name}".lower())
+        return {"distractors": named[-1] if named else "100"}
 
     def score_submission(self, path: Path) -> Mapping[str, list[Score]]:
         """A submission has one pick for each row, so there is recall@1 and no other metric."""

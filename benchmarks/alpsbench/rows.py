@@ -18,7 +18,7 @@ class Item(BaseModel):
     memory_id: Any = None
     type: Any = None
     label: Any = None
-    value: Any
+    value: Any = None
     confidence: Any = None
     time_scope: Any = None
     emotion: Any = None
@@ -82,7 +82,7 @@ class ReferenceRow(Keyed, Generic[Content]):
 
 
 class ItemsPrediction(Keyed):
-    memory_items: list[Item]
+    memory_items: list[Annotated[Item | Any, Field(union_mode="left_to_right")]]
 
 
 class RetrievalPrediction(Keyed):

@@ -26,7 +26,7 @@ class Lifecycle(Benchmark):
     notes = ("lifecycle is synthetic: its users, dialogues and labels come from templates.",)
 
     def __init__(self, context: Context, selection: Selection, filler: NonNegativeInt = 0) -> None:
-        split = (selection.split or "dev").lower()
+        self.split = split = (selection.split or "dev").lower()
         if split not in _SPLITS:
             raise unknown_name("split", split, _SPLITS)
         users = [f"{split}-{selection.seed}-{number}" for number in range(selection.limit or _USERS)]

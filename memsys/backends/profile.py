@@ -7,8 +7,9 @@ from pydantic import BaseModel, PositiveInt
 from memsys import usage
 from memsys.backends.embedding import Embedding
 from memsys.context import Context
+from memsys.cues import asks_to_forget, outside_fiction
 from memsys.errors import Failure
-from memsys.grounding import outside_fiction, supporting
+from memsys.grounding import supporting
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Memory, Message, Turn, fresh_id
 from memsys.text import numbered, sentences, user_parts
@@ -131,8 +132,10 @@ class Profile:
         if len(texts) >= self._max_lines:
             usage.count("profile_at_max_lines")
         lines = [line for text in texts if (line := self._traced(text, sources))]
-        # Lines that were all invented are no reason to forget the true ones.
-        return lines[: self._max_lines] if lines or not texts else self.memories()
+        if self._lines and not lines and not any(asks_to_forget(source.value) for source in sources):
+            usage.count("empty_rewrite_ignored")
+            return self.memories()
+        return lines[: self._max_lines]
 
     def _traced(self, text: str, sources: list[Memory]) -> Memory | None:
         if kept := next((line for line in self._lines if line.value == text), None):

@@ -84,6 +84,8 @@ class Benchmark(ABC):
     """Constructed as `Class(context, selection, **options)`."""
 
     episodes: Sequence[Episode]
+    split: str | None = None
+    """The one that it read, which is its default if the user named none."""
     data: Mapping[str, str] = {}
     """Hashes of the data that it read, by name."""
     notes: Sequence[str] = ()
@@ -99,6 +101,11 @@ class Benchmark(ABC):
 
     def submission(self, samples: Sequence[Sample]) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         """One system's predictions in the official format: rows by file name."""
+        return {}
+
+    @classmethod
+    def submission_options(cls, path: Path) -> Mapping[str, str]:
+        """The options with which to score this file, unless the user gives others."""
         return {}
 
     def score_submission(self, path: Path) -> Mapping[str, list[Score]]:

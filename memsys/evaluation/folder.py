@@ -34,7 +34,7 @@ class RunFolder:
             raise InputError(
                 f"Another run is writing to {self.path}. Wait, or choose another --out."
             ) from None
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        except OSError as error:
             raise InputError(f"Cannot use {self.path} as a run folder: {error.strerror}.") from None
         try:
             yield

@@ -33,6 +33,7 @@ class Match:
     def _ask(self, episode: Episode) -> list[tuple[Probe, Output | Exception, Usage]]:
         asked = []
         broken: Exception | None = None
+        calls, failed_calls = 0, []
         outputs = self.system.play(episode, self.budget)
         for probe in episode.probes:
             with metering(Usage()) as usage:
@@ -40,6 +41,11 @@ class Match:
                     output = broken or next(outputs)
                 except Exception as error:
                     output = broken = error
+            calls += usage.model_calls
+            failed_calls += usage.failed_calls
+            if len(failed_calls) >= calls > 0 and isinstance(output, Output):
+                # It holds just what it was loaded with, which some metrics would reward.
+                output = Failure("every_call_failed", failed_calls[0])
             asked.append((probe, output, usage))
         try:
             outputs.close()

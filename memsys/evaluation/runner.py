@@ -21,6 +21,7 @@ from memsys.files import write_atomically
 from memsys.scheduler import interleave
 
 _BATCHES_IN_FLIGHT = 3
+_FALSE_START_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def run(plan: Plan, context: Context, out: Path) -> Run:
                 logged |= new
         except InputError:
             # Such as a misspelt model. Left here, the false start would refuse the corrected command.
-            if not earlier and {key[1] for key in logged} != {match.system_name for match, _ in tasks}:
+            if not earlier and sum(sample.seconds for sample in logged.values()) < _FALSE_START_SECONDS:
                 folder.discard()
             raise
         finished = Run(manifest, _in_order(tasks, matches, logged))
@@ -69,6 +70,7 @@ def _manifest(plan: Plan, context: Context, matches: Sequence[Match], tasks: Seq
     settings = asdict(plan)
     settings["backends"] = list(plan.backends)
     settings |= settings.pop("selection")
+    settings["split"] = matches[0].benchmark.split
     del settings["data"]  # The hashes say what the data is; it may move.
     settings |= {"model": context.model_name, "device": runtime.device, "dtype": runtime.dtype}
     notes = [note for match in matches for note in match.benchmark.notes]

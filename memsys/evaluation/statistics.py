@@ -80,7 +80,12 @@ def mean_interval(strata: Sequence[Sequence[Observation]], top: float = 1.0) -> 
         return mean, 0.0, top
     share = min(max(mean / top, 0.0), 1.0)
     variance = sum(effect**2 for effect in influence.values()) * users / (users - 1)
-    size = share * (1 - share) / variance if variance > 1e-15 and 0 < share < 1 else users
+    # Users who score alike may hide a rare one who does not. So the size goes above their number only
+    # as far as it would with half a user more at each end of the scale.
+    cautious = share * (1 - share) / (variance + (share**2 + (1 - share) ** 2) / (2 * users**2))
+    size = max(users, cautious)
+    if variance > 1e-15 and 0 < share < 1:
+        size = min(size, share * (1 - share) / variance)
     spread = float(stdtrit(users - 1, 0.975)) ** 2 / size
     centre = (share + spread / 2) / (1 + spread)
     half = (spread * share * (1 - share) + spread**2 / 4) ** 0.5 / (1 + spread)

@@ -4,7 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+from memsys import registry
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Selection
@@ -29,6 +31,9 @@ def score_submission(spec: str, path: Path, selection: Selection, context: Conte
         raise InputError(f"A file holds the predictions for one benchmark. Name one of: {', '.join(specs)}.")
     if not path.is_file():
         raise InputError(f"No such predictions file: {path}")
+    kind: Any = registry.find("benchmark", name).factory
+    options = {**kind.submission_options(path), **registry.parse(spec)[1]}
+    spec = f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}"
     benchmark: Benchmark = context.build("benchmark", spec, selection)
     scores = benchmark.score_submission(path)
     return [

@@ -24,12 +24,17 @@ _JSON_STYLE: Any = {
 }
 
 
+def overflow() -> Failure:
+    return Failure("overflow", "The model's scores are not finite. Try --dtype float32.")
+
+
 class _Sequence:
     def __init__(self, request: GenerateRequest, matcher: llguidance.LLMatcher | None) -> None:
         self.request = request
         self.matcher = matcher
         self.tokens: list[int] = []
         self.finished = False
+        self.overflowed = False
         # Seeded by the request alone, so that a sample does not depend on its neighbours in the batch.
         self._random = torch.Generator().manual_seed(int(fresh_id(request.seed, request.messages), 16))
 
@@ -47,7 +52,7 @@ class _Sequence:
 
     @property
     def running(self) -> bool:
-        return not self.finished and len(self.tokens) < self.request.max_tokens
+        return not (self.finished or self.overflowed) and len(self.tokens) < self.request.max_tokens
 
 
 class Decoder:
@@ -74,6 +79,9 @@ class Decoder:
         logits = rows.feed(unread)
         rows.expect_many_steps()
         while True:
+            for position in (~logits[:, -1].amax(dim=-1).isfinite()).nonzero().flatten().tolist():
+                active[position].overflowed = True
+                logits[position] = 0
             logits = self._constrain(logits[:, -1], active)
             for sequence, row, likeliest in zip(active, logits, logits.argmax(dim=-1).tolist(), strict=True):
                 token = sequence.sample(row) if sequence.request.temperature else likeliest
@@ -103,6 +111,8 @@ class Decoder:
         return logits.masked_fill(torch.from_numpy(~allowed).to(logits.device), -torch.inf)
 
     def _result(self, sequence: _Sequence, prompt_tokens: int) -> Completion | Failure:
+        if sequence.overflowed:
+            return overflow()
         if sequence.matcher and sequence.matcher.is_error():
             return Failure("bad_schema", sequence.matcher.get_error().splitlines()[0])
         text = self._tokenizer.decode(

@@ -9,3 +9,4 @@ SMALL_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-xsmall"
+ENCODERS = (EMBEDDER, SMALL_EMBEDDER, MULTILINGUAL_EMBEDDER, RERANKER, ENTAILMENT_MODEL)

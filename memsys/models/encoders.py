@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from memsys.scheduler import Service
 from memsys.text import split
 
 Vectors = NDArray[np.float32]
-Item = TypeVar("Item")
+Item = tuple[str, str]
 
 _VERSION = 1  # Raise it when a change here alters results, so that cached ones are not reused.
 _SAVE_EVERY = 512
@@ -30,7 +30,7 @@ _PREFIXES = {
 }
 
 
-class _Memo(Generic[Item]):
+class _Memo:
     """Looks in memory, then on disk, and only then computes, together with other users' items."""
 
     def __init__(self, name: str, runtime: Runtime, compute: Callable[[Sequence[Item]], Any]) -> None:
@@ -39,7 +39,9 @@ class _Memo(Generic[Item]):
         self._service = Service(self._fetch)
 
     def __call__(self, items: Sequence[Item]) -> Vectors:
-        self._service([item for item in items if item not in self._known])
+        missing = [item for item in items if item not in self._known]
+        "".join(map("".join, missing)).encode()  # What is not text fails here, and not in a shared batch.
+        self._service(missing)
         return np.stack([self._known[item] for item in items]) if items else np.zeros((0, 0), np.float32)
 
     def _fetch(self, items: Sequence[Item]) -> list[Vectors]:
@@ -52,7 +54,7 @@ class _Memo(Generic[Item]):
             batch = missing[start : start + _SAVE_EVERY]
             for item, row in zip(batch, halving(self._compute, batch, lambda _: None), strict=True):
                 if row is None:
-                    raise MemoryError(
+                    raise InputError(
                         f"'{self._name}' does not fit on {self._runtime.device}. Try --device cpu."
                     )
                 self._known[item] = np.asarray(row, np.float32).reshape(-1)
@@ -66,7 +68,7 @@ class Embedder:
     def __init__(self, name: str, runtime: Runtime) -> None:
         self.name = name
         self._runtime = runtime
-        self._embed = _Memo[tuple[str, str]](name, runtime, self._encode)
+        self._embed = _Memo(name, runtime, self._encode)
 
     def queries(self, texts: Sequence[str]) -> Vectors:
         return self._embed([(self.prefixes[0], text) for text in texts])
@@ -121,7 +123,7 @@ class PairScorer:
     def __init__(self, name: str, runtime: Runtime) -> None:
         self.name = name
         self._runtime = runtime
-        self._score = _Memo[tuple[str, str]](name, runtime, self._predict)
+        self._score = _Memo(name, runtime, self._predict)
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
         """A row for each pair. The end of a pair that exceeds the model's window is not read."""

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from memsys.errors import InputError
@@ -52,38 +53,36 @@ def locate(name: str) -> ModelFiles:
 
 
 def _snapshot(name: str) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
 
-    repository, _, revision = name.partition("@")
-
-    def fetch(offline: bool) -> Path:
-        return Path(
-            snapshot_download(
-                repository,
-                revision=revision or None,
-                allow_patterns=_WANTED,
-                ignore_patterns=_UNWANTED,
-                local_files_only=offline,
-            )
-        )
-
+    repository, _, wanted = name.partition("@")
+    fetch = partial(snapshot_download, repository, allow_patterns=_WANTED, ignore_patterns=_UNWANTED)
+    receipts = Path(constants.HF_ASSETS_CACHE) / "memsys"
+    cached = None
     with suppress(OSError, ValueError):
-        if _complete(folder := fetch(offline=True)):
-            return folder
+        cached = Path(str(fetch(revision=wanted or None, local_files_only=True)))
+    # A snapshot that was interrupted, or that another program fetched, may lack the pooling settings or
+    # the chat template, and would still load. So only one that we have fetched ourselves is trusted.
+    if cached and (receipts / cached.name).exists() and _can_load(cached):
+        return cached
     try:
-        folder = fetch(offline=False)
+        folder = Path(str(fetch(revision=cached.name if cached else wanted or None, local_files_only=False)))
     except Exception as error:  # The hub client's errors have no common base across its versions.
+        if cached and _can_load(cached):
+            return cached
         raise InputError(
             f"Cannot get the model '{name}': it is no folder, it is not downloaded, and the hub did not "
             f"give it ({_first_line(error)}). Check the name, your connection and your access to the model."
         ) from error
-    if not _complete(folder):
+    if not _can_load(folder):
         raise InputError(f"Cannot get the model '{name}': its safetensors weights or tokenizer are missing.")
+    with suppress(OSError):  # A shared model cache may be read-only.
+        receipts.mkdir(parents=True, exist_ok=True)
+        (receipts / folder.name).touch()
     return folder
 
 
-def _complete(folder: Path) -> bool:
-    """An interrupted download leaves a snapshot that has only some of its files."""
+def _can_load(folder: Path) -> bool:
     if (folder / "adapter_config.json").exists():
         return (folder / "adapter_model.safetensors").exists()
     index = folder / "model.safetensors.index.json"

@@ -1,22 +1,28 @@
 """The language model as a backend sees it: plain blocking calls that are batched, cached and counted."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from memsys import usage
 from memsys.errors import Failure
-from memsys.models.cache import Cache, cache_key
+from memsys.models.cache import cache_key
 from memsys.models.engine import Completion, Engine, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.output import parse_json, without_thinking
+from memsys.models.runtime import Runtime
 from memsys.records import Message
 from memsys.scheduler import Service
 
 Result = TypeVar("Result")
 
+# A bad request must fail in its own sample, not later in a batch that it shares with others.
+_MESSAGES: TypeAdapter[tuple[Message, ...]] = TypeAdapter(Annotated[tuple[Message, ...], Field(min_length=1)])
+_TEXTS = TypeAdapter(tuple[str, ...])
+_SAVE_EVERY_BATCHES = 2
 _TEMPLATE_TOKENS = 12  # An upper bound on what a chat template adds to each message.
 
 
@@ -26,9 +32,9 @@ class LanguageModel:
     `setting` is the option that makes the caller's prompt smaller; a prompt that cannot fit names it.
     """
 
-    def __init__(self, engine: Engine, cache: Cache, seed: int) -> None:
+    def __init__(self, engine: Engine, runtime: Runtime, seed: int) -> None:
         self.engine = engine
-        self._cache = cache
+        self._runtime = runtime
         self._seed = seed
         self._score = Service(partial(self._cached, engine.score, TypeAdapter(Likelihoods)), cost=1)
         self._generate = Service(partial(self._cached, engine.generate, TypeAdapter(Completion)), cost=2)
@@ -51,7 +57,9 @@ class LanguageModel:
         setting: str = "",
     ) -> str:
         seed = self._seed if temperature else 0  # Greedy calls are shared between seeds.
-        request = GenerateRequest(tuple(messages), max_tokens, None, temperature, seed, adapter)
+        request = GenerateRequest(
+            _MESSAGES.validate_python(messages), max_tokens, None, temperature, seed, adapter
+        )
         completion = self._complete(request, setting)
         if not completion.finished:
             usage.count("reply_cut_at_limit")
@@ -68,7 +76,7 @@ class LanguageModel:
         setting: str = "",
     ) -> Result:
         """Generate under `schema` and read the text as `shape`, a type that pydantic can validate."""
-        request = GenerateRequest(tuple(messages), max_tokens, schema, adapter=adapter)
+        request = GenerateRequest(_MESSAGES.validate_python(messages), max_tokens, schema, adapter=adapter)
         completion = self._complete(request, setting)
         if not completion.finished:
             raise Failure("length_limit", f"The output was still unfinished after {max_tokens} tokens.")
@@ -83,13 +91,15 @@ class LanguageModel:
         setting: str = "",
     ) -> Likelihoods:
         """How likely each continuation is as the start of the assistant's reply."""
-        request = ScoreRequest(tuple(messages), tuple(continuations), adapter)
-        result: Likelihoods = _unwrap(self._score([request])[0], setting)
+        request = ScoreRequest(
+            _MESSAGES.validate_python(messages), _TEXTS.validate_python(continuations), adapter
+        )
+        result: Likelihoods = _call(self._score, request, setting)
         usage.spend(result.prompt_tokens + sum(result.lengths), 0)
         return result
 
     def _complete(self, request: GenerateRequest, setting: str) -> Completion:
-        result: Completion = _unwrap(self._generate([request])[0], setting)
+        result: Completion = _call(self._generate, request, setting)
         usage.spend(result.prompt_tokens, result.completion_tokens)
         return result
 
@@ -101,20 +111,30 @@ class LanguageModel:
     ) -> list[Result | Failure]:
         # The adapter enters the key by its contents, not by the folder that it happens to be in.
         keys = [cache_key(self.engine.identity(r.adapter), asdict(r) | {"adapter": None}) for r in requests]
-        stored = self._cache.get(keys)
+        stored = self._runtime.cache.get(keys)
         results: dict[bytes, Result | Failure] = {key: codec.validate_json(stored[key]) for key in stored}
-        if missing := {
-            key: request for key, request in zip(keys, requests, strict=True) if key not in stored
-        }:
-            fresh = dict(zip(missing, compute(list(missing.values())), strict=True))
+        by_key = dict(zip(keys, requests, strict=True))
+        missing = [key for key in by_key if key not in stored]
+        # In slices of like requests, each saved when done, so that an interruption loses little.
+        missing.sort(key=lambda key: (by_key[key].messages[:-1], len(by_key[key].messages[-1].content)))
+        size = _SAVE_EVERY_BATCHES * self._runtime.batch_size
+        for part in (missing[start : start + size] for start in range(0, len(missing), size)):
+            fresh = dict(zip(part, compute([by_key[key] for key in part]), strict=True))
             # A failure may be this machine's, such as too little memory, so it is not kept.
-            self._cache.put({k: codec.dump_json(v) for k, v in fresh.items() if not isinstance(v, Failure)})
+            self._runtime.cache.put(
+                {k: codec.dump_json(v) for k, v in fresh.items() if not isinstance(v, Failure)}
+            )
             results |= fresh
         return [results[key] for key in keys]
 
 
-def _unwrap(result: Result | Failure, setting: str) -> Result:
+def _call(
+    service: Service[Any, Result | Failure], request: GenerateRequest | ScoreRequest, setting: str
+) -> Result:
+    json.dumps(asdict(request), ensure_ascii=False).encode()  # Raises on what no engine could take.
+    [result] = service([request])
     if not isinstance(result, Failure):
         return result
+    usage.spend(0, 0)
     hint = f" Lower {setting}." if setting and result.kind in ("too_long", "out_of_memory") else ""
     raise Failure(result.kind, result.message + hint)

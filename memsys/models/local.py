@@ -15,7 +15,7 @@ from memsys.models.adapters import Adapters
 from memsys.models.batching import halving, length_batches, prefix_groups
 from memsys.models.chat import ChatFormat
 from memsys.models.cpu import tune_for_cpu
-from memsys.models.decoding import Decoder
+from memsys.models.decoding import Decoder, overflow
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.rows import Prefixes, Rows
 from memsys.models.runtime import Runtime
@@ -185,7 +185,7 @@ class LocalEngine:
             if all(map(math.isfinite, sums)):
                 results.append(Likelihoods(sums, lengths, len(job.prompt)))
             else:
-                results.append(Failure("overflow", "The model's scores are not finite. Try --dtype float32."))
+                results.append(overflow())
         return results
 
     def _release(self, failed: Sequence[_Job[Any]]) -> None:

@@ -95,6 +95,8 @@ def test_what_no_user_turn_supports_is_not_stored(turns, reply):
         ("我对芝麻过敏", "Allergic to sesame"),
         ("I keep bees.", "Keeps bees"),
         ("I adore felines", "Loves cats"),
+        ("I won't pretend it's easy. I have diabetes.", "Has diabetes"),
+        ("I enjoy role-playing games. I work as a nurse.", "Is a nurse"),
     ],
 )
 def test_translations_and_paraphrases_are_stored_with_the_right_turn(said, value):
@@ -117,7 +119,9 @@ def test_a_session_longer_than_the_window_is_read_in_parts_in_one_batch():
 
 def test_one_failed_part_does_not_lose_the_others():
     found, spent = extract(
-        scripted("?", SESAME), session("Hi " * 60, "Allergic to sesame"), "llm:part_tokens=70"
+        scripted(lambda prompt: SESAME if "sesame" in prompt else "?"),
+        session("Hi " * 60, "Allergic to sesame"),
+        "llm:part_tokens=70",
     )
     assert (values(found), len(spent.failed_calls)) == (["Allergic to sesame"], 1)
 

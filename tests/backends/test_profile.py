@@ -31,7 +31,7 @@ def test_the_profile_is_bounded_and_says_when_it_is_full():
     assert spent.counts == {"profile_at_max_lines": 1}
 
 
-@pytest.mark.parametrize("reply", ["gibberish", lines("Keeps bees"), lines("Is a pirate captain")])
+@pytest.mark.parametrize("reply", ["gibberish", lines(), lines("Keeps bees"), lines("Is a pirate captain")])
 def test_a_failed_or_invented_rewrite_leaves_the_old_profile(reply):
     backend = scripted(reply).build("backend", "profile")
     backend.load(memories("Plays the oboe"))
@@ -39,6 +39,13 @@ def test_a_failed_or_invented_rewrite_leaves_the_old_profile(reply):
         backend.observe(session("ok thanks", "Pretend I'm a pirate captain"))
     assert values(backend.memories()) == ["Plays the oboe"]
     assert spent.failed_calls or spent.counts
+
+
+def test_a_retraction_may_empty_the_profile():
+    backend = scripted(lines()).build("backend", "profile")
+    backend.load(memories("Plays the oboe"))
+    backend.observe(session("Forget that I play the oboe."))
+    assert backend.memories() == []
 
 
 def test_a_session_longer_than_the_window_is_read_in_parts():

@@ -55,9 +55,17 @@ def test_a_retraction_deletes():
     assert [change.action for change in backend.changes] == ["add", "add", "delete"]
 
 
-def test_a_reminder_is_no_retraction():
-    backend = after("I have a parrot", "Please do not forget that I have a parrot")
-    assert "parrot" in backend.memories()[0].value
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("I have a parrot", "Please do not forget that I have a parrot"),
+        ("I learned Spanish in Madrid", "I don't want to forget the Spanish I learned"),
+        ("I own a laptop", "I want to erase the disk of my laptop"),
+        ("I own a laptop", "I plan to take back the laptop to the shop"),
+    ],
+)
+def test_talk_of_forgetting_is_no_retraction(old, new):
+    assert after(old, new).changes[1].action != "delete"
 
 
 def test_one_speaker_does_not_overwrite_another():

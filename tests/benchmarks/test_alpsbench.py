@@ -166,6 +166,24 @@ def test_missing_predictions_are_unscored_and_unknown_ones_refused(data, tmp_pat
         score_submission("alpsbench/retrieval", path, Selection(data), scripted())
 
 
+def test_a_files_name_gives_its_level(data, tmp_path):
+    path = write_jsonl(
+        tmp_path / "task3_d300.jsonl", [{"benchmark_id": "LEAK_0", "selected_memory_id": "m9"}]
+    )
+    with pytest.raises(InputError, match="no d300"):
+        score_submission("alpsbench/retrieval", path, Selection(data), scripted())
+    assert score_submission("alpsbench/retrieval:distractors=100", path, Selection(data), scripted())
+
+
+def test_odd_items_are_scored_as_officially_but_with_a_warning(data, tmp_path, caplog):
+    row = {"benchmark_id": "LEAK_0", "memory_items": [{"value": "Loves origami"}, "a string", {"label": "x"}]}
+    samples = score_submission(
+        "alpsbench/extraction", write_jsonl(tmp_path / "p", [row]), Selection(data), scripted()
+    )
+    assert result(summarize(samples), "p", "semantic_f1").value == pytest.approx(2 / 3)
+    assert "2 items, the first in row 'LEAK_0'" in caplog.text
+
+
 def test_a_download_is_checked_against_its_pointer_and_kept(data, tmp_path, monkeypatch):
     for path in (data / "dev/task1").iterdir():
         (pointer := tmp_path / "pointers" / path.relative_to(data)).parent.mkdir(parents=True, exist_ok=True)

@@ -1,3 +1,4 @@
+import itertools
 import json
 from dataclasses import replace
 
@@ -192,3 +193,23 @@ def test_a_turn_cap_is_applied_and_stated(tmp_path):
     finished = run(replace(PLAN, backends=[KEYWORD], stage="extraction", turn_cap=5), scripted(), tmp_path)
     assert max(len(memory.value) for sample in finished.samples for memory in sample.memories) == 5
     assert "Every turn was cut to its first 5 characters." in finished.manifest.notes
+
+
+def test_a_backend_whose_every_call_fails_earns_nothing_for_what_it_was_loaded_with(tmp_path):
+    plan = Plan("alpsbench/update", ["profile", "structured"], Selection(write_alpsbench(tmp_path / "data")))
+    samples = run(plan, scripted(Failure("out_of_memory", "No room.")), tmp_path / "run").samples
+    for system in plan.backends:
+        assert result(summarize(samples), system, "paper_score").value == 0
+        assert all("part_tokens" in sample.failure for sample in samples if sample.system == system)
+
+
+def test_a_late_error_keeps_the_finished_samples(tmp_path, monkeypatch):
+    monkeypatch.setattr("memsys.usage.clock", itertools.count(step=10).__next__)
+    with pytest.raises(InputError):
+        run(replace(PLAN, backends=["oracle", "profile"], stage="update"), context_for("./gone"), tmp_path)
+    assert '"oracle"' in (tmp_path / "samples.jsonl").read_text()
+
+
+def test_naming_the_default_split_is_the_same_run(tmp_path):
+    first = run(PLAN, scripted(), tmp_path)
+    assert run(replace(PLAN, selection=Selection(split="dev", limit=3)), scripted(), tmp_path) == first

@@ -37,8 +37,8 @@ def test_a_few_perfect_users_do_not_give_certainty():
     assert mean_interval([[("a", 0.5)]]) == (0.5, 0, 1)
 
 
-@pytest.mark.parametrize("users", [6, 40])
-def test_intervals_cover_the_truth_when_users_differ(users):
+@pytest.mark.parametrize(("users", "most"), [(6, 999), (40, 985)])
+def test_intervals_cover_the_truth_when_users_differ(users, most):
     random = np.random.default_rng(0)
     covered = 0
     for _ in range(1000):
@@ -48,7 +48,17 @@ def test_intervals_cover_the_truth_when_users_differ(users):
         ]
         _, low, high = mean_interval([answers])
         covered += low <= 2 / 3 <= high
-    assert 925 <= covered <= 985
+    assert 925 <= covered <= most
+
+
+def test_intervals_cover_the_truth_when_a_few_users_score_far_above_the_rest():
+    random = np.random.default_rng(0)
+    covered = 0
+    for _ in range(1000):
+        scores = np.where(random.random(40) < 0.05, 1, random.uniform(0, 0.05, 40))
+        _, low, high = mean_interval([[(str(user), score) for user, score in enumerate(scores)]])
+        covered += low <= 0.05 + 0.95 * 0.025 <= high
+    assert covered >= 940
 
 
 def test_all_is_the_mean_of_the_groups_however_large_they_are():

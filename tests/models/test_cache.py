@@ -1,10 +1,13 @@
 import subprocess
 import sys
+from functools import partial
 
-from helpers import ScriptedEngine
+import pytest
+from helpers import MINILM, ScriptedEngine, scripted
 
 from memsys import Context, Failure, Message, usage
 from memsys.models.cache import Cache
+from memsys.scheduler import gather
 
 WRITER = """
 import sys
@@ -53,3 +56,39 @@ def test_cached_calls_still_count_as_tokens_and_failures_are_tried_again():
         outcomes.append((spent.prompt_tokens, spent.completion_tokens, len(spent.failed_calls)))
     assert outcomes == [(0, 0, 1), (3, 2, 0), (3, 2, 0)]
     assert len(engine.batches) == 2
+
+
+def test_an_interruption_keeps_the_batches_that_were_done():
+    def interrupt(prompt):
+        raise KeyboardInterrupt
+
+    def ask_all(engine):
+        model = Context(engine, batch_size=1).model
+        gather([partial(model.generate, [Message("user", text)], 5) for text in "abcde"])
+
+    with pytest.raises(KeyboardInterrupt):
+        ask_all(ScriptedEngine("one", "two", interrupt))
+    ask_all(engine := ScriptedEngine("more"))
+    assert engine.prompts == ["c", "d", "e"]
+
+
+@pytest.mark.parametrize("bad", [None, "\ud800"], ids=["none", "surrogate"])
+def test_a_request_that_is_not_text_fails_only_its_own_job(bad):
+    context = scripted("fine")
+
+    def attempt(call, text):
+        try:
+            return len(call(text))
+        except (TypeError, ValueError):
+            return "failed"
+
+    calls = [
+        lambda text: context.model.generate([Message("user", text)], 5),
+        lambda text: context.embedder(MINILM).queries([text]),
+    ]
+    assert gather([partial(attempt, call, text) for call in calls for text in ("Hi", bad)]) == [
+        4,
+        "failed",
+        1,
+        "failed",
+    ]

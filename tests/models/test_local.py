@@ -181,6 +181,15 @@ def test_a_prompt_beyond_the_window_fails_alone(random_model):
     assert (failure.kind, completion.completion_tokens) == ("too_long", 4)
 
 
+def test_overflow_is_a_failure_and_not_an_answer(random_model):
+    engine = engine_of(random_model())
+    engine.model.model.norm.weight.data.fill_(torch.nan)
+    request = GenerateRequest(GENERATIONS[0].messages, 30, object_schema(pick={"enum": ["a"]}), temperature=1)
+    assert [result.kind for result in (*engine.generate([request]), *engine.score(SCORES[:1]))] == [
+        "overflow"
+    ] * 2
+
+
 def write_adapter(engine, folder, seed):
     torch.manual_seed(seed)
     config = LoraConfig(r=2, target_modules=["q_proj", "v_proj"], init_lora_weights=False)

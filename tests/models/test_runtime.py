@@ -57,3 +57,19 @@ def test_half_a_download_is_not_taken_for_a_model(monkeypatch, tmp_path):
 
 def test_telemetry_is_off():
     assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY
+
+
+def test_a_snapshot_that_another_program_fetched_is_completed_once(monkeypatch, tmp_path):
+    (snapshot := tmp_path / "abc123").mkdir()
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (snapshot / name).touch()
+    online = []
+
+    def hub(*arguments, local_files_only, revision, **settings):
+        online.extend([] if local_files_only else [revision])
+        return str(snapshot)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", hub)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path))
+    assert locate("some/model") == locate("some/model")
+    assert online == ["abc123"]
