@@ -13,13 +13,14 @@ _FORMAT = "{percentage:3.0f}%|{bar}| {n}/{total} episodes [{elapsed} so far{post
 
 
 def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float | None:
-    """From the pace in the later half of the time so far.
+    """From the pace in the later half of the time so far, or in all of it if that half was one long batch.
 
     That is long enough to smooth over batches, which finish in bursts, and forgets the slow start, when
     models load and nothing has been embedded yet.
     """
     recent = len(finish_times) - bisect_right(finish_times, now / 2)
-    return (total - len(finish_times)) * (now / 2) / recent if recent else None
+    pace = recent / (now / 2) if recent else len(finish_times) / max(now, 1)
+    return (total - len(finish_times)) / pace if pace else None
 
 
 @contextmanager

@@ -34,12 +34,15 @@ def test_a_downloaded_model_needs_no_network(monkeypatch):
     revision = locate(MINILM).revision
     download = huggingface_hub.snapshot_download
 
+    local_only = []
+
     def offline(*arguments, local_files_only, **settings):
-        assert local_files_only
+        local_only.append(local_files_only)
         return download(*arguments, local_files_only=True, **settings)
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
     assert locate(MINILM).revision == locate(f"{MINILM}@{revision}").revision == revision
+    assert local_only == [True, True]
 
 
 def test_half_a_download_is_not_taken_for_a_model(monkeypatch, tmp_path):
