@@ -47,7 +47,7 @@ def demo(
 ) -> None:
     """Compare the three backends and the controls on a few synthetic users, with a very small model."""
     systems = [*BACKENDS, "structured:extractor=rules", "none", "full", "shuffled", "oracle"]
-    plan = Plan("lifecycle", systems, Selection(limit=4), budget=80)
+    plan = Plan("lifecycle", systems, Selection(limit=3), budget=80)
     _run(
         plan,
         Context(defaults.DEMO_MODEL, cache=not no_cache),
