@@ -7,7 +7,12 @@ from .items import Case, ItemsBenchmark, as_memories, as_turns
 from .release import Release
 from .rows import ExtractionGold, ExtractionInput
 
-_COMMON_LABELS = ("UNMAPPED", "Thoughts/Curiosity", "Preferences/Interaction_Preferences")
+# The paper's matcher accepts a pair on its label alone, and these labels are the commonest.
+_SAME_THREE = (
+    Memory("1", "Interested in", "direct", "UNMAPPED", 0.7),
+    Memory("2", "Curious about", "indirect", "Thoughts/Curiosity", 0.7),
+    Memory("3", "Prefers", "direct", "Preferences/Interaction_Preferences", 0.7),
+)
 
 
 class Extraction(ItemsBenchmark):
@@ -29,6 +34,4 @@ class Extraction(ItemsBenchmark):
         self.episodes = episodes
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
-        # The paper's matcher accepts a pair on its label alone.
-        same = [Memory(label, "The user", label=label, confidence=0.7) for label in _COMMON_LABELS]
-        return {"same_three_items": lambda probe: Output(same)}
+        return {"same_three_items": lambda probe: Output(_SAME_THREE)}
