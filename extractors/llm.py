@@ -99,11 +99,12 @@ class ModelExtractor:
         if len(answer.memories) >= most:
             usage.count("part_at_max_memories")
         found: dict[tuple[int, str], Memory] = {}
+        said = [turn.text for turn in part]
+        real = [outside_fiction(text) for text in said]
         for item in answer.memories:
             value = " ".join(item.value.split())
             label = labels.BY_SHORT_NAME.get(item.label, item.label)
-            biographical = labels.is_biographical(label)
-            texts = [outside_fiction(turn.text) if biographical else turn.text for turn in part]
+            texts = real if labels.is_biographical(label) else said
             position = supporting(self._context, value, texts, _EXAMPLE_VALUES, cited=item.turn - 1)
             if position is None:
                 usage.count("unsupported_memory")

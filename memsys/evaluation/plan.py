@@ -47,8 +47,9 @@ def plan_matches(plan: Plan, context: Context) -> list[Match]:
         benchmark: Benchmark = context.build("benchmark", spec, plan.selection)
         systems = {spec: build_system(context, spec) for spec in specs}
         systems |= {shortcut: Shortcut(answer) for shortcut, answer in benchmark.shortcuts().items()}
+        episodes = [_capped(episode, plan.turn_cap) for episode in benchmark.episodes]
         for system_name, system in systems.items():
-            system.prepare([_capped(episode, plan.turn_cap) for episode in benchmark.episodes])
+            system.prepare(episodes)
             matches.append(Match(name, benchmark, system_name, system, Reader(context), plan.budget))
     return matches
 

@@ -38,9 +38,8 @@ def summarize(samples: Iterable[Sample]) -> list[Result]:
             groups.setdefault(score.group, []).append((sample, score))
     results = []
     for (benchmark, system, stage, metric), groups in cells.items():
-        for group, strata in (
-            {"all": list(groups.values())} | {g: [rows] for g, rows in groups.items()}
-        ).items():
+        slices = {"all": list(groups.values())} | {name: [rows] for name, rows in groups.items()}
+        for group, strata in slices.items():
             value, low, high = _estimate(strata)
             rows = [row for stratum in strata for row in stratum]
             scored = {sample.id for sample, score in rows if score.value is not None}

@@ -2,8 +2,8 @@
 
 import torch
 
-# Measured with MKL: at 16 rows `weight @ x.T` is 2.5 times as fast as `x @ weight.T`; outside this
-# range it gains nothing.
+# Measured with MKL: at 16 rows `weight @ x.T` is 2.5 times as fast as `x @ weight.T`. At 3 rows
+# and at 500 it gains next to nothing; the upper bound here is a guess between 16 and 500.
 _FEW_ROWS = range(6, 65)
 
 
