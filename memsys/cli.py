@@ -4,7 +4,10 @@ import errno
 import inspect
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, NoReturn, get_args
 
@@ -16,10 +19,11 @@ from memsys.errors import InputError
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import BACKENDS, BUDGET, Plan
 from memsys.evaluation.samples import Stage
-from memsys.evaluation.tables import cost_table, incidents, score_tables
-from memsys.evaluation.terminal import printable, show
 from memsys.models import defaults
 from memsys.models.cache import Cache
+from memsys.reporting.summary import show_run
+from memsys.reporting.tables import score_tables
+from memsys.reporting.terminal import printable, show
 
 app = typer.Typer(
     help="A fully local testbed for LLM memory systems.",
@@ -34,25 +38,40 @@ Data = Annotated[
     Path | None,
     typer.Option(envvar="MEMSYS_DATA", metavar="DIR", help="The data folder. Without one, it is downloaded."),
 ]
-Split = Annotated[str | None, typer.Option(metavar="NAME", help="Default: dev.")]
+Split = Annotated[str | None, typer.Option(metavar="NAME", help="Default: dev; for personamem, 32k.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached model calls.")]
+NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="Language model: hub id[@revision] or folder. Default: by device."),
+]
+Limit = Annotated[
+    int | None,
+    typer.Option(
+        min=1, metavar="N", help="A seeded sample of N users; for personamem and locomo, N questions."
+    ),
+]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="For sampling, synthetic data and resampling. Default: 0.")
+]
+OneStage = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Score this stage alone.")]
+Budget = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help=f"Tokens of memory for the reader. Default: {BUDGET}.")
+]
+TurnCap = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Cut each turn to N characters, to save time.")
+]
+Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, cuda:N, mps or cpu.")]
+Dtype = Annotated[str, typer.Option(metavar="NAME", help="auto, float32, float16 or bfloat16.")]
+BatchSize = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: 64 on CUDA, else 16.")]
 
 
 @app.command(epilog="Example: memsys demo --out runs/demo")
-def demo(
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")
-    ] = None,
-    no_cache: NoCache = False,
-) -> None:
+def demo(out: NewFolder = None, no_cache: NoCache = False) -> None:
     """Compare the three backends and the controls on a few synthetic users, with a very small model."""
     systems = [*BACKENDS, "structured:extractor=rules", "none", "full", "shuffled", "oracle"]
     plan = Plan("lifecycle", systems, Selection(limit=3), budget=80)
-    _run(
-        plan,
-        Context(defaults.DEMO_MODEL, cache=not no_cache),
-        out or Path(f"runs/demo-{datetime.now():%Y%m%d-%H%M%S}"),
-    )
+    _run(plan, Context(defaults.DEMO_MODEL, cache=not no_cache), out or _new_folder("demo"))
     show(
         [],
         ["This demo has few users and a tiny model. It shows how memsys works, not which backend is best."],
@@ -61,7 +80,9 @@ def demo(
 
 @app.command(epilog="Example: memsys run alpsbench/retrieval --backend embedding --limit 40 --out runs/first")
 def run(
-    benchmark: BenchmarkName,
+    benchmark: Annotated[
+        str, typer.Argument(metavar="BENCHMARK", help="See `memsys list`. Or an experiment's .toml file.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run folder. The same command resumes it.")],
     backend: Annotated[
         list[str] | None,
@@ -69,32 +90,76 @@ def run(
             metavar="SPEC", help=f"A backend or control; repeatable. Default: {', '.join(BACKENDS)}."
         ),
     ] = None,
-    model: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="Language model: hub id[@revision] or folder. Default: by device."),
-    ] = None,
+    model: Model = None,
     data: Data = None,
     split: Split = None,
-    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="A seeded sample of N users.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="For sampling, synthetic data and resampling.")] = 0,
-    stage: Annotated[Stage | None, typer.Option(case_sensitive=False, help="Score this stage alone.")] = None,
-    budget: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Tokens of memory for the reader.")
-    ] = BUDGET,
-    turn_cap: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Cut each turn to N characters, to save time.")
-    ] = None,
-    device: Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, cuda:N, mps or cpu.")] = "auto",
-    dtype: Annotated[str, typer.Option(metavar="NAME", help="auto, float32, float16 or bfloat16.")] = "auto",
-    batch_size: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Default: 64 on CUDA, else 16.")
-    ] = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    stage: OneStage = None,
+    budget: Budget = None,
+    turn_cap: TurnCap = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    batch_size: BatchSize = None,
     no_cache: NoCache = False,
 ) -> None:
     """Score backends on a benchmark, beside `none` and the benchmark's shortcuts."""
-    plan = Plan(benchmark, backend or BACKENDS, Selection(data, split, limit, seed), stage, budget, turn_cap)
-    context = Context(model, device=device, dtype=dtype, batch_size=batch_size, seed=seed, cache=not no_cache)
-    _run(plan, context, out)
+    new_context = partial(Context, device=device, dtype=dtype, batch_size=batch_size)
+    if not benchmark.lower().endswith(".toml"):
+        selection = Selection(data, split, limit, seed or 0)
+        plan = Plan(benchmark, backend or BACKENDS, selection, stage, budget or BUDGET, turn_cap)
+        _run(plan, new_context(model, seed=selection.seed, cache=not no_cache), out)
+        return
+    from memsys.evaluation.experiment import run_experiment
+    from memsys.evaluation.grid import read_grid
+
+    flags = {"backends": backend or None, "models": model, "budgets": budget, "seeds": seed}
+    flags |= {"split": split, "limit": limit, "stage": stage, "turn_cap": turn_cap}
+    grid = read_grid(Path(benchmark), {key: value for key, value in flags.items() if value is not None})
+    with _resumable(out):
+        finished = run_experiment(grid, data, new_context, not no_cache, out)
+    show_run(finished, out)
+
+
+@app.command(epilog="Example: memsys diagnose lifecycle --backend structured --limit 12")
+def diagnose(
+    benchmark: BenchmarkName,
+    backend: Annotated[list[str], typer.Option(metavar="SPEC", help="The backend to diagnose; repeatable.")],
+    out: NewFolder = None,
+    model: Model = None,
+    data: Data = None,
+    split: Split = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    stage: OneStage = None,
+    budget: Budget = None,
+    turn_cap: TurnCap = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    batch_size: BatchSize = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Put gold in at each stage in turn, and show how much of the final score each one loses."""
+    selection = Selection(data, split, limit, seed or 0)
+    plan = Plan(benchmark, backend, selection, stage, budget or BUDGET, turn_cap, diagnose=True)
+    context = Context(
+        model, device=device, dtype=dtype, batch_size=batch_size, seed=selection.seed, cache=not no_cache
+    )
+    _run(plan, context, out or _new_folder("diagnosis"))
+
+
+@app.command(epilog="Example: memsys compare runs/before runs/after --out runs/comparison")
+def compare(
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Finished run folders.")],
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write a report here.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: each stage's headline metric.")
+    ] = None,
+) -> None:
+    """Give the paired differences between systems, on the samples that the runs share."""
+    from memsys.evaluation import comparison
+
+    show_run(comparison.compare(runs, metric, out), out)
 
 
 @app.command(epilog="Example: memsys score alpsbench/extraction predictions.jsonl --json")
@@ -109,14 +174,14 @@ def score(
     no_cache: NoCache = False,
 ) -> None:
     """Score a file of predictions. Rows that it lacks count as unscored."""
-    from memsys.evaluation.statistics import summarize, summary_document
+    from memsys.analysis.statistics import summarize, summary_document
     from memsys.evaluation.submissions import score_submission
 
     samples = score_submission(benchmark, predictions, Selection(data, split), Context(cache=not no_cache))
     if as_json:
         print(json.dumps(summary_document(summarize(samples)), indent=1))
     else:
-        show(score_tables(samples))
+        show(score_tables(summarize(samples)))
 
 
 @app.command("list", epilog="Example: memsys list")
@@ -150,8 +215,19 @@ def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete all cached
 def _run(plan: Plan, context: Context, out: Path) -> None:
     from memsys.evaluation import runner
 
-    try:
+    with _resumable(out):
         finished = runner.run(plan, context, out)
+    show_run(finished, out)
+
+
+def _new_folder(kind: str) -> Path:
+    return Path(f"runs/{kind}-{datetime.now():%Y%m%d-%H%M%S}")
+
+
+@contextmanager
+def _resumable(out: Path) -> Iterator[None]:
+    try:
+        yield
     except KeyboardInterrupt:
         _exit(1, f"Interrupted. The same command with --out {out} resumes the run.")
     except OSError as error:
@@ -161,9 +237,6 @@ def _run(plan: Plan, context: Context, out: Path) -> None:
             1,
             f"Cannot write: {error.strerror}. Make room; the same command with --out {out} resumes the run.",
         )
-    tables = [*score_tables(finished.samples, all_groups=False), cost_table(finished.samples)]
-    notes = [*finished.manifest.notes, *incidents(finished.samples)]
-    show(tables, [*notes, f"Brackets hold 95% intervals over users. Report: {out / 'report.html'}"])
 
 
 def _exit(status: int, message: str) -> NoReturn:

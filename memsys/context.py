@@ -1,5 +1,6 @@
 """What a backend gets to work with: shared models, and the other swappable parts."""
 
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -23,13 +24,16 @@ class Context:
         dtype: str = "auto",
         batch_size: int | None = None,
         seed: int = 0,
-        cache: bool = True,
+        cache: bool | Cache = True,
     ) -> None:
-        self.runtime = Runtime(device, dtype, batch_size, Cache.open() if cache else Cache.disabled())
+        if isinstance(cache, bool):
+            cache = Cache.open() if cache else Cache.disabled()
+        self.runtime = Runtime(device, dtype, batch_size, cache)
         self.seed = seed
         self.plugin_code: dict[str, str] = {}
         """Hashes of the source files of every plug-in built so far."""
         self._model = model
+        self._engines: dict[str, Engine] = {}
         self._embedders: dict[str, Embedder] = {}
         self._pair_scorers: dict[str, PairScorer] = {}
 
@@ -45,8 +49,17 @@ class Context:
         if engine is None or isinstance(engine, str):
             from memsys.models.local import LocalEngine  # Imports torch.
 
-            engine = LocalEngine(self.model_name, self.runtime)
+            if self.model_name not in self._engines:
+                self._engines[self.model_name] = LocalEngine(self.model_name, self.runtime)
+            engine = self._engines[self.model_name]
         return LanguageModel(engine, self.runtime, self.seed)
+
+    def reseeded(self, seed: int) -> "Context":
+        """A context for another run, which shares this one's loaded models."""
+        other = copy(self)
+        other.seed, other.plugin_code = seed, {}
+        vars(other).pop("model", None)
+        return other
 
     def embedder(self, name: str) -> Embedder:
         if name not in self._embedders:

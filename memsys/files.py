@@ -1,11 +1,13 @@
 """Reading and writing the files that every part of the product shares."""
 
 import codecs
+import csv
 import gzip
 import hashlib
 import io
 import zlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,11 +26,52 @@ def read_jsonl(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
     adapter = TypeAdapter(row_type)
     for number, line in _lines(path):
         try:
-            yield number, adapter.validate_json(line.strip())
+            if line.strip():
+                yield number, adapter.validate_json(line.strip())
         except ValidationError as error:
             # The parser sees one line at a time, so its own line number is always 1.
             problem = first_problem(error).replace("at line 1 column", "at column")
             raise InputError(f"{path}, line {number}: {problem}") from None
+
+
+def read_csv(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
+    """The same for a table with a header, in any letter case, whose separator is `,`, `;` or a tab."""
+    adapter = TypeAdapter(row_type)
+    lines = (line for _, line in _lines(path))
+    opening: list[str] = []
+    for line in lines:
+        opening.append(line)
+        if line.strip():
+            break
+    csv.field_size_limit(MAX_LINE)
+    reader = csv.reader(chain(opening, lines), delimiter=max(",;\t", key="".join(opening).count), strict=True)
+    rows = (cells for cells in reader if any(map(str.strip, cells)))
+    try:
+        header = [name.strip().lower() for name in next(rows, [])]
+        for cells in rows:
+            if any(map(str.strip, cells[len(header) :])):
+                raise csv.Error(f"{len(cells)} cells, but the header has {len(header)}")
+            row = dict(zip(header, map(str.strip, cells), strict=False))
+            yield reader.line_num, adapter.validate_python(row)
+    except (csv.Error, ValidationError) as error:
+        problem = first_problem(error) if isinstance(error, ValidationError) else error
+        raise InputError(f"{path}, line {reader.line_num}: {problem}") from None
+
+
+def read_json(path: Path, shape: type[Row]) -> Row:
+    try:
+        return TypeAdapter(shape).validate_json(read_text(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from None
+
+
+def read_text(path: Path) -> str:
+    lines, size = [], 0
+    for _, line in _lines(path):
+        lines.append(line)
+        if (size := size + len(line)) > MAX_LINE:
+            raise InputError(f"{path} is longer than {MAX_LINE:,} characters.")
+    return "".join(lines)
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -46,8 +89,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
                 if len(line) > MAX_LINE:
                     raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters.")
                 line.encode()
-                if line.strip():
-                    yield number, line
+                yield number, line
     except UnicodeError:
         raise InputError(f"{path}, line {number}: not UTF-8 text. Save the file as UTF-8.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -35,10 +35,15 @@ class Reader:
     def reply(self, query: str, memories: Sequence[Memory], max_tokens: int = 256) -> str:
         return self._context.model.generate(_prompt(query, memories), max_tokens, setting=_SETTING)
 
-    def choose(self, query: str, memories: Sequence[Memory], options: Sequence[str]) -> str:
+    def choose(
+        self, query: str, memories: Sequence[Memory], options: Sequence[str], per_token: bool = False
+    ) -> str:
         """The option that is likeliest as the reply. The model sees no list, so their order is no cue."""
+        options = sorted(set(options))  # Not even through rounding in a batch.
         scores = self._context.model.score(_prompt(query, memories), options, setting=_SETTING)
-        return max(zip(scores.logprobs, options, strict=True))[1]
+        lengths = scores.lengths if per_token else [1] * len(options)
+        merits = (logprob / max(1, length) for logprob, length in zip(scores.logprobs, lengths, strict=True))
+        return max(zip(merits, options, strict=True))[1]
 
     def _shortened(self, memory: Memory, budget: int) -> list[Memory]:
         usage.count("memory_cut_to_budget")

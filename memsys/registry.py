@@ -22,6 +22,8 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "alpsbench/extraction": "memsys.benchmarks.alpsbench.extraction:Extraction",
         "alpsbench/update": "memsys.benchmarks.alpsbench.update:Update",
         "alpsbench/retrieval": "memsys.benchmarks.alpsbench.retrieval:Retrieval",
+        "personamem": "memsys.benchmarks.personamem:PersonaMem",
+        "locomo": "memsys.benchmarks.locomo:LoCoMo",
     },
     "backend": {
         "structured": "memsys.backends.structured:Structured",

@@ -1,10 +1,12 @@
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import TINY_MODEL, context_for
+from helpers import TINY_MODEL, ScriptedEngine, context_for
 from hypothesis import settings
+from memsys.benchmarks import locomo, personamem
 from memsys.benchmarks.alpsbench import download
 
 from memsys import cli
@@ -23,6 +25,9 @@ def isolated(tmp_path_factory, monkeypatch):
     nowhere = tmp_path_factory.mktemp("nowhere").as_uri()
     monkeypatch.setattr(download, "POINTERS", nowhere)
     monkeypatch.setattr(download, "CONTENTS", nowhere)
+    monkeypatch.setattr(personamem.release, "ADDRESS", nowhere)
+    monkeypatch.setattr(locomo, "DATA", replace(locomo.DATA, address=f"{nowhere}/data"))
+    monkeypatch.setattr(locomo, "AUDIT", replace(locomo.AUDIT, address=f"{nowhere}/audit"))
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +40,20 @@ def real_data():
 @pytest.fixture(scope="session")
 def real_context():
     return context_for(TINY_MODEL)
+
+
+@pytest.fixture
+def scripted_cli(monkeypatch):
+    """Commands get a scripted engine in place of any model. Gives the engines by model name."""
+    engines = {}
+
+    def engine(name, runtime):
+        made = engines.setdefault(name, ScriptedEngine())
+        made.identity = lambda adapter: name
+        return made
+
+    monkeypatch.setattr("memsys.models.local.LocalEngine", engine)
+    return engines
 
 
 @pytest.fixture

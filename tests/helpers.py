@@ -2,12 +2,14 @@
 
 import gzip
 import json
+from pathlib import Path
 
 from memsys import Context, Failure, Memory, Turn
 from memsys.models import defaults
 from memsys.models.engine import Completion, Likelihoods
 
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+FAULTY = f"{Path(__file__).with_name('faulty.py')}:Faulty"
 MINILM = defaults.SMALL_EMBEDDER
 
 

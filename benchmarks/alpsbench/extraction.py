@@ -32,6 +32,7 @@ class Extraction(ItemsBenchmark):
                 Episode(row.user, (Observe(case.turns), Probe(row.id, "extraction", ideal=ideal, gold=case)))
             )
         self.episodes = episodes
+        self.headlines = {"extraction": "semantic_f1"}
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
         return {"same_three_items": lambda probe: Output(_SAME_THREE)}

@@ -10,6 +10,7 @@ from memsys.errors import unknown_name
 from memsys.evaluation.benchmark import Selection
 from memsys.files import read_jsonl, sha256
 
+from ..sources import find
 from . import download
 from .rows import InputRow, Keyed, ReferenceRow
 
@@ -71,7 +72,7 @@ class Release:
             return download.download(f"{self.split}/{track}/{stem}.jsonl") if wanted else None
         flat = f"{track.replace('/', '_')}_{stem.removeprefix('model_')}"  # As on the Hugging Face hub.
         names = [f"{name}.jsonl{ending}" for name in (f"{track}/{stem}", flat) for ending in ("", ".gz")]
-        return next(filter(None, (_find(self._folder, name) for name in names)), None)
+        return next(filter(None, (find(self._folder, name) for name in names)), None)
 
 
 def by_id(path: Path, row_type: type[KeyedRow], known: Collection[str] | None = None) -> dict[str, KeyedRow]:
@@ -91,7 +92,7 @@ def _split_folder(data: Path, split: str) -> Path:
     if not data.is_dir():
         raise InputError(f"No such data folder: {data}")
     splits: set[str] = set()
-    for root in filter(None, (_find(data, name) for name in _ROOTS)):
+    for root in filter(None, (find(data, name) for name in _ROOTS)):
         for folder in sorted(root.glob("*/")):
             if folder.is_dir() and any(folder.glob("[tT][aA][sS][kK][1-4]*")):
                 if folder.name.lower() == split:
@@ -102,13 +103,3 @@ def _split_folder(data: Path, split: str) -> Path:
     raise InputError(
         f"No AlpsBench data in {data}: expected alpsbench/{split}/task1/model_input.jsonl or the like."
     )
-
-
-def _find(folder: Path, name: str) -> Path | None:
-    """The path, in any letter case."""
-    for part in Path(name).parts:
-        matches = [path for path in sorted(folder.glob("*")) if path.name.lower() == part]
-        if not matches:
-            return None
-        folder = matches[0]
-    return folder

@@ -107,7 +107,8 @@ class Retrieval(Benchmark):
         ideal = None
         if row.gold:
             ideal = tuple(m for m in memories if case.official_ids[m.id] == row.gold.selected_memory_id)
-        probe = Probe(f"{row.id}/d{level}", "retrieval", row.input.query, ideal=ideal, gold=case)
+        drawn = "" if level in self._released else f"/seed-{self._seed}"  # Another seed, another pool.
+        probe = Probe(f"{row.id}/d{level}{drawn}", "retrieval", row.input.query, ideal=ideal, gold=case)
         return Episode(row.user, (Load(memories), probe))
 
     def score(self, probe: Probe, output: Output) -> list[Score]:

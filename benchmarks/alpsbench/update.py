@@ -25,10 +25,12 @@ class Update(ItemsBenchmark):
             case = Case(row.gold.answer if row.gold else None, turns, row.input.memory)
             ideal = None if case.gold is None else as_memories(row.id, case.gold)
             probe = Probe(row.id, "update", ideal=ideal, gold=case)
-            episodes.append(
-                Episode(row.user, (Load(as_memories(row.id, case.before)), Observe(turns), probe))
-            )
+            known = {item.value for item in case.before}
+            news = None if ideal is None else tuple(memory for memory in ideal if memory.value not in known)
+            steps = (Load(as_memories(row.id, case.before)), Observe(turns, news), probe)
+            episodes.append(Episode(row.user, steps))
         self.episodes = episodes
+        self.headlines = {"update": "action_accuracy"}
 
     def _score(self, case: Case, items: Sequence[Item]) -> list[Score]:
         outcomes = metrics.action_accuracy(self._embedder, case.before, case.gold or [], items)

@@ -1,6 +1,7 @@
 """A built-in benchmark with gold at all four stages. Its users and their words are synthetic."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic import NonNegativeInt
 
@@ -31,10 +32,10 @@ class Lifecycle(Benchmark):
             raise unknown_name("split", split, _SPLITS)
         users = [f"{split}-{selection.seed}-{number}" for number in range(selection.limit or _USERS)]
         self.episodes = [_episode(user, Story(user, filler)) for user in users]
-        said = [
-            step.turns for episode in self.episodes for step in episode.steps if isinstance(step, Observe)
-        ]
-        self.data = {f"lifecycle/{split}": fresh_id([turn.text for turns in said for turn in turns])}
+        # The same users whatever the limit, so that runs of different sizes can be paired.
+        stories = [Story(f"{split}-{selection.seed}-{number}", filler) for number in range(_USERS)]
+        said = [turn.text for story in stories for turns in story.opening + story.sequel for turn in turns]
+        self.data = {f"lifecycle/{split}/seed-{selection.seed}": fresh_id(said)}
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         if probe.stage == "extraction":
@@ -52,19 +53,32 @@ class Lifecycle(Benchmark):
 def _episode(user: str, story: Story) -> Episode:
     current = [fact for fact in story.facts if fact.fate != "deletion"]
     opening = tuple(fact.memory for fact in story.opening_facts)
+    state = tuple(fact.memory for fact in current)
     steps: list[Observe | Probe] = [
-        *map(Observe, story.opening),
+        *(Observe(turns, story.extracted(turns)) for turns in story.opening),
         Probe(f"{user}/extraction", "extraction", ideal=opening, gold=story),
-        *map(Observe, story.sequel),
-        Probe(f"{user}/update", "update", ideal=tuple(fact.memory for fact in current), gold=story),
+        *(Observe(turns, story.extracted(turns)) for turns in story.sequel),
+        Probe(f"{user}/update", "update", ideal=state, gold=story),
     ]
     for fact in current:
-        name, question = fact.topic.name, fact.topic.question
-        options = tuple(map(fact.topic.answer.format, story.options(fact)))
-        steps.append(Probe(f"{user}/retrieval/{name}", "retrieval", question, (), (fact.memory,), fact))
-        steps.append(
-            Probe(f"{user}/generation/{name}", "generation", question, options, (fact.memory,), fact)
+        topic = fact.topic
+        recall = Probe(
+            f"{user}/retrieval/{topic.name}",
+            "retrieval",
+            topic.question,
+            (),
+            (fact.memory,),
+            fact,
+            state=state,
         )
+        answer = replace(
+            recall,
+            id=f"{user}/generation/{topic.name}",
+            stage="generation",
+            options=tuple(map(topic.answer.format, story.options(fact))),
+            expected=topic.answer.format(fact.value),
+        )
+        steps += [recall, answer]
     return Episode(user, tuple(steps))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from memsys import Memory, Turn
 from memsys.records import MemoryType, fresh_id
@@ -15,6 +15,8 @@ from .topics import Topic
 
 Item = TypeVar("Item")
 Fate = Literal["retention", "addition", "modification", "deletion"]
+
+_FORGET = "Constraints_and_Boundaries/Do_Not_Remember"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Story:
         """Values that came up in the dialogue but were never the user's."""
         self.others: dict[str, str] = {}
         """Whose each value is, for those that are another person's."""
+        self._stated: dict[str, Memory] = {}
 
         *first, added, _ = self._shuffled(topics.TOPICS)
         told = [partial(self._tell, topic, implied=i % 3 == 2) for i, topic in enumerate(first)]
@@ -65,6 +68,10 @@ class Story:
         wrong = [*filter(None, [fact.old]), *self.decoys[fact.topic], *self._unused[fact.topic]]
         return sorted([fact.value, *wrong[:3]])
 
+    def extracted(self, turns: Sequence[Turn]) -> tuple[Memory, ...]:
+        """What the turns state, repeat, change and retract, before anything is merged."""
+        return tuple(self._stated[turn.id] for turn in turns if turn.id in self._stated)
+
     def _session(self, *events: Callable[[], None]) -> tuple[Turn, ...]:
         self._time += timedelta(days=self._random.randint(3, 60))
         self._session_id, self._turns = fresh_id(self._seed, self._time), []
@@ -88,6 +95,12 @@ class Story:
             fresh_id(turn), topic.memory.format(value), kind, topic.label, 1.0, (turn,), self._time
         )
         self._facts[topic] = Fact(topic, value, memory, fate, old)
+        self._stated[turn] = memory
+
+    def _restate(self, fact: Fact, turn: str, **changes: Any) -> None:
+        self._stated[turn] = replace(
+            fact.memory, id=fresh_id(turn), evidence=(turn,), time=self._time, **changes
+        )
 
     def _tell(self, topic: Topic, implied: bool) -> None:
         self._establish(topic, topic.implied if implied else topic.stated[0], "retention")
@@ -101,11 +114,13 @@ class Story:
     def _repeat(self, topic: Topic) -> None:
         fact = self._facts[topic]
         evidence = (*fact.memory.evidence, self._say(topic.stated[1].format(fact.value)))
+        self._restate(fact, evidence[-1])
         self._facts[topic] = replace(fact, memory=replace(fact.memory, evidence=evidence))
 
     def _retract(self, topic: Topic) -> None:
         fact = self._facts[topic]
-        self._say(self._random.choice(topics.RETRACTIONS).format(topic=topic.name, value=fact.value))
+        turn = self._say(self._random.choice(topics.RETRACTIONS).format(topic=topic.name, value=fact.value))
+        self._restate(fact, turn, value=f"Forget this: {fact.memory.value}", label=_FORGET, type="direct")
         self._facts[topic] = replace(fact, fate="deletion")
 
     def _decoy(self, topic: Topic) -> str:

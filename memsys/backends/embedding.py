@@ -1,8 +1,9 @@
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from memsys.context import Context
 from memsys.protocols import Retriever
@@ -29,16 +30,20 @@ class Embedding:
         retriever: str = "hybrid",
         chunk_bytes: Annotated[int, Field(ge=16)] = 480,
         neighbour_weight: Annotated[float, Field(ge=0, le=1)] = 0.3,
+        speaker_weight: NonNegativeFloat = 0.2,
     ) -> None:
         self._retriever: Retriever = context.build("retriever", retriever)
         self._chunk_bytes = chunk_bytes
         self._neighbour_weight = neighbour_weight
+        self._speaker_weight = speaker_weight
+        self._speakers: set[str] = set()
         self._chunks: list[_Chunk] = []
         self._indexed = False
 
     def observe(self, turns: Sequence[Turn]) -> None:
         for turn in turns:
             speaker = f"{turn.speaker}: " if turn.speaker else ""
+            self._speakers.update(filter(None, [turn.speaker]))
             date = f" ({turn.time.day} {turn.time:%B %Y})" if turn.time else ""
             for number, part in enumerate(split(turn.text, self._chunk_bytes, utf8_size)):
                 if text := part.strip():
@@ -67,7 +72,15 @@ class Embedding:
         for position, score in own.items():
             for neighbour in self._neighbours(position):
                 lent[neighbour] = max(lent.get(neighbour, 0.0), self._neighbour_weight * score)
-        ranked = sorted(own | lent, key=lambda position: -own.get(position, 0.0) - lent.get(position, 0.0))
+        named = {
+            name for name in self._speakers if re.search(rf"\b{re.escape(name)}\b", query, re.IGNORECASE)
+        }
+
+        def merit(position: int) -> float:
+            is_named = self._chunks[position].memory.speaker in named
+            return (own.get(position, 0.0) + lent.get(position, 0.0)) * (1 + self._speaker_weight * is_named)
+
+        ranked = sorted(own | lent, key=merit, reverse=True)
         return [self._chunks[position].memory for position in ranked[:budget]]
 
     def _neighbours(self, position: int) -> list[int]:

@@ -16,6 +16,8 @@ Item = TypeVar("Item")
 @dataclass(frozen=True)
 class Observe:
     turns: tuple[Turn, ...]
+    extracted: tuple[Memory, ...] | None = None
+    """What a perfect extractor finds in them, if that is known. Only a diagnosis uses it."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,15 @@ class Probe:
     """What a perfect memory gives here, if that is known."""
     gold: Any = None
     """Whatever the benchmark's scorer and shortcuts need."""
+    expected: str = ""
+    """The right answer in words, for the report. The default is the text of `ideal`."""
+    state: tuple[Memory, ...] | None = None
+    """All that a perfect memory holds here, if that is known. Only a diagnosis uses it."""
+    instruction: str = ""
+    """Follows the query in the reader's prompt. The backend does not see it."""
+    max_tokens: int = 256
+    per_token: bool = False
+    """Whether options compete by their mean log-probability per token, rather than by the sum."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,10 @@ class Episode:
     def probes(self) -> list[Probe]:
         return [step for step in self.steps if isinstance(step, Probe)]
 
+    @property
+    def id(self) -> str:
+        return next(step.id for step in self.steps if isinstance(step, Probe))
+
     def keeping(self, wanted: Callable[[Probe], bool]) -> "Episode":
         """Only the wanted probes, and no history after the last of them."""
         steps = [step for step in self.steps if not isinstance(step, Probe) or wanted(step)]
@@ -61,6 +76,8 @@ class Episode:
 class Output:
     memories: Sequence[Memory] = ()
     answer: str | None = None
+    stored: Sequence[Memory] = ()
+    dropped: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -79,6 +96,18 @@ class Selection:
         chosen = set(users[: self.limit])
         return [item for item in items if user(item) in chosen]
 
+    def spread(self, items: Iterable[Item], user: Callable[[Item], str]) -> list[Item]:
+        """`limit` items, one from each user in turn. Each user's are taken in the order given."""
+        by_user: dict[str, list[Item]] = {}
+        for item in items:
+            by_user.setdefault(user(item), []).append(item)
+        ranked = [
+            ((place, fresh_id(self.seed, name)), item)
+            for name, own in by_user.items()
+            for place, item in enumerate(own)
+        ]
+        return [item for _, item in sorted(ranked, key=lambda pair: pair[0])[: self.limit]]
+
 
 class Benchmark(ABC):
     """Constructed as `Class(context, selection, **options)`."""
@@ -87,9 +116,11 @@ class Benchmark(ABC):
     split: str | None = None
     """The one that it read, which is its default if the user named none."""
     data: Mapping[str, str] = {}
-    """Hashes of the data that it read, by name."""
+    """Hashes of the data that it read, by name. With a probe's id, they must determine the probe."""
     notes: Sequence[str] = ()
     """What a reader of its tables must know."""
+    headlines: Mapping[Stage, str] = {}
+    """The metric by which systems are compared at each stage. The default is the first one scored."""
 
     @abstractmethod
     def score(self, probe: Probe, output: Output) -> list[Score]:

@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
+from memsys.evaluation.samples import Role
 from memsys.evaluation.systems import Outputs, Shortcut, System, build_system
 from memsys.reader import Reader
 from memsys.records import Memory, fresh_id
@@ -15,12 +16,17 @@ from memsys.records import Memory, fresh_id
 class NoMemory(Shortcut):
     """Control: remembers nothing. It always runs."""
 
+    role: Role = "control"
+    within_budget = False
+
     def __init__(self, context: Context) -> None:
         super().__init__(lambda probe: Output())
 
 
 class Oracle(Shortcut):
     """Control: gives the gold memories."""
+
+    role: Role = "reference"
 
     def __init__(self, context: Context) -> None:
         super().__init__(lambda probe: Output(probe.ideal or ()))
@@ -32,6 +38,7 @@ class Oracle(Shortcut):
 class FullHistory(System):
     """Control: the reader sees the latest `cap` tokens of the dialogue, outside the shared budget."""
 
+    role: Role = "reference"
     within_budget = False
 
     def __init__(self, context: Context, cap: PositiveInt = 4096) -> None:
@@ -54,6 +61,8 @@ class FullHistory(System):
 
 class Shuffled(System):
     """Control: `backend` is given another user's history in place of this user's."""
+
+    role: Role = "control"
 
     def __init__(self, context: Context, backend: str = "embedding") -> None:
         self._system = build_system(context, backend)

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,6 +16,12 @@ from memsys.evaluation.samples import Sample
 from memsys.files import read_jsonl, write_atomically
 
 _SAMPLE = TypeAdapter(Sample)
+
+
+@dataclass(frozen=True)
+class Run:
+    manifest: Manifest
+    samples: list[Sample]
 
 
 class RunFolder:
@@ -56,6 +63,27 @@ class RunFolder:
             return Manifest.model_validate(stored)
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self._manifest} is damaged, or is not a memsys manifest.") from None
+
+    def read(self) -> Run:
+        """A finished run. Nothing is written, so the folder may be read-only."""
+        if not self._manifest.is_file() or not (manifest := self.manifest()):
+            raise InputError(f"{self.path} is no run folder: it has no manifest.json.")
+        if not (self.path / "summary.json").exists():
+            raise InputError(f"The run in {self.path} is not finished. Its own command resumes it.")
+        samples = [sample for _, sample in read_jsonl(self._log, Sample)]
+        entered = {
+            (name, system) for name, contest in manifest.benchmarks.items() for system in contest.systems
+        }
+        if not samples or not entered.issuperset(sample.key[:2] for sample in samples):
+            raise InputError(f"{self._log} does not hold the samples of the manifest beside it.")
+        return Run(manifest, samples)
+
+    def replace(self, run: Run) -> None:
+        """Make this the folder's content, for a run that is derived from others."""
+        (self.path / "summary.json").unlink(missing_ok=True)
+        self.write_manifest(run.manifest)
+        self._log.unlink(missing_ok=True)
+        self.append(run.samples)
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_atomically(self._manifest, manifest.model_dump_json(indent=2) + "\n")

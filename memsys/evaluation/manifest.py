@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from memsys.evaluation.samples import Role, Stage
 from memsys.files import sha256
 from memsys.records import fresh_id
 
@@ -23,12 +24,47 @@ _LIBRARIES = (
     "llguidance",
     "faiss-cpu",
     "bm25s",
+    "nltk",
 )
 _SOURCE = ("memsys", "memsys.benchmarks", "memsys.extractors", "memsys.retrievers")
 
 
+class Entrant(BaseModel):
+    """A row of a benchmark's tables."""
+
+    spec: str
+    role: Role
+    settings: dict[str, str] = {}
+    """Those that its scores can depend on, such as the model and the budget."""
+
+
+class Rung(BaseModel):
+    system: str
+    stages: list[Stage]
+    """The stages that have gold here and did not on the rung below."""
+
+
+class Ladder(BaseModel):
+    """A diagnosis: a system, and then the same with gold at more and more of its stages."""
+
+    system: str
+    scored_at: Stage
+    rungs: list[Rung]
+
+
+class Contest(BaseModel):
+    """What it takes to analyse one benchmark's samples."""
+
+    split: str | None = None
+    turn_cap: int | None = None
+    headlines: dict[Stage, str] = {}
+    systems: dict[str, Entrant]
+    ladders: list[Ladder] = []
+
+
 class Manifest(BaseModel):
     format: int = RUN_FORMAT
+    kind: Literal["run", "experiment", "comparison"] = "run"
     settings: dict[str, Any]
     versions: dict[str, str]
     code: dict[str, str]
@@ -38,6 +74,7 @@ class Manifest(BaseModel):
     """Revisions of the models that the run has used so far."""
     hardware: str = ""
     notes: list[str] = []
+    benchmarks: dict[str, Contest] = {}
 
     def differences(self, now: "Manifest") -> Iterator[str]:
         yield from _differences("setting", self.settings, now.settings)

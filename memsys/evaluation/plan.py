@@ -8,9 +8,11 @@ from memsys import registry
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Selection
+from memsys.evaluation.ladder import ORACLE, ladder_for
+from memsys.evaluation.manifest import Contest, Entrant
 from memsys.evaluation.play import Match
 from memsys.evaluation.samples import Stage
-from memsys.evaluation.systems import Shortcut, build_system
+from memsys.evaluation.systems import Shortcut, System, build_system
 from memsys.reader import Reader
 
 BACKENDS = ("structured", "embedding", "profile")
@@ -27,6 +29,7 @@ class Plan:
     stage: Stage | None = None
     budget: int = BUDGET
     turn_cap: int | None = None
+    diagnose: bool = False
 
 
 def benchmark_specs(spec: str) -> dict[str, str]:
@@ -38,20 +41,52 @@ def benchmark_specs(spec: str) -> dict[str, str]:
     return {member: member + spec.strip()[len(name) :] for member in names}
 
 
-def plan_matches(plan: Plan, context: Context) -> list[Match]:
-    specs = list(dict.fromkeys([*plan.backends, "none"]))
-    for spec in specs:  # Before the data, which may take long to fetch.
-        build_system(context, spec)
-    matches = []
-    for name, spec in benchmark_specs(plan.benchmark).items():
-        benchmark: Benchmark = context.build("benchmark", spec, plan.selection)
-        systems = {spec: build_system(context, spec) for spec in specs}
-        systems |= {shortcut: Shortcut(answer) for shortcut, answer in benchmark.shortcuts().items()}
+def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, Contest]]:
+    specs = list(dict.fromkeys([*plan.backends, *[ORACLE] * plan.diagnose, "none"]))
+    for spec in specs:  # Before the data, which may take long to fetch. A bare name may be a shortcut's.
+        if not spec.isidentifier() or spec in registry.table("backend"):
+            build_system(context, spec)
+    benchmarks: dict[str, Benchmark] = {
+        name: context.build("benchmark", spec, plan.selection)
+        for name, spec in benchmark_specs(plan.benchmark).items()
+    }
+    shortcuts = {shortcut for benchmark in benchmarks.values() for shortcut in benchmark.shortcuts()}
+    matches, contests = [], {}
+    for name, benchmark in benchmarks.items():
         episodes = [_capped(episode, plan.turn_cap) for episode in benchmark.episodes]
+        systems: dict[str, System] = {}
+        ladders = []
+        for spec in (spec for spec in specs if spec not in shortcuts):
+            systems[spec] = system = build_system(context, spec)
+            if plan.diagnose and (found := ladder_for(spec, system, episodes, plan.stage)):
+                ladders.append(found[0])
+                systems |= found[1]
+        systems |= {shortcut: Shortcut(answer) for shortcut, answer in benchmark.shortcuts().items()}
         for system_name, system in systems.items():
             system.prepare(episodes)
             matches.append(Match(name, benchmark, system_name, system, Reader(context), plan.budget))
-    return matches
+        contests[name] = Contest(
+            split=benchmark.split,
+            turn_cap=plan.turn_cap,
+            headlines=dict(benchmark.headlines),
+            systems={spec: _entrant(spec, system, plan, context) for spec, system in systems.items()},
+            ladders=ladders,
+        )
+    if plan.diagnose and not any(contest.ladders for contest in contests.values()):
+        raise InputError(
+            f"There is nothing to diagnose: that takes a backend (not a control) that serves the last stage "
+            f"of '{plan.benchmark}' or the --stage, and gold memories for that stage."
+        )
+    return matches, contests
+
+
+def _entrant(spec: str, system: System, plan: Plan, context: Context) -> Entrant:
+    options = sorted(registry.parse(plan.benchmark)[1].items())
+    settings = {"options": ",".join(map("=".join, options))}
+    if system.role != "shortcut":
+        settings |= {"model": context.model_name, "dtype": context.runtime.dtype}
+        settings |= {"budget": str(plan.budget)} if system.within_budget else {}
+    return Entrant(spec=spec, role=system.role, settings=settings)
 
 
 def plan_tasks(plan: Plan, matches: Sequence[Match]) -> list[Task]:
@@ -71,7 +106,7 @@ def _capped(episode: Episode, cap: int | None) -> Episode:
     if cap is None:
         return episode
     steps = [
-        Observe(tuple(replace(turn, text=turn.text[:cap]) for turn in step.turns))
+        replace(step, turns=tuple(replace(turn, text=turn.text[:cap]) for turn in step.turns))
         if isinstance(step, Observe)
         else step
         for step in episode.steps

@@ -5,7 +5,7 @@ from functools import partial
 
 from memsys.errors import Failure, InputError
 from memsys.evaluation.benchmark import Benchmark, Episode, Output, Probe
-from memsys.evaluation.samples import Sample
+from memsys.evaluation.samples import Sample, Score
 from memsys.evaluation.systems import System
 from memsys.reader import Reader
 from memsys.scheduler import gather
@@ -28,7 +28,7 @@ class Match:
     def play(self, episode: Episode) -> list[Sample]:
         # The backend is asked one thing at a time. Reading and scoring then go on side by side, so
         # that a user's questions share the prefix of their prompts.
-        return gather([partial(self._finish, episode.user, *asked) for asked in self._ask(episode)])
+        return gather([partial(self._finish, episode, *asked) for asked in self._ask(episode)])
 
     def _ask(self, episode: Episode) -> list[tuple[Probe, Output | Exception, Usage]]:
         asked = []
@@ -53,7 +53,7 @@ class Match:
             usage.failed_calls.append(f"close: {_cause(error)}")
         return asked
 
-    def _finish(self, user: str, probe: Probe, outcome: Output | Exception, usage: Usage) -> Sample:
+    def _finish(self, episode: Episode, probe: Probe, outcome: Output | Exception, usage: Usage) -> Sample:
         if isinstance(outcome, InputError):
             raise outcome
         output, failure = (Output(), _cause(outcome)) if isinstance(outcome, Exception) else (outcome, None)
@@ -61,7 +61,7 @@ class Match:
         if probe.stage == "generation" and output.answer is None and not failure:
             with metering(usage):
                 if self.system.within_budget:
-                    output = Output(self.reader.fit(output.memories, self.budget))
+                    output = replace(output, memories=self.reader.fit(output.memories, self.budget))
                 context_tokens = self.reader.tokens(output.memories)
                 try:
                     output = replace(output, answer=self._read(probe, output))
@@ -72,10 +72,10 @@ class Match:
             benchmark=self.benchmark_name,
             system=self.system_name,
             id=probe.id,
-            user=user,
+            user=episode.user,
             stage=probe.stage,
             # An empty output can earn points, such as for holding no retracted fact. A failure cannot.
-            scores=[replace(score, value=0.0) for score in scores] if failure else scores,
+            scores=[_zeroed(score) for score in scores] if failure else scores,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
             seconds=round(usage.seconds, 4),
@@ -86,12 +86,21 @@ class Match:
             memories=list(output.memories[: _LOGGED_HITS if probe.stage == "retrieval" else None]),
             context_tokens=context_tokens,
             answer=output.answer,
+            expected=probe.expected or "\n".join(memory.value for memory in probe.ideal or ()),
+            episode=episode.id,
+            stored=list(output.stored),
+            dropped=list(output.dropped),
         )
 
     def _read(self, probe: Probe, output: Output) -> str:
+        query = "\n\n".join(filter(None, [probe.query, probe.instruction]))
         if probe.options:
-            return self.reader.choose(probe.query, output.memories, probe.options)
-        return self.reader.reply(probe.query, output.memories)
+            return self.reader.choose(query, output.memories, probe.options, probe.per_token)
+        return self.reader.reply(query, output.memories, probe.max_tokens)
+
+
+def _zeroed(score: Score) -> Score:
+    return score if score.value is None else replace(score, value=0.0)
 
 
 def _cause(error: Exception) -> str:

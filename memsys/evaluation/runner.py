@@ -1,39 +1,37 @@
 """Plays every system on every episode into a run folder, or what is left of that after an interruption."""
 
-import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.folder import RunFolder
+from memsys.evaluation.folder import Run, RunFolder
 from memsys.evaluation.manifest import Manifest, hardware, source_hash, versions
 from memsys.evaluation.plan import Plan, Task, plan_matches, plan_tasks
 from memsys.evaluation.play import Match
 from memsys.evaluation.progress import progress
-from memsys.evaluation.report import html_report
 from memsys.evaluation.samples import Sample
-from memsys.evaluation.statistics import summarize, summary_document
 from memsys.evaluation.submissions import write_submission
-from memsys.files import write_atomically
+from memsys.reporting.files import write_reports
 from memsys.scheduler import interleave
 
 _BATCHES_IN_FLIGHT = 3
 _FALSE_START_SECONDS = 5
 
 
-@dataclass(frozen=True)
-class Run:
-    manifest: Manifest
-    samples: list[Sample]
+def prepare(plan: Plan, context: Context) -> tuple[Manifest, list[Match], list[Task]]:
+    """All that can be checked without running a model is checked here."""
+    matches, contests = plan_matches(plan, context)
+    tasks = plan_tasks(plan, matches)
+    manifest = _manifest(plan, context, matches, tasks)
+    manifest.benchmarks = contests
+    return manifest, matches, tasks
 
 
 def run(plan: Plan, context: Context, out: Path) -> Run:
-    matches = plan_matches(plan, context)
-    tasks = plan_tasks(plan, matches)
-    manifest = _manifest(plan, context, matches, tasks)
+    manifest, matches, tasks = prepare(plan, context)
     folder = RunFolder(out)
     with folder.locked():
         earlier = folder.manifest()
@@ -95,6 +93,8 @@ def _revisions(context: Context) -> dict[str, str]:
 
 
 def _check_same_run(earlier: Manifest, manifest: Manifest, context: Context, out: Path) -> None:
+    if earlier.kind != "run":
+        raise InputError(f"{out} holds an earlier {earlier.kind}. Choose another --out.")
     manifest.models = {name: context.runtime.files(name).revision for name in earlier.models}
     if differences := list(earlier.differences(manifest)):
         raise InputError(
@@ -128,7 +128,4 @@ def _write_results(finished: Run, matches: Sequence[Match], out: Path) -> None:
         ]
         if own:
             write_submission(match.benchmark, own, out)
-    write_atomically(out / "report.html", html_report(finished.manifest, finished.samples))
-    write_atomically(
-        out / "summary.json", json.dumps(summary_document(summarize(finished.samples)), indent=1) + "\n"
-    )
+    write_reports(finished, out)

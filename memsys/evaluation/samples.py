@@ -1,11 +1,14 @@
 """The per-sample log is a run's result; every table derives from it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 from memsys.records import Memory
 
 Stage = Literal["extraction", "update", "retrieval", "generation"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+Role = Literal["backend", "reference", "control", "shortcut", "rung"]
+"""A backend must beat controls and shortcuts. A reference has gold or a larger budget. A rung diagnoses."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,7 +17,10 @@ class Score:
     value: float | None
     """None if it could not be scored, which is not the same as 0."""
     group: str = "all"
-    """A metric that is never given for `all` gets the mean of its groups there."""
+    """A metric that is never given for `all` gets the mean of its groups there.
+
+    Groups named `facet:value` get a table for each facet.
+    """
     top: float = 1.0
     """The highest possible value. The lowest is 0."""
 
@@ -42,6 +48,12 @@ class Sample:
     context_tokens: int = 0
     """How much memory the reader saw."""
     answer: str | None = None
+    expected: str = ""
+    episode: str = ""
+    """Shared by the samples of one backend instance."""
+    stored: list[Memory] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    """What the backend has added to its memories, and the ids of those gone, since it was last queried."""
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -2,24 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from typing import get_args
+from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
+from memsys import usage
 from memsys.context import Context
 from memsys.errors import Failure, InputError, first_problem
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
-from memsys.evaluation.samples import Stage
+from memsys.evaluation.samples import STAGES, Role
 from memsys.protocols import Backend
 from memsys.records import Memory
 
 Outputs = Generator[Output | Exception, None, None]
 
 _NO_BUDGET = 1_000_000  # Retrieval scores the whole ranking.
+_QUERY_STAGES = ("retrieval", "generation")
 _MEMORIES = TypeAdapter(list[Memory])
 
 
 class System(ABC):
+    role: Role = "backend"
     within_budget = True
 
     def serves(self, episode: Episode, probe: Probe) -> bool:
@@ -34,6 +37,8 @@ class System(ABC):
 
 
 class Shortcut(System):
+    role: Role = "shortcut"
+
     def __init__(self, answer: Callable[[Probe], Output]) -> None:
         self._answer = answer
 
@@ -48,24 +53,34 @@ class BackendSystem(System):
     def __init__(self, context: Context, spec: str, example: Backend) -> None:
         self._context = context
         self._spec = spec
-        self._stages = getattr(example, "stages", get_args(Stage))
-        self._loads = hasattr(example, "load")
+        self._stages = getattr(example, "stages", STAGES)
+        self.loads = hasattr(example, "load")
+        self.updates = hasattr(example, "update")
         _close(example)
 
     def serves(self, episode: Episode, probe: Probe) -> bool:
         needs_load = any(isinstance(step, Load) for step in episode.steps)
-        return probe.stage in self._stages and (self._loads or not needs_load)
+        return probe.stage in self._stages and (self.loads or not needs_load)
 
-    def play(self, episode: Episode, budget: int) -> Outputs:
+    def play(self, episode: Episode, budget: int, gold_extraction: bool = False) -> Outputs:
         backend = self._context.build("backend", self._spec)
+        logged: dict[str, Memory] = {}
+        has_news = False  # Loaded memories are the benchmark's own, and would swamp the log.
         try:
             for step in episode.steps:
                 if isinstance(step, Observe):
-                    backend.observe(list(step.turns))
+                    if gold_extraction:
+                        backend.update(list(step.extracted or ()))
+                    else:
+                        backend.observe(list(step.turns))
+                    has_news = True
                 elif isinstance(step, Load):
                     backend.load(list(step.memories))
                 else:
-                    yield _ask(backend, step, budget)
+                    output = _ask(backend, step, budget)
+                    if has_news and step.stage in _QUERY_STAGES and isinstance(output, Output):
+                        output, has_news = _with_changes(output, backend, logged), False
+                    yield output
         finally:
             _close(backend)
 
@@ -83,13 +98,27 @@ def build_system(context: Context, spec: str) -> System:
 
 def _ask(backend: Backend, probe: Probe, budget: int) -> Output | Exception:
     try:
-        if probe.stage in ("extraction", "update"):
+        if probe.stage not in _QUERY_STAGES:
             return Output(_checked(backend.memories()))
         return Output(
             _checked(backend.recall(probe.query, budget if probe.stage == "generation" else _NO_BUDGET))
         )
     except Exception as error:
         return error
+
+
+def _with_changes(output: Output, backend: Backend, logged: dict[str, Memory]) -> Output:
+    """Adds how the backend's memories differ from `logged`, and brings that up to date."""
+    try:
+        held = {memory.id: memory for memory in backend.memories()}
+        stored = _checked([memory for key, memory in held.items() if logged.get(key) != memory])
+    except Exception:  # They are listed only for the report, so this must not cost the answer.
+        usage.count("memories_not_listed")
+        return output
+    dropped = [key for key in logged if key not in held]
+    logged.clear()
+    logged.update(held)
+    return replace(output, stored=stored, dropped=dropped)
 
 
 def _checked(memories: Sequence[Memory]) -> list[Memory]:

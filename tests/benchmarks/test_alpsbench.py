@@ -8,10 +8,10 @@ from helpers import HOBBIES, result, scripted, write_alpsbench, write_jsonl
 from memsys.benchmarks.alpsbench import download
 
 from memsys import InputError
+from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
-from memsys.evaluation.statistics import summarize
 from memsys.evaluation.submissions import score_submission
 
 KEYWORD = "embedding:retriever=bm25"

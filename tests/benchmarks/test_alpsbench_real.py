@@ -5,10 +5,10 @@ import csv
 import pytest
 from helpers import result, scripted
 
+from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
-from memsys.evaluation.statistics import summarize
 from memsys.evaluation.submissions import score_submission
 
 

@@ -5,10 +5,10 @@ from memsys.benchmarks.lifecycle.topics import RETRACTIONS, TOPICS
 from memsys.benchmarks.ranking import evidence_scores
 
 from memsys import Memory
+from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Observe, Output, Selection
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
-from memsys.evaluation.statistics import summarize
 
 
 def lifecycle(spec="lifecycle", **selection):

@@ -6,10 +6,10 @@ import pytest
 from helpers import ScriptedEngine, context_for, result, scripted, write_alpsbench
 
 from memsys import Failure, InputError
+from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
-from memsys.evaluation.statistics import summarize
 
 KEYWORD = "embedding:retriever=bm25"
 PLAN = Plan("lifecycle", [KEYWORD, "profile"], Selection(limit=3))
@@ -55,7 +55,7 @@ def test_a_run_folder_has_the_contracts_files_and_fields(tmp_path):
     assert {row["system"] for row in summary["results"]} == {KEYWORD, "profile", "none"}
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     assert (manifest["format"], manifest["settings"]["seed"], manifest["settings"]["device"]) == (1, 0, "cpu")
-    assert manifest["versions"]["torch"] and manifest["data"]["lifecycle/dev"]
+    assert manifest["versions"]["torch"] and manifest["data"]["lifecycle/dev/seed-0"]
     samples = [json.loads(line) for line in (tmp_path / "samples.jsonl").read_text().splitlines()]
     assert all(
         {"prompt_tokens", "completion_tokens", "seconds", "failure"} <= set(sample) for sample in samples

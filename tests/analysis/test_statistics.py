@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
+from memsys.analysis.statistics import mean_interval, summarize
 from memsys.evaluation.samples import Sample, Score
-from memsys.evaluation.statistics import mean_interval, summarize
 
 
 def sample(number, *scores):

@@ -1,0 +1,1 @@
+"""From samples to findings: means, paired differences, diagnoses and verdicts. No model is needed."""

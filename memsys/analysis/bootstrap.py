@@ -1,0 +1,87 @@
+"""Simultaneous 95% intervals for several paired differences, by a bootstrap over users."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from memsys.analysis.statistics import Observation
+
+MIN_USERS = 5
+"""With fewer, even one system ahead for every user is a one-in-eight accident or likelier."""
+
+_DRAWS = 2000
+
+Matrix = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float | None
+    high: float | None
+    """None with fewer than `MIN_USERS`."""
+    users: int
+
+
+def simultaneous(family: Sequence[Sequence[Sequence[Observation]]], top: float = 1.0) -> list[Estimate]:
+    """For each member's strata of differences, the mean of their means. All intervals hold at once.
+
+    This is a cluster bootstrap-t. Each draw resamples whole users, the same ones for all members, and
+    records the largest |t| in the family. Its 95th percentile sets every width.
+    """
+    users = sorted({user for strata in family for stratum in strata for user, _ in stratum})
+    residuals, shares = np.zeros((2, len(users), len(family)))
+    for member, strata in enumerate(family):
+        residuals[:, member], shares[:, member] = _by_user(strata, users)
+    means = [fmean(fmean(value for _, value in stratum) for stratum in strata) for strata in family]
+    counts = np.count_nonzero(shares, axis=0)
+    enough = counts >= MIN_USERS
+    # Systems that never disagreed still might: half a sample more each way keeps the interval open.
+    floors = np.array([top / sum(map(len, strata)) for strata in family]) ** 2
+    margins = np.zeros(len(family))
+    if enough.any():
+        margins[enough] = _margins(residuals[:, enough], shares[:, enough], floors[enough])
+    return [
+        Estimate(mean, max(-top, mean - margin), min(top, mean + margin), count)
+        if count >= MIN_USERS
+        else Estimate(mean, None, None, count)
+        for mean, margin, count in zip(means, margins.tolist(), counts.tolist(), strict=True)
+    ]
+
+
+def _by_user(strata: Sequence[Sequence[Observation]], users: Sequence[str]) -> list[list[float]]:
+    """How far each user moves the estimate, and their share of its weight."""
+    residual: dict[str, float] = defaultdict(float)
+    share: dict[str, float] = defaultdict(float)
+    for stratum in strata:
+        centre, weight = fmean(value for _, value in stratum), 1 / len(stratum) / len(strata)
+        for user, value in stratum:
+            residual[user] += (value - centre) * weight
+            share[user] += weight
+    return [[residual[user] for user in users], [share[user] for user in users]]
+
+
+def _margins(residuals: Matrix, shares: Matrix, floors: Matrix) -> Matrix:
+    """Rows are users, and columns the family's members."""
+    counts = np.count_nonzero(shares, axis=0)
+    # The jackknife's variance, which stays honest when one user has far more samples than the others.
+    inflation = (counts - 1) / counts / (1 - shares) ** 2
+    errors = np.sqrt((inflation * residuals**2).sum(axis=0) + floors)
+    users = len(residuals)
+    drawn = np.random.default_rng(0).multinomial(users, [1 / users] * users, _DRAWS)
+    totals = np.maximum(drawn @ shares, 1e-9)
+    shifts = drawn @ residuals / totals
+    # The sum over the drawn users of inflation * (residual - share * shift) ** 2, multiplied out.
+    squares = (
+        drawn @ (inflation * residuals**2)
+        - 2 * shifts * (drawn @ (inflation * residuals * shares))
+        + shifts**2 * (drawn @ (inflation * shares**2))
+    )
+    largest = np.abs(shifts / np.sqrt(squares / totals**2 + floors)).max(axis=1)
+    margins: Matrix = np.maximum(np.quantile(largest, 0.95), stdtrit(counts - 1, 0.975)) * errors
+    return margins

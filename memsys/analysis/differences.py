@@ -1,0 +1,93 @@
+"""How far one system is ahead of another, on the samples that both were scored on."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
+from typing import Literal, get_args
+
+from memsys.analysis.bootstrap import simultaneous
+from memsys.analysis.statistics import Observation
+from memsys.evaluation.manifest import Entrant
+from memsys.evaluation.samples import Role, Sample
+
+Outcome = Literal["better", "worse", "not distinguishable", "too few users"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`system` minus `other`."""
+
+    system: str
+    other: str
+    value: float
+    low: float | None
+    high: float | None
+    n: int
+    users: int
+
+    @property
+    def outcome(self) -> Outcome:
+        if self.low is None or self.high is None:
+            return "too few users"
+        return "better" if self.low > 0 else "worse" if self.high < 0 else "not distinguishable"
+
+    def reversed(self) -> "Difference":
+        low, high = (None if bound is None else -bound for bound in (self.high, self.low))
+        return Difference(self.other, self.system, -self.value, low, high, self.n, self.users)
+
+
+def values(sample: Sample, metric: str) -> dict[str, list[float]]:
+    """By stratum: `all`, or the groups of a metric that is their mean."""
+    found: dict[str, list[float]] = {}
+    for score in sample.scores:
+        if score.metric == metric and score.value is not None:
+            found.setdefault(score.group, []).append(score.value)
+    return {"all": found["all"]} if "all" in found else found
+
+
+def sample_value(sample: Sample, metric: str) -> float | None:
+    strata = values(sample, metric).values()
+    return fmean(map(fmean, strata)) if strata else None
+
+
+def top_of(samples: Iterable[Sample], metric: str) -> float:
+    return next((score.top for sample in samples for score in sample.scores if score.metric == metric), 1.0)
+
+
+def differences(samples: Sequence[Sample], metric: str, pairs: Iterable[tuple[str, str]]) -> list[Difference]:
+    """The intervals of all pairs hold at once. A pair with no shared sample is left out."""
+    scored: dict[str, dict[tuple[str, str], tuple[str, float, int]]] = {}
+    for sample in samples:
+        for stratum, own in values(sample, metric).items():
+            scored.setdefault(sample.system, {})[sample.id, stratum] = sample.user, fmean(own), len(own)
+    paired = []
+    for system, other in pairs:
+        strata: dict[str, list[Observation]] = {}
+        ids = set()
+        theirs = scored.get(other, {})
+        for key, (user, value, items) in scored.get(system, {}).items():
+            if key in theirs:
+                ids.add(key[0])
+                strata.setdefault(key[1], []).extend([(user, value - theirs[key][1])] * items)
+        if ids:
+            paired.append((system, other, len(ids), list(strata.values())))
+    estimates = simultaneous([strata for *_, strata in paired], top_of(samples, metric))
+    return [
+        Difference(system, other, found.value, found.low, found.high, n, found.users)
+        for (system, other, n, _), found in zip(paired, estimates, strict=True)
+    ]
+
+
+def rivals(systems: Mapping[str, Entrant]) -> list[tuple[str, str]]:
+    """The pairs worth a test. Every needless one would widen the intervals of the others."""
+    ranked = sorted(systems, key=lambda name: get_args(Role).index(systems[name].role))
+    return [(a, b) for a, b in combinations(ranked, 2) if _are_rivals(systems[a], systems[b])]
+
+
+def _are_rivals(first: Entrant, second: Entrant) -> bool:
+    if first.role == second.role:
+        return first.role == "backend"
+    # A control speaks only for the reader and the budget that it ran with.
+    alike = all(first.settings.get(key, value) == value for key, value in second.settings.items())
+    return alike and first.role in ("backend", "reference") and second.role != "rung"

@@ -1,0 +1,79 @@
+"""Runs every cell of a grid into its own run folder, and reports on them together."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from memsys.analysis.merging import check_same_data, merge
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.evaluation import runner
+from memsys.evaluation.folder import Run, RunFolder
+from memsys.evaluation.grid import Cell, Grid, cells
+from memsys.models.cache import Cache
+from memsys.reporting.files import write_reports
+
+NewContext = Callable[..., Context]
+"""Called with a model's name and `cache`."""
+
+
+def run_experiment(
+    grid: Grid, data: Path | None, new_context: NewContext, keep_cache: bool, out: Path
+) -> Run:
+    planned = cells(grid, data)
+    with _shared_cache(keep_cache) as cache:
+        # A mistake in the last cell should not surface after hours in the others.
+        manifests = {}
+        for cell, context in _with_contexts(planned, new_context, cache):
+            if cell.model and cell.plan.stage != "retrieval":
+                context.model  # noqa: B018 (finds the model, without loading its weights)
+            manifests[cell.name] = runner.prepare(cell.plan, context)[0]
+        check_same_data(manifests)
+        folder = RunFolder(out)
+        with folder.locked():
+            if not (out / "cells").is_dir() and (earlier := folder.manifest()):
+                raise InputError(f"{out} holds an earlier {earlier.kind}. Choose another --out.")
+            runs = {}
+            for number, (cell, context) in enumerate(_with_contexts(planned, new_context, cache), 1):
+                print(f"Run {number} of {len(planned)}: {cell.name}", file=sys.stderr)
+                gc.collect()  # The previous model's weights must go before the next one's are loaded.
+                finished = runner.run(cell.plan, context, out / "cells" / cell.name)
+                runs[cell.name] = _with_seed(finished, context.seed) if len(grid.seeds) > 1 else finished
+            merged = merge(runs)
+            merged.manifest.kind = "experiment"
+            merged.manifest.settings = grid.model_dump(exclude_none=True) | {"cells": list(runs)}
+            if len(grid.seeds) > 1:
+                merged.manifest.notes.append("Seeds are pooled. A user who recurs under several counts once.")
+            folder.replace(merged)
+            write_reports(merged, out)
+    return merged
+
+
+@contextmanager
+def _shared_cache(keep: bool) -> Iterator[Cache]:
+    """The cells share work through the cache, so with --no-cache they get one that is thrown away."""
+    if keep:
+        yield Cache.open()
+        return
+    with TemporaryDirectory(prefix="memsys-") as folder:
+        yield Cache(Path(folder) / "calls.sqlite", Cache.open().max_bytes)
+
+
+def _with_contexts(
+    planned: Sequence[Cell], new_context: NewContext, cache: Cache
+) -> Iterator[tuple[Cell, Context]]:
+    for model, own in groupby(planned, lambda cell: cell.model):
+        shared = new_context(model, cache=cache)
+        for cell in own:
+            yield cell, shared.reseeded(cell.plan.selection.seed)
+
+
+def _with_seed(run: Run, seed: int) -> Run:
+    """Samples pair up within a seed. Their users stay the same, so repeats do not narrow the intervals."""
+    samples = [replace(s, id=f"{s.id} seed {seed}", episode=f"{s.episode} seed {seed}") for s in run.samples]
+    return Run(run.manifest, samples)

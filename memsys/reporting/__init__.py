@@ -1,0 +1,1 @@
+"""Findings for people to read: in the terminal, as HTML, as Markdown and as CSV."""

@@ -1,0 +1,83 @@
+"""The samples in the compact form that the report's script reads. Each text is held once, by number."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from memsys.analysis.differences import sample_value
+from memsys.analysis.findings import Findings, stage_title
+from memsys.evaluation.samples import Sample
+from memsys.records import Memory
+
+MAX_STORED = 2000
+"""Of each store. A million-token history would make a page that no browser opens; the log has them all."""
+
+
+class _Texts(dict[str, int]):
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self)
+        return self[text]
+
+    def of(self, memory: Memory) -> int:
+        date = f"{memory.time:%Y-%m-%d} " if memory.time else ""
+        return self[f"{date}{f'{memory.speaker}: ' if memory.speaker else ''}{memory.value}"]
+
+
+class _Store:
+    """One backend instance's memories over time: a text, the step it came at, and the step it went at."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        self.entries: list[list[int]] = []
+        self.step = 0
+        self.held: dict[str, list[int]] = {}
+
+    def advance(self, sample: Sample, texts: _Texts) -> None:
+        self.step += bool(sample.stored or sample.dropped)
+        for key in [*sample.dropped, *(memory.id for memory in sample.stored)]:
+            self.held.pop(key, []).append(self.step)
+        for memory in sample.stored:
+            self.held[memory.id] = entry = [0, self.step]
+            if len(self.entries) < MAX_STORED:
+                entry[0] = texts.of(memory)
+                self.entries.append(entry)
+
+
+def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, Any]:
+    """`numbers` are the systems' numbers, from 1."""
+    standings = {(standing.benchmark, standing.stage): standing for standing in findings.standings}
+    texts = _Texts({"": 0})
+    stores: dict[tuple[str, str, str], _Store] = {}
+    questions: dict[tuple[str, str], dict[str, Any]] = {}
+    for sample in findings.run.samples:
+        standing = standings.get((sample.benchmark, sample.stage))
+        store = stores.setdefault((sample.benchmark, sample.system, sample.episode), _Store(len(stores)))
+        store.advance(sample, texts)
+        if (sample.benchmark, sample.id) not in questions:
+            groups = dict.fromkeys(score.group for score in sample.scores if score.group != "all")
+            questions[sample.benchmark, sample.id] = {
+                "part": texts[stage_title(sample.benchmark, sample.stage)],
+                "about": texts[" · ".join([sample.user, *groups, sample.id])],
+                "metric": texts[standing.metric if standing else ""],
+                "top": standing.top if standing else 1,
+                "asks": sample.stage in ("retrieval", "generation"),
+                "query": texts[sample.query],
+                "expected": texts[sample.expected],
+                "outcomes": [],
+            }
+        value = sample_value(sample, standing.metric) if standing else None
+        questions[sample.benchmark, sample.id]["outcomes"].append(
+            [
+                numbers[sample.system],
+                None if value is None else round(value, 3),
+                [texts.of(memory) for memory in sample.memories],
+                None if sample.answer is None else texts[sample.answer],
+                texts["\n".join(filter(None, [sample.failure, *sample.failed_calls]))],
+                [store.number, store.step, len(store.held)] if store.step else None,
+            ]
+        )
+    return {
+        "systems": list(numbers),
+        "texts": list(texts),
+        "stores": [store.entries for store in stores.values()],
+        "questions": list(questions.values()),
+    }

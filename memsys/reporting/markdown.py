@@ -1,0 +1,52 @@
+"""The report without its charts and samples, to paste into an issue or a paper's notes."""
+
+import re
+from collections.abc import Iterable
+
+from memsys.analysis.findings import Findings
+from memsys.reporting.examples import examples
+from memsys.reporting.tables import (
+    Table,
+    cost_table,
+    diagnosis_table,
+    difference_table,
+    incidents,
+    stage_tables,
+)
+from memsys.reporting.terminal import printable
+from memsys.reporting.verdicts import METHOD, verdicts
+
+# What could be read as markup, a link or HTML. An underscore inside a word and a pair of plain brackets
+# cannot, and are far too common here to escape.
+_MARKUP = re.compile(r"[\\`*<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|:(?=//)|^[-+=]")
+
+
+def markdown_report(findings: Findings) -> str:
+    run = findings.run
+    blocks = [f"# memsys: {_text(', '.join(run.manifest.benchmarks))}", "## Verdict"]
+    for verdict in verdicts(findings):
+        blocks += [f"### {_text(verdict.topic)}", f"**{_text(verdict.heading)}**", _list(verdict.details)]
+    blocks += ["## Scores", METHOD, _list(run.manifest.notes)]
+    for standing in findings.standings:
+        tables = stage_tables(findings.results, standing.benchmark, standing.stage)
+        blocks += map(_table, [*tables, difference_table(standing)])
+    for diagnosis in findings.diagnoses:
+        blocks.append(_table(diagnosis_table(diagnosis)))
+        for heading, lines in examples(diagnosis):
+            blocks += [f"#### {_text(heading)}", _list(lines)]
+    blocks += [_table(cost_table(run.samples)), _list(incidents(run.samples))]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _table(table: Table) -> str:
+    header, *rows = (f"| {' | '.join(map(_text, row))} |" for row in (table.columns, *table.rows))
+    rule = "|---" * len(table.columns) + "|"
+    return "\n".join([f"### {_text(table.title)}\n", header, rule, *rows]) if rows else ""
+
+
+def _list(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {_text(line)}" for line in lines)
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))

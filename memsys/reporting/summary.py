@@ -1,0 +1,26 @@
+"""What a command prints when it is done."""
+
+from pathlib import Path
+
+from memsys.analysis.findings import analyse
+from memsys.evaluation.folder import Run
+from memsys.reporting.examples import examples
+from memsys.reporting.tables import cost_table, diagnosis_table, difference_table, incidents, score_tables
+from memsys.reporting.terminal import show
+from memsys.reporting.verdicts import METHOD, verdicts
+
+
+def show_run(run: Run, out: Path | None) -> None:
+    """The verdicts come last, where the eye rests."""
+    findings = analyse(run)
+    tables = [*score_tables(findings.results, all_groups=False)]
+    if run.manifest.kind == "comparison":
+        tables += [difference_table(standing) for standing in findings.standings if standing.differences]
+    show([*tables, cost_table(run.samples)], [*run.manifest.notes, *incidents(run.samples), ""])
+    for diagnosis in findings.diagnoses:
+        show([diagnosis_table(diagnosis)])
+        for heading, lines in examples(diagnosis, each=1):
+            show([], [heading, *(f"  {line}" for line in lines), ""])
+    for verdict in reversed(verdicts(findings)):
+        show([], [f"{verdict.topic}: {verdict.heading}", *(f"  {line}" for line in verdict.details), ""])
+    show([], [METHOD, *([f"Report: {out / 'report.html'}"] if out else [])])

@@ -1,0 +1,170 @@
+"""Findings in plain words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from memsys.analysis.bootstrap import MIN_USERS
+from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
+from memsys.analysis.differences import Difference, Outcome
+from memsys.analysis.findings import Findings, Standing
+from memsys.evaluation.samples import STAGES
+from memsys.reporting.figures import gap, number
+
+Tone = Literal["clear", "open", "warning"]
+
+METHOD = (
+    "Brackets hold 95% intervals that treat a user, not a sample, as the independent unit. Differences are "
+    "paired on the same samples, and their intervals come from a bootstrap over users. They are corrected "
+    "for multiple comparisons: all those of one benchmark and stage hold at once. Not distinguishable does "
+    "not mean equal: the interval shows how large a difference could still be there."
+)
+
+_BASELINES = ("control", "shortcut")
+_MOST_NAMED = 4
+_PHRASES: dict[Outcome, str] = {
+    "better": "better than",
+    "worse": "worse than",
+    "not distinguishable": "not distinguishable from",
+    "too few users": "too few users to tell from",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    topic: str
+    tone: Tone
+    heading: str
+    details: list[str]
+
+
+def verdicts(findings: Findings) -> list[Verdict]:
+    """Diagnoses first, since they were asked for. Then each benchmark from its last stage to its first."""
+    order = list(findings.run.manifest.benchmarks)
+    standings = sorted(findings.standings, key=lambda s: (order.index(s.benchmark), -STAGES.index(s.stage)))
+    return [*map(blame, findings.diagnoses), *map(_verdict, standings)]
+
+
+def _verdict(standing: Standing) -> Verdict:
+    topic = f"{standing.title}, by {standing.metric}"
+    backends = [name for name in standing.scores if standing.systems[name].role == "backend"]
+    if not backends:
+        return Verdict(topic, "open", "No backend was scored here.", list(_on_gold(standing)))
+    tone, heading = _heading(standing, backends)
+    details = [_on_leader(standing, backends[0])]
+    if any(difference.low is not None for difference in standing.differences):
+        details += [*_on_rivals(standing, backends), *_on_baselines(standing, backends), *_on_gold(standing)]
+    return Verdict(topic, tone, heading, details)
+
+
+def _heading(standing: Standing, backends: Sequence[str]) -> tuple[Tone, str]:
+    leader = backends[0]
+    rivals, baselines = _against(standing, leader, "backend"), _against(standing, leader, *_BASELINES)
+    unbeaten = [difference for difference in baselines if difference.outcome != "better"]
+    strongest = min(unbeaten, key=lambda difference: difference.value, default=None)
+    outscored = ""
+    if strongest and strongest.value < 0:
+        outscored = (
+            f"{strongest.other}, which has no memory of the user, scores higher than every backend "
+            f"({_score(standing, strongest.other)} against {_score(standing, leader)})."
+        )
+    if all(difference.outcome == "too few users" for difference in standing.differences):
+        users = max((difference.users for difference in standing.differences), default=0)
+        return "warning", f"Too few users to tell: {users}, where it takes {MIN_USERS}. {outscored}".strip()
+    if outscored:
+        return "warning", f"No backend beats the controls: {outscored}"
+    if strongest:
+        return (
+            "warning",
+            f"{leader} scores highest, but is not distinguishable from {strongest.other}, a control.",
+        )
+    if tied := [difference.other for difference in rivals if difference.outcome != "better"]:
+        return (
+            "open",
+            f"{leader} beats the controls and scores highest, but is not distinguishable from {_some(tied)}.",
+        )
+    return "clear", f"{leader} is best: it beats {'every other backend and ' if rivals else ''}the controls."
+
+
+def _on_leader(standing: Standing, leader: str) -> str:
+    cost = standing.costs[leader]
+    memory = f", {cost.context_tokens:,.0f} of them recalled memory" if cost.context_tokens else ""
+    spent = f"{cost.model_tokens:,.0f} language-model tokens a sample{memory}" if cost.model_tokens else ""
+    return (
+        f"{leader} scores {_score(standing, leader)} on {standing.scores[leader].n:,} samples, "
+        f"with {spent or 'no language model'}."
+    )
+
+
+def _on_rivals(standing: Standing, backends: Sequence[str]) -> Iterator[str]:
+    rivals = _against(standing, backends[0], "backend")
+    for outcome in get_args(Outcome):
+        if own := [f"{d.other} ({gap(d, standing.top)})" for d in rivals if d.outcome == outcome]:
+            yield f"It is {_PHRASES[outcome]} {_some(own)}."
+
+
+def _on_baselines(standing: Standing, backends: Sequence[str]) -> Iterator[str]:
+    for baseline in (name for name in standing.scores if standing.systems[name].role in _BASELINES):
+        met = [d for d in standing.differences if d.other == baseline and d.system in backends]
+        clauses = [
+            f"{_some(names)} {'is' if len(names) == 1 else 'are'} {_PHRASES[outcome]} it"
+            for outcome in get_args(Outcome)
+            if (names := [difference.system for difference in met if difference.outcome == outcome])
+        ]
+        if clauses:
+            yield f"{baseline} scores {_score(standing, baseline)}: {'; '.join(clauses)}."
+
+
+def _on_gold(standing: Standing) -> Iterator[str]:
+    for difference in standing.differences:
+        specs = standing.systems[difference.system].spec, standing.systems[difference.other].spec
+        if specs == ("oracle", "none") and difference.outcome in ("not distinguishable", "worse"):
+            yield (
+                f"Even {difference.system}, with gold memories, is not shown to beat {difference.other} "
+                f"({gap(difference, standing.top)}). "
+                "It takes a stronger reader or more users to rank memories."
+            )
+
+
+def blame(diagnosis: Diagnosis) -> Verdict:
+    topic = f"Diagnosis of {diagnosis.system} on {diagnosis.benchmark}, by {diagnosis.metric}"
+    worst = max(diagnosis.losses, key=lambda loss: loss.amount.value)
+    first = diagnosis.losses[0].amount
+    details = [
+        f"It scores {number(diagnosis.score, diagnosis.top)} on {first.n:,} samples of {first.users:,} users."
+    ]
+    if worst.amount.value <= 0:
+        return Verdict(topic, "clear", "Nothing is lost: gold would not raise the score.", details)
+    heading = f"Most is lost {'by' if worst.stage == READER else 'at'} {_described(worst, diagnosis.top)}"
+    memory = max(
+        (loss for loss in diagnosis.losses if loss.stage != READER), key=lambda loss: loss.amount.value
+    )
+    if worst.stage == READER:
+        details.append("That much remains with gold memories, so a better memory would not win it back.")
+        if memory.amount.value > 0:
+            details.append(f"Within the memory, most is lost at {_described(memory, diagnosis.top)}")
+    if any(loss.amount.value < 0 for loss in diagnosis.losses):
+        details.append("A negative loss means that the score fell when that stage was given gold.")
+    return Verdict(topic, "clear" if worst.amount.outcome == "better" else "open", heading, details)
+
+
+def _described(loss: Loss, top: float) -> str:
+    doubts = {"too few users": " There are too few users to tell if that is chance.", "better": ""}
+    doubt = doubts.get(loss.amount.outcome, " That is not distinguishable from no loss.")
+    return f"{loss.stage}: {gap(loss.amount, top, signed=False)}.{doubt}"
+
+
+def _against(standing: Standing, system: str, *roles: str) -> list[Difference]:
+    both_ways = (d for difference in standing.differences for d in (difference, difference.reversed()))
+    own = [d for d in both_ways if d.system == system and standing.systems[d.other].role in roles]
+    return sorted(own, key=lambda difference: difference.value)
+
+
+def _score(standing: Standing, system: str) -> str:
+    return number(standing.scores[system].value or 0.0, standing.top)
+
+
+def _some(names: Sequence[str]) -> str:
+    if len(names) <= _MOST_NAMED:
+        return listed(names)
+    return listed([*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"])

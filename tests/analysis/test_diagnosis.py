@@ -1,0 +1,109 @@
+import csv
+from dataclasses import replace
+
+import pytest
+from helpers import FAULTY, ScriptedEngine, context_for, scripted, write_alpsbench
+from synthetic import write_locomo, write_personamem
+
+from memsys import InputError
+from memsys.analysis.findings import analyse
+from memsys.evaluation.benchmark import Selection
+from memsys.evaluation.plan import Plan
+from memsys.evaluation.runner import run
+from memsys.models.engine import Likelihoods
+from memsys.reporting.verdicts import blame
+
+KEYWORD = "embedding:retriever=bm25"
+STRUCTURED = "structured:extractor=rules,retriever=bm25"
+LIFECYCLE = Plan("lifecycle", [FAULTY], Selection(limit=12), diagnose=True)
+
+
+class BlindReader(ScriptedEngine):
+    def score(self, requests):
+        return [Likelihoods((0.0,) * len(r.continuations), (1,) * len(r.continuations), 1) for r in requests]
+
+
+def diagnosis(plan, folder, context=None):
+    [found] = analyse(run(plan, context or scripted(), folder / "run")).diagnoses
+    assert found.score + sum(loss.amount.value for loss in found.losses) == pytest.approx(found.top)
+    return found
+
+
+@pytest.mark.parametrize("stage", ["extraction", "update", "retrieval", "the reader"])
+def test_a_system_that_is_broken_at_one_stage_is_blamed_on_that_stage_alone(tmp_path, stage):
+    context = context_for(BlindReader()) if stage == "the reader" else None
+    found = diagnosis(replace(LIFECYCLE, backends=[f"{FAULTY}:fault={stage}"]), tmp_path, context)
+    assert [loss.stage for loss in found.losses] == ["extraction", "update", "retrieval", "the reader"]
+    [loss] = [loss for loss in found.losses if loss.amount.value]
+    assert (loss.stage, loss.amount.outcome) == (stage, "better")
+    assert f" {stage}: " in blame(found).heading
+    assert len({without.user for without, _ in loss.examples}) == 3
+    assert all(without.answer != without.expected for without, _ in loss.examples)
+    assert all(gold.answer == gold.expected for _, gold in loss.examples if gold)
+
+
+def test_a_perfect_system_loses_nothing(tmp_path):
+    assert blame(diagnosis(LIFECYCLE, tmp_path)).heading.startswith("Nothing is lost")
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "backend", "stage", "stages"),
+    [
+        ("lifecycle", KEYWORD, None, ["extraction and update", "retrieval", "the reader"]),
+        (
+            "lifecycle",
+            FAULTY.replace("Faulty", "Sealed"),
+            None,
+            ["extraction, update and retrieval", "the reader"],
+        ),
+        ("lifecycle", FAULTY, "update", ["extraction", "update"]),
+        ("locomo", STRUCTURED, None, ["extraction", "update", "retrieval", "the reader"]),
+        ("locomo", KEYWORD, "retrieval", ["extraction and update", "retrieval"]),
+        ("personamem", KEYWORD, None, ["extraction, update and retrieval", "the reader"]),
+        ("alpsbench/extraction", KEYWORD, None, ["extraction"]),
+        ("alpsbench/update", STRUCTURED, None, ["extraction", "update"]),
+        ("alpsbench/retrieval:distractors=100", KEYWORD, None, ["retrieval"]),
+    ],
+)
+def test_stages_are_told_apart_as_far_as_gold_and_backend_allow(tmp_path, benchmark, backend, stage, stages):
+    data = write_alpsbench(write_locomo(write_personamem(tmp_path / "data")))
+    found = diagnosis(Plan(benchmark, [backend], Selection(data, limit=3), stage, diagnose=True), tmp_path)
+    assert [loss.stage for loss in found.losses] == stages
+
+
+def test_the_built_in_updater_follows_gold_statements_repeats_and_retractions(tmp_path):
+    plan = Plan("lifecycle", [STRUCTURED], Selection(limit=3), "update", diagnose=True)
+    assert diagnosis(plan, tmp_path).losses[0].score > 0.7
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        Plan("lifecycle", ["none"]),
+        Plan("lifecycle", ["profile"], stage="retrieval"),
+        Plan("personamem", [KEYWORD], Selection(split="128k")),
+    ],
+)
+def test_what_cannot_be_diagnosed_is_refused(tmp_path, plan):
+    selection = replace(plan.selection, data=write_personamem(tmp_path, "128k"))
+    with pytest.raises(InputError, match="nothing to diagnose"):
+        run(replace(plan, selection=selection, diagnose=True), scripted(), tmp_path / "run")
+
+
+def test_the_command_prints_the_blame_with_an_example_and_writes_it(memsys, scripted_cli, tmp_path):
+    status, shown, _ = memsys(
+        "diagnose", "lifecycle", "--backend", f"{FAULTY}:fault=update", "--limit", 6, "--out", tmp_path
+    )
+    assert (status, "Most is lost at update: 0.333" in shown, "Lost at update: dev-0" in shown) == (
+        0,
+        True,
+        True,
+    )
+    losses = {row["stage"]: float(row["loss"]) for row in csv.DictReader((tmp_path / "diagnosis.csv").open())}
+    assert losses == {"extraction": 0, "update": pytest.approx(1 / 3), "retrieval": 0, "the reader": 0}
+    assert all("Lost at update" in (tmp_path / name).read_text() for name in ("report.html", "report.md"))
+
+
+def test_a_real_reader_finds_a_broken_retriever(real_context, tmp_path):
+    plan = replace(LIFECYCLE, backends=[f"{FAULTY}:fault=retrieval"], selection=Selection(limit=1))
+    assert "at retrieval" in blame(diagnosis(plan, tmp_path, real_context)).heading

@@ -1,0 +1,127 @@
+import random
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+from synthetic import run_of, sample
+
+from memsys.analysis.bootstrap import simultaneous
+from memsys.analysis.differences import differences
+from memsys.analysis.findings import analyse
+from memsys.evaluation.samples import Score
+from memsys.reporting.verdicts import verdicts
+
+TRIALS = 400
+
+
+def trials(users, size, rates, spread):
+    """Each trial's intervals for all pairs of systems, with the true differences.
+
+    A system suits some users more than others, which is what makes one user's samples dependent.
+    """
+    rng = np.random.default_rng(0)
+    pairs = list(combinations(range(len(rates)), 2))
+    for _ in range(TRIALS):
+        owners = np.repeat(range(users), size or rng.geometric(1 / 20, users))
+        chances = np.array(rates)[:, None] + rng.uniform(-spread, spread, (len(rates), users))
+        right = (rng.random((len(rates), len(owners))) < chances[:, owners]).astype(float)
+        names = list(map(str, owners))
+        found = simultaneous(
+            [[list(zip(names, (right[a] - right[b]).tolist(), strict=True))] for a, b in pairs]
+        )
+        yield [(estimate, rates[a] - rates[b]) for estimate, (a, b) in zip(found, pairs, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("users", "size", "rates", "spread"),
+    [
+        (5, 6, [0.5, 0.5], 0.25),
+        (8, 14, [0.4, 0.4, 0.35, 0.3, 0.3], 0.2),
+        (10, None, [0.7, 0.7, 0.6], 0.25),
+        (40, 1, [0.1, 0.1, 0.05, 0.02], 0),
+        (60, 4, [0.5] * 6, 0.35),
+    ],
+    ids=["five users", "eight personas", "uneven users", "rare successes", "six equal systems"],
+)
+def test_all_intervals_of_a_family_cover_the_truth_about_95_times_in_100(users, size, rates, spread):
+    covered = [
+        all(e.low <= truth <= e.high for e, truth in trial) for trial in trials(users, size, rates, spread)
+    ]
+    assert 0.93 <= np.mean(covered) <= 0.995
+
+
+def test_a_real_difference_is_found():
+    assert np.mean([estimate.low > 0 for [(estimate, _)] in trials(20, 10, [0.65, 0.4], 0.1)]) > 0.9
+
+
+def test_pairing_cancels_what_the_systems_share():
+    rng = random.Random(0)
+    levels = [rng.random() * 0.9 for _ in range(30)]
+    samples = [sample(s, u, 0, level + 0.1 * (s == "a")) for s in "ab" for u, level in enumerate(levels)]
+    [found] = differences([*samples, sample("a", 99, 0, 0.0)], "accuracy", [("a", "b")])
+    assert (found.value, found.n, found.outcome) == (pytest.approx(0.1), 30, "better")
+    assert found.reversed().outcome == "worse"
+
+
+def test_more_questions_to_the_same_users_add_no_certainty():
+    def outcome(copies):
+        wins = [(user, number, user < 4) for user in range(6) for number in range(copies)]
+        samples = [sample(s, u, n, float(won == (s == "a"))) for s in "ab" for u, n, won in wins]
+        return differences(samples, "accuracy", [("a", "b")])[0].outcome
+
+    assert outcome(1) == outcome(200) == "not distinguishable"
+
+
+def test_a_metric_that_is_the_mean_of_its_groups_differs_by_the_mean_of_theirs():
+    def scored(system, user):
+        scores = [*[Score("m", 1.0, "common")] * 9, Score("m", float(system == "a"), "rare")]
+        return replace(sample(system, user, 0, 0), scores=scores)
+
+    [found] = differences([scored(system, user) for system in "ab" for user in range(6)], "m", [("a", "b")])
+    assert found.value == 0.5
+
+
+def verdict_on(users, **rates):
+    """Each system gets the same share of every user's 20 questions right, give or take one."""
+    rng = random.Random(0)
+    samples = [
+        sample(system, user, number, float(number < right))
+        for system, rate in rates.items()
+        for user in range(users)
+        for right in [20 * rate + rng.choice((-1, 0, 1))]
+        for number in range(20)
+    ]
+    return verdicts(analyse(run_of(samples)))[0]
+
+
+@pytest.mark.parametrize(
+    ("users", "rates", "tone", "words"),
+    [
+        (12, {"a": 0.8, "b": 0.5, "none": 0.25}, "clear", "a is best"),
+        (
+            12,
+            {"a": 0.8, "b": 0.8, "none": 0.25},
+            "open",
+            "beats the controls and scores highest, but is not dist",
+        ),
+        (7, {"a": 0.25, "none": 0.25}, "warning", "not distinguishable from none, a control"),
+        (
+            12,
+            {"a": 0.35, "none": 0.1, "longest": 0.6},
+            "warning",
+            "No backend beats the controls: longest, which",
+        ),
+        (4, {"a": 0.9, "none": 0.1}, "warning", "Too few users to tell: 4"),
+        (1, {"a": 0.3, "longest": 0.6}, "warning", "longest, which has no memory of the user, scores higher"),
+        (12, {"oracle": 0.9, "none": 0.1}, "open", "No backend was scored"),
+    ],
+)
+def test_the_verdict_says_what_can_be_claimed(users, rates, tone, words):
+    verdict = verdict_on(users, **rates)
+    assert (verdict.tone, words in verdict.heading) == (tone, True), verdict.heading
+
+
+def test_the_verdict_says_when_even_gold_does_not_help_the_reader():
+    assert "Even oracle" in verdict_on(8, a=0.3, oracle=0.3, none=0.3).details[-1]
+    assert "Even oracle" not in verdict_on(8, a=0.3, oracle=0.9, none=0.3).details[-1]
