@@ -1,8 +1,9 @@
 from datetime import datetime
 
-from helpers import memories, scripted, values
+from helpers import ScriptedEngine, context_for, memories, scripted, values
 
 from memsys import Memory
+from memsys.models.engine import Likelihoods
 from memsys.reader import Reader
 
 
@@ -30,3 +31,11 @@ def test_a_real_model_answers_from_its_notes(real_context):
         assert city in reader.choose("Where do I live?", notes, options)
         assert city in reader.choose("Where do I live?", notes, options[::-1])
     assert "Lima" in reader.reply("Which city do I live in?", notes, max_tokens=24)
+
+
+def test_per_token_likelihood_does_not_punish_a_long_option():
+    engine = ScriptedEngine()
+    engine.score = lambda requests: [Likelihoods((-10.0, -4.0), (10, 2), 1)]
+    reader = Reader(context_for(engine))
+    assert reader.choose("?", [], ["short", "long"]) == "short"
+    assert reader.choose("?", [], ["short", "long"], per_token=True) == "long"

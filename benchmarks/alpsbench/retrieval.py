@@ -33,6 +33,8 @@ class _Case:
 class Retrieval(Benchmark):
     """AlpsBench task 3: find the one memory that a query needs among other users' memories."""
 
+    leaks = ("rarest_id",)
+
     def __init__(self, context: Context, selection: Selection, distractors: str = "all") -> None:
         release = Release(selection)
         self._seed = selection.seed

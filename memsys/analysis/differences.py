@@ -90,4 +90,4 @@ def _are_rivals(first: Entrant, second: Entrant) -> bool:
         return first.role == "backend"
     # A control speaks only for the reader and the budget that it ran with.
     alike = all(first.settings.get(key, value) == value for key, value in second.settings.items())
-    return alike and first.role in ("backend", "reference") and second.role != "rung"
+    return alike and first.role in ("backend", "reference") and second.role not in ("leak", "rung")

@@ -44,6 +44,7 @@ class Findings:
     run: Run
     results: list[Result]
     standings: list[Standing]
+    """Each benchmark from its last stage, which matters most, to its first."""
     diagnoses: list[Diagnosis]
 
 
@@ -55,10 +56,10 @@ def analyse(run: Run) -> Findings:
     results = summarize(run.samples)
     standings, diagnoses = [], []
     for benchmark, contest in run.manifest.benchmarks.items():
-        so_far: list[Sample] = []
-        for stage in STAGES:
-            samples = [s for s in run.samples if (s.benchmark, s.stage) == (benchmark, stage)]
-            so_far += samples
+        own = [sample for sample in run.samples if sample.benchmark == benchmark]
+        for stage in reversed(STAGES):
+            samples = [sample for sample in own if sample.stage == stage]
+            so_far = [sample for sample in own if STAGES.index(sample.stage) <= STAGES.index(stage)]
             overall = [r for r in results if (r.benchmark, r.stage, r.group) == (benchmark, stage, "all")]
             if not (metrics := [result.metric for result in overall if result.value is not None]):
                 continue

@@ -1,7 +1,7 @@
 """What a benchmark consists of. Gold lives in probes, and a backend is never handed a probe."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -119,6 +119,8 @@ class Benchmark(ABC):
     """Hashes of the data that it read, by name. With a probe's id, they must determine the probe."""
     notes: Sequence[str] = ()
     """What a reader of its tables must know."""
+    leaks: Collection[str] = ()
+    """The shortcuts that use a field which backends never see, and which they need not beat."""
     headlines: Mapping[Stage, str] = {}
     """The metric by which systems are compared at each stage. The default is the first one scored."""
 

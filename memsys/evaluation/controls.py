@@ -16,20 +16,17 @@ from memsys.records import Memory, fresh_id
 class NoMemory(Shortcut):
     """Control: remembers nothing. It always runs."""
 
-    role: Role = "control"
     within_budget = False
 
     def __init__(self, context: Context) -> None:
-        super().__init__(lambda probe: Output())
+        super().__init__(lambda probe: Output(), "control")
 
 
 class Oracle(Shortcut):
     """Control: gives the gold memories."""
 
-    role: Role = "reference"
-
     def __init__(self, context: Context) -> None:
-        super().__init__(lambda probe: Output(probe.ideal or ()))
+        super().__init__(lambda probe: Output(probe.ideal or ()), "reference")
 
     def serves(self, episode: Episode, probe: Probe) -> bool:
         return probe.ideal is not None

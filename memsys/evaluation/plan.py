@@ -61,7 +61,8 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
             if plan.diagnose and (found := ladder_for(spec, system, episodes, plan.stage)):
                 ladders.append(found[0])
                 systems |= found[1]
-        systems |= {shortcut: Shortcut(answer) for shortcut, answer in benchmark.shortcuts().items()}
+        for shortcut, answer in benchmark.shortcuts().items():
+            systems[shortcut] = Shortcut(answer, "leak" if shortcut in benchmark.leaks else "shortcut")
         for system_name, system in systems.items():
             system.prepare(episodes)
             matches.append(Match(name, benchmark, system_name, system, Reader(context), plan.budget))
@@ -83,7 +84,7 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
 def _entrant(spec: str, system: System, plan: Plan, context: Context) -> Entrant:
     options = sorted(registry.parse(plan.benchmark)[1].items())
     settings = {"options": ",".join(map("=".join, options))}
-    if system.role != "shortcut":
+    if system.role not in ("shortcut", "leak"):
         settings |= {"model": context.model_name, "dtype": context.runtime.dtype}
         settings |= {"budget": str(plan.budget)} if system.within_budget else {}
     return Entrant(spec=spec, role=system.role, settings=settings)

@@ -7,8 +7,9 @@ from memsys.records import Memory
 
 Stage = Literal["extraction", "update", "retrieval", "generation"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
-Role = Literal["backend", "reference", "control", "shortcut", "rung"]
-"""A backend must beat controls and shortcuts. A reference has gold or a larger budget. A rung diagnoses."""
+Role = Literal["backend", "reference", "control", "shortcut", "leak", "rung"]
+"""A backend must beat controls and shortcuts. A reference has gold or a larger budget, a leak is a shortcut
+through a field that backends never see, and a rung is part of a diagnosis."""
 
 
 @dataclass(frozen=True, slots=True)

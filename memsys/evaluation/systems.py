@@ -37,10 +37,9 @@ class System(ABC):
 
 
 class Shortcut(System):
-    role: Role = "shortcut"
-
-    def __init__(self, answer: Callable[[Probe], Output]) -> None:
+    def __init__(self, answer: Callable[[Probe], Output], role: Role) -> None:
         self._answer = answer
+        self.role = role
 
     def play(self, episode: Episode, budget: int) -> Outputs:
         for probe in episode.probes:

@@ -75,9 +75,10 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
                 [store.number, store.step, len(store.held)] if store.step else None,
             ]
         )
+    order = {texts[standing.title]: position for position, standing in enumerate(findings.standings)}
     return {
         "systems": list(numbers),
         "texts": list(texts),
         "stores": [store.entries for store in stores.values()],
-        "questions": list(questions.values()),
+        "questions": sorted(questions.values(), key=lambda question: order.get(question["part"], len(order))),
     }

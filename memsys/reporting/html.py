@@ -3,15 +3,19 @@
 import base64
 import hashlib
 from importlib.resources import files
+from typing import get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memsys.analysis.findings import Findings
+from memsys.evaluation.samples import Role
 from memsys.reporting import tables
 from memsys.reporting.browser import browser_data
 from memsys.reporting.charts import charts
 from memsys.reporting.examples import examples
 from memsys.reporting.verdicts import METHOD, blame, verdicts
+
+_COLOURS = 8  # As many as the style sheet has.
 
 
 def html_report(findings: Findings) -> str:
@@ -27,20 +31,27 @@ def html_report(findings: Findings) -> str:
     script, style = (
         files(__package__).joinpath(name).read_text("utf-8") for name in ("report.js", "report.css")
     )
-    roles = {
-        name: e.role for contest in run.manifest.benchmarks.values() for name, e in contest.systems.items()
+    entrants = {
+        name: e for contest in run.manifest.benchmarks.values() for name, e in contest.systems.items()
     }
+    specs = list(dict.fromkeys(entrant.spec for entrant in entrants.values()))
     played = dict.fromkeys(sample.system for sample in run.samples)
-    ranked = sorted(played, key=lambda system: roles[system] != "backend")
+    ranked = sorted(
+        played, key=lambda s: (get_args(Role).index(entrants[s].role), specs.index(entrants[s].spec))
+    )
     numbers = {system: number for number, system in enumerate(ranked, 1)}
+    # A backend keeps its colour across models and budgets.
+    backends = list(dict.fromkeys(entrants[s].spec for s in ranked if entrants[s].role == "backend"))
+    palette = {spec: f"c{position % _COLOURS}" for position, spec in enumerate(backends)}
+    colours = {system: palette.get(entrants[system].spec, "plain") for system in ranked}
     return environment.get_template("report.html").render(
         findings=findings,
         manifest=run.manifest,
         verdicts=verdicts(findings),
         method=METHOD,
         numbers=numbers,
-        roles=roles,
-        browser={**browser_data(findings, numbers), "roles": [roles[system] for system in numbers]},
+        colours=colours,
+        browser={**browser_data(findings, numbers), "colours": list(colours.values())},
         tables=tables,
         charts=charts,
         blame=blame,

@@ -1,7 +1,8 @@
 """The report without its charts and samples, to paste into an issue or a paper's notes."""
 
-import re
 from collections.abc import Iterable
+
+import regex
 
 from memsys.analysis.findings import Findings
 from memsys.reporting.examples import examples
@@ -18,7 +19,7 @@ from memsys.reporting.verdicts import METHOD, verdicts
 
 # What could be read as markup, a link or HTML. An underscore inside a word and a pair of plain brackets
 # cannot, and are far too common here to escape.
-_MARKUP = re.compile(r"[\\`*<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|:(?=//)|^[-+=]")
+_MARKUP = regex.compile(r"[\\`*<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|:(?=//)|^[-+=]|(?<=^\d+)[.)]")
 
 
 def markdown_report(findings: Findings) -> str:

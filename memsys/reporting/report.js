@@ -1,7 +1,7 @@
 // The sample browser. Text reaches the page only as text nodes, and only one page of samples is drawn.
 const PAGE = 10;
 const $ = (id) => document.getElementById(id);
-const { systems, roles, texts, stores, questions } = JSON.parse($("data").textContent);
+const { systems, colours, texts, stores, questions } = JSON.parse($("data").textContent);
 const folded = texts.map((text) => text.toLowerCase());
 const hidden = new Set();
 let words = [];
@@ -37,8 +37,7 @@ function marked(number) {
 }
 
 function named(system) {
-  const colour = roles[system - 1] === "backend" ? `c${(system - 1) % 8}` : "plain";
-  return element("span", "", element("span", `badge ${colour}`, system), systems[system - 1]);
+  return element("span", "", element("span", `badge ${colours[system - 1]}`, system), systems[system - 1]);
 }
 
 const shown = (question) => question.outcomes.filter((outcome) => !hidden.has(outcome.system));

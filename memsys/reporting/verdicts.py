@@ -1,14 +1,13 @@
 """Findings in plain words."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from memsys.analysis.bootstrap import MIN_USERS
 from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
 from memsys.analysis.differences import Difference, Outcome
 from memsys.analysis.findings import Findings, Standing
-from memsys.evaluation.samples import STAGES
 from memsys.reporting.figures import gap, number
 
 Tone = Literal["clear", "open", "warning"]
@@ -36,13 +35,17 @@ class Verdict:
     tone: Tone
     heading: str
     details: list[str]
+    is_main: bool = False
 
 
 def verdicts(findings: Findings) -> list[Verdict]:
-    """Diagnoses first, since they were asked for. Then each benchmark from its last stage to its first."""
-    order = list(findings.run.manifest.benchmarks)
-    standings = sorted(findings.standings, key=lambda s: (order.index(s.benchmark), -STAGES.index(s.stage)))
-    return [*map(blame, findings.diagnoses), *map(_verdict, standings)]
+    """For each benchmark: its last stage, the diagnoses, and then the earlier stages."""
+    found = []
+    for benchmark in findings.run.manifest.benchmarks:
+        stages = [_verdict(standing) for standing in findings.standings if standing.benchmark == benchmark]
+        blames = [blame(diagnosis) for diagnosis in findings.diagnoses if diagnosis.benchmark == benchmark]
+        found += [*(replace(last, is_main=True) for last in stages[:1]), *blames, *stages[1:]]
+    return found
 
 
 def _verdict(standing: Standing) -> Verdict:
@@ -145,7 +148,7 @@ def blame(diagnosis: Diagnosis) -> Verdict:
             details.append(f"Within the memory, most is lost at {_described(memory, diagnosis.top)}")
     if any(loss.amount.value < 0 for loss in diagnosis.losses):
         details.append("A negative loss means that the score fell when that stage was given gold.")
-    return Verdict(topic, "clear" if worst.amount.outcome == "better" else "open", heading, details)
+    return Verdict(topic, "open", heading, details)
 
 
 def _described(loss: Loss, top: float) -> str:

@@ -51,3 +51,13 @@ def test_later_turns_are_found_after_a_recall():
     backend.recall("newts", 5)
     backend.observe(session("I play the oboe", name="b"))
     assert values(backend.recall("oboe", 1)) == ["I play the oboe"]
+
+
+def test_a_query_that_names_a_speaker_prefers_what_that_speaker_said():
+    said = session("Ann, you paint", "I paint cats and dogs", "Bye")
+    turns = [
+        replace(turn, speaker=name, session=turn.id)
+        for turn, name in zip(said, ("Bo", "Ann", "Bo"), strict=True)
+    ]
+    assert backend_with(turns, options=",speaker_weight=0").recall("Does Ann paint?", 3)[0].speaker == "Bo"
+    assert backend_with(turns).recall("Does Ann paint?", 3)[0].speaker == "Ann"

@@ -97,7 +97,8 @@ def test_a_split_without_gold_gives_predictions_and_no_scores(tmp_path):
 
 def pools(benchmark):
     return {
-        e.probes[0].id: sorted(memory.value for memory in e.steps[0].memories) for e in benchmark.episodes
+        e.id.partition("/seed")[0]: sorted(memory.value for memory in e.steps[0].memories)
+        for e in benchmark.episodes
     }
 
 

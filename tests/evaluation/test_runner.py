@@ -3,7 +3,8 @@ import json
 from dataclasses import replace
 
 import pytest
-from helpers import ScriptedEngine, context_for, result, scripted, write_alpsbench
+from helpers import ScriptedEngine, context_for, result, scripted, values, write_alpsbench
+from synthetic import write_personamem
 
 from memsys import Failure, InputError
 from memsys.analysis.statistics import summarize
@@ -213,3 +214,15 @@ def test_a_late_error_keeps_the_finished_samples(tmp_path, monkeypatch):
 def test_naming_the_default_split_is_the_same_run(tmp_path):
     first = run(PLAN, scripted(), tmp_path)
     assert run(replace(PLAN, selection=Selection(split="dev", limit=3)), scripted(), tmp_path) == first
+
+
+def test_the_log_has_each_stored_memory_once_and_says_when_it_went(tmp_path):
+    data = write_personamem(tmp_path / "data")
+    plan = Plan("personamem:personas=1", [KEYWORD, "profile"], Selection(data))
+    context = scripted(
+        *[json.dumps({"profile": [line]}) for line in ["Tester", "Hello again", "Only sailing"]]
+    )
+    samples = run(plan, context, tmp_path / "run").samples
+    assert [len(sample.stored) for sample in samples if sample.system == KEYWORD] == [3, 1]
+    first, second = (sample for sample in samples if sample.system == "profile")
+    assert (values(second.stored), second.dropped) == (["Only sailing"], [first.stored[0].id])
