@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 
 import regex
@@ -66,6 +67,12 @@ def user_parts(turns: Iterable[Turn], limit: int, size: Callable[[str], int]) ->
             used += needed
     if group:
         yield group
+
+
+def searchable(text: str, speaker: str | None, time: datetime | None) -> str:
+    """What to index, so that a query can ask by whom and when it was said."""
+    date = f" ({time.day} {time:%B %Y})" if time else ""
+    return f"{speaker}: {text}{date}" if speaker else text + date
 
 
 def numbered(turns: Iterable[Turn]) -> str:

@@ -88,3 +88,13 @@ class Spy:
 
     def recall(self, query, budget):
         return [Memory.from_turn(turn, turn.text) for turn in self.turns]
+
+
+class Untraced(Spy):
+    def recall(self, query, budget):
+        return [Memory("m", "Cites nothing")] * query.startswith("What")
+
+
+class CannotLoad(Faulty):
+    def load(self, memories):
+        raise NotImplementedError

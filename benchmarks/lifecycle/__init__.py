@@ -45,7 +45,8 @@ class Lifecycle(Benchmark):
         fact: Fact = probe.gold
         if probe.stage == "retrieval":
             ranks = rank_scores((claims(memory.value, fact.value) for memory in output.memories), (1,))
-            return [*ranks, *evidence_scores(output.memories, fact.memory.evidence, _EVIDENCE_DEPTH)]
+            traced = evidence_scores(output.memories, fact.memory.evidence, _EVIDENCE_DEPTH)
+            return [*ranks, *traced] if output.cites_turns else ranks
         right = float(output.answer == fact.topic.answer.format(fact.value))
         return [Score("accuracy", right), Score("accuracy", right, fact.fate)]
 

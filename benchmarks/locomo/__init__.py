@@ -1,5 +1,6 @@
 """LoCoMo (arXiv 2402.17753), categories 1 to 4."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -48,6 +49,8 @@ _DATE_HINT = " Work out any date from the dates of the notes, and write it like 
 class LoCoMo(Benchmark):
     """Questions about months of chat between two people, with the turns that answer them."""
 
+    gold_caveat = "The gold for extraction and update is the release's model-made observations."
+
     def __init__(self, context: Context, selection: Selection, conversations: str = "all") -> None:
         if selection.split:
             raise InputError("LoCoMo has no splits. To pick conversations: locomo:conversations=26+30")
@@ -91,7 +94,7 @@ class LoCoMo(Benchmark):
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         if probe.stage == "retrieval":
-            return self._recall_scores(probe.gold, output.memories)
+            return self._recall_scores(probe.gold, output.memories) if output.cites_turns else []
         return self._answer_scores(probe.gold, output.answer or "")
 
     def _answer_scores(self, question: Question, answer: str | None) -> list[Score]:
@@ -104,10 +107,8 @@ class LoCoMo(Benchmark):
         is_sound = self._flags is not None and question.id not in self._flags
         if not gold:  # The official scorer gives these full marks.
             return _by_category(question, f"recall@{_DEPTH}", None, is_sound)
-        if (share := evidence_share(memories, gold, _DEPTH)) is None:
-            return []
         return [
-            *_by_category(question, f"recall@{_DEPTH}", share, is_sound),
+            *_by_category(question, f"recall@{_DEPTH}", evidence_share(memories, gold, _DEPTH), is_sound),
             *(Score(f"recall@{k}", evidence_share(memories, gold, k)) for k in _OTHER_DEPTHS),
             *(score for score in evidence_scores(memories, gold, _DEPTH) if "share" not in score.metric),
         ]
@@ -117,6 +118,8 @@ class LoCoMo(Benchmark):
 
     def score_submission(self, path: Path) -> Mapping[str, list[Score]]:
         answers = read_answers(path, self._questions)
+        if ignored := sum(self._questions[key].category not in _CATEGORIES for key in answers):
+            logging.getLogger("memsys").warning("%s: %d rows of category 5 are not scored.", path, ignored)
         return {
             probe.id: self._answer_scores(probe.gold, answers.get(probe.id))
             for episode in self.episodes

@@ -21,6 +21,11 @@ from .release import LETTERS, Question, Release
 class PersonaMem(Benchmark):
     """Choose the reply that suits a persona whose tastes change over many sessions. Splits: 32k, 128k, 1M."""
 
+    gold_caveat = (
+        "PersonaMem's gold is one noisy message, on 32k only. Many questions need more than that, so the "
+        "reader's loss includes what a better memory could have supplied."
+    )
+
     def __init__(
         self,
         context: Context,
@@ -42,10 +47,12 @@ class PersonaMem(Benchmark):
         self.split, self.data = release.split, release.hashes
         self.headlines = {"generation": "accuracy"}
         self.notes = [
-            "PersonaMem: the reader names a letter."
+            "protocol=letter: the reader names a letter."
             if self._by_letter
-            else "PersonaMem: the reader takes the option with the highest mean log-probability per token.",
-            f"The persona's biography was {'given once, as a user turn' if biography else 'withheld'}.",
+            else "protocol=likelihood: the reader takes the option with the highest mean log-probability.",
+            "biography=true: the persona's biography was given once, as a user turn."
+            if biography
+            else "biography=false: the persona's biography was withheld.",
             "hard_accuracy is over the questions that both length shortcuts get wrong.",
         ]
         if self._miscounted:

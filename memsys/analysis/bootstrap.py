@@ -11,8 +11,8 @@ from scipy.special import stdtrit
 
 from memsys.analysis.statistics import Observation
 
-MIN_USERS = 5
-"""With fewer, even one system ahead for every user is a one-in-eight accident or likelier."""
+MIN_USERS = 6
+"""With fewer, chance alone puts one system ahead for every user more often than one time in twenty."""
 
 _DRAWS = 2000
 

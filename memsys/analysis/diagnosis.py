@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from memsys.analysis.differences import Difference, differences, sample_value, top_of
+from memsys.analysis.failures import MANY_FAILURES, failures
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.manifest import Ladder
-from memsys.evaluation.samples import Sample
+from memsys.evaluation.manifest import Ladder, Rung
+from memsys.evaluation.samples import Sample, Stage
 
 READER = "the reader"
 
 _EXAMPLES = 3
+_Key = tuple[str, int]  # A sample's id and seed.
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,17 @@ class Diagnosis:
     top: float
     losses: list[Loss]
     """The score and the losses add up to the top."""
+    caveats: list[str]
 
 
-def diagnose(ladder: Ladder, samples: Sequence[Sample], metric: str) -> Diagnosis | None:
+def diagnose(
+    ladder: Ladder, samples: Sequence[Sample], metric: str, gold_caveat: str = ""
+) -> Diagnosis | None:
     """`samples` are one benchmark's, at the ladder's stage. None if no sample was scored on every rung."""
-    systems = [ladder.system, *(rung.system for rung in ladder.rungs)]
-    by_system = {
-        system: {s.id: s for s in samples if s.system == system and sample_value(s, metric) is not None}
-        for system in systems
-    }
+    rungs, caveats = _working_rungs(ladder, samples)
+    systems = [ladder.system, *(rung.system for rung in rungs)]
+    scored = [sample for sample in samples if sample_value(sample, metric) is not None]
+    by_system = {system: {(s.id, s.seed): s for s in scored if s.system == system} for system in systems}
     ids = [key for key in by_system[ladder.system] if all(key in own for own in by_system.values())]
     if not ids:
         return None
@@ -58,7 +62,7 @@ def diagnose(ladder: Ladder, samples: Sequence[Sample], metric: str) -> Diagnosi
             means[gain.system].value or 0.0,
             _examples(by_system[gain.other], by_system[gain.system], metric, top),
         )
-        for rung, gain in zip(ladder.rungs, gains, strict=True)
+        for rung, gain in zip(rungs, gains, strict=True)
     ]
     best = means[systems[-1]]
     if ladder.scored_at == "generation" or best.value != top:
@@ -68,9 +72,27 @@ def diagnose(ladder: Ladder, samples: Sequence[Sample], metric: str) -> Diagnosi
             rest = replace(rest, low=low, high=high)
         stage = READER if ladder.scored_at == "generation" else "the scorer, even on gold"
         losses.append(Loss(stage, rest, top, _examples(by_system[best.system], {}, metric, top)))
-    return Diagnosis(
-        shared[0].benchmark, ladder.system, metric, means[ladder.system].value or 0.0, top, losses
-    )
+    score = means[ladder.system].value or 0.0
+    caveats += filter(None, [gold_caveat])
+    return Diagnosis(shared[0].benchmark, ladder.system, metric, score, top, losses, caveats)
+
+
+def _working_rungs(ladder: Ladder, samples: Sequence[Sample]) -> tuple[list[Rung], list[str]]:
+    """A rung that fails where the backend does not, such as in `load`, would shift blame to the next."""
+    own = failures(samples, ladder.system)
+    caveats = [own.described(ladder.system)] if own.count else []
+    rungs: list[Rung] = []
+    pending: list[Stage] = []
+    for rung in ladder.rungs:
+        pending += rung.stages
+        failed = failures(samples, rung.system)
+        if failed.share > own.share + MANY_FAILURES and rung is not ladder.rungs[-1]:
+            caveats.append(f"{failed.described(rung.system)} Its stage is blamed together with the next.")
+            continue
+        caveats += [failed.described(rung.system)] if failed.count else []
+        rungs.append(Rung(system=rung.system, stages=pending))
+        pending = []
+    return rungs, caveats
 
 
 def listed(names: Sequence[str]) -> str:
@@ -78,16 +100,18 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _examples(
-    without: Mapping[str, Sample], with_gold: Mapping[str, Sample], metric: str, top: float
+    without: Mapping[_Key, Sample], with_gold: Mapping[_Key, Sample], metric: str, top: float
 ) -> list[tuple[Sample, Sample | None]]:
     """The largest gain of each of a few users."""
 
     def gain(sample: Sample) -> float:
-        better = sample_value(with_gold[sample.id], metric) if with_gold else top
+        better = sample_value(with_gold[sample.id, sample.seed], metric) if with_gold else top
         return (better or 0.0) - (sample_value(sample, metric) or 0.0)
 
     by_user: dict[str, Sample] = {}
     for sample in sorted(without.values(), key=gain, reverse=True):
         if gain(sample) > 0:
             by_user.setdefault(sample.user, sample)
-    return [(sample, with_gold.get(sample.id)) for sample in list(by_user.values())[:_EXAMPLES]]
+    return [
+        (sample, with_gold.get((sample.id, sample.seed))) for sample in list(by_user.values())[:_EXAMPLES]
+    ]

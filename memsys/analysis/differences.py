@@ -57,19 +57,21 @@ def top_of(samples: Iterable[Sample], metric: str) -> float:
 
 def differences(samples: Sequence[Sample], metric: str, pairs: Iterable[tuple[str, str]]) -> list[Difference]:
     """The intervals of all pairs hold at once. A pair with no shared sample is left out."""
-    scored: dict[str, dict[tuple[str, str], tuple[str, float, int]]] = {}
+    # A question that recurs under several seeds is one observation, so that repeats narrow nothing.
+    scored: dict[str, dict[tuple[str, str], tuple[str, int, list[float]]]] = {}
     for sample in samples:
         for stratum, own in values(sample, metric).items():
-            scored.setdefault(sample.system, {})[sample.id, stratum] = sample.user, fmean(own), len(own)
+            entries = scored.setdefault(sample.system, {})
+            entries.setdefault((sample.id, stratum), (sample.user, len(own), []))[2].extend(own)
     paired = []
     for system, other in pairs:
         strata: dict[str, list[Observation]] = {}
         ids = set()
         theirs = scored.get(other, {})
-        for key, (user, value, items) in scored.get(system, {}).items():
+        for key, (user, items, own) in scored.get(system, {}).items():
             if key in theirs:
                 ids.add(key[0])
-                strata.setdefault(key[1], []).extend([(user, value - theirs[key][1])] * items)
+                strata.setdefault(key[1], []).extend([(user, fmean(own) - fmean(theirs[key][2]))] * items)
         if ids:
             paired.append((system, other, len(ids), list(strata.values())))
     estimates = simultaneous([strata for *_, strata in paired], top_of(samples, metric))

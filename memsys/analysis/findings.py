@@ -1,13 +1,14 @@
 """All that is worked out from a run's samples, once, for every kind of report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from memsys.analysis.diagnosis import Diagnosis, diagnose
 from memsys.analysis.differences import Difference, differences, rivals, top_of
+from memsys.analysis.failures import Failures, failures
 from memsys.analysis.statistics import Result, summarize
 from memsys.evaluation.folder import Run
-from memsys.evaluation.manifest import Entrant
+from memsys.evaluation.manifest import Contest, Entrant
 from memsys.evaluation.samples import STAGES, Sample, Stage
 
 
@@ -32,6 +33,7 @@ class Standing:
     scores: dict[str, Result]
     """Best first."""
     costs: dict[str, Cost]
+    failures: dict[str, Failures]
     differences: list[Difference]
 
     @property
@@ -58,31 +60,48 @@ def analyse(run: Run) -> Findings:
     for benchmark, contest in run.manifest.benchmarks.items():
         own = [sample for sample in run.samples if sample.benchmark == benchmark]
         for stage in reversed(STAGES):
-            samples = [sample for sample in own if sample.stage == stage]
-            so_far = [sample for sample in own if STAGES.index(sample.stage) <= STAGES.index(stage)]
             overall = [r for r in results if (r.benchmark, r.stage, r.group) == (benchmark, stage, "all")]
-            if not (metrics := [result.metric for result in overall if result.value is not None]):
-                continue
-            wanted = contest.headlines.get(stage, "")
-            metric = wanted if wanted in metrics else metrics[0]
-            scored = (result for result in overall if result.metric == metric and result.value is not None)
-            scores = {result.system: result for result in sorted(scored, key=lambda r: -(r.value or 0.0))}
-            systems = {name: entrant for name, entrant in contest.systems.items() if name in scores}
-            standings.append(
-                Standing(
-                    benchmark=benchmark,
-                    stage=stage,
-                    metric=metric,
-                    top=top_of(samples, metric),
-                    systems=systems,
-                    scores=scores,
-                    costs={name: _cost([s for s in so_far if s.system == name], stage) for name in scores},
-                    differences=differences(samples, metric, rivals(systems)),
-                )
-            )
-            ladders = (ladder for ladder in contest.ladders if ladder.scored_at == stage)
-            diagnoses += [found for ladder in ladders if (found := diagnose(ladder, samples, metric))]
-    return Findings(run, results, standings, diagnoses)
+            if scored := [result for result in overall if result.value is not None]:
+                standings.append(standing := _standing(contest, stage, own, scored))
+                samples = [sample for sample in own if sample.stage == stage]
+                for ladder in (ladder for ladder in contest.ladders if ladder.scored_at == stage):
+                    diagnoses.append(diagnose(ladder, samples, standing.metric, contest.gold_caveat))
+    return Findings(run, results, standings, list(filter(None, diagnoses)))
+
+
+def _standing(contest: Contest, stage: Stage, own: Sequence[Sample], results: Sequence[Result]) -> Standing:
+    """`own` are the benchmark's samples of all stages."""
+    samples = [sample for sample in own if sample.stage == stage]
+    so_far = [sample for sample in own if STAGES.index(sample.stage) <= STAGES.index(stage)]
+    metrics = [result.metric for result in results]
+    metric = wanted if (wanted := contest.headlines.get(stage, "")) in metrics else metrics[0]
+    scores = {result.system: result for result in results if result.metric == metric}
+    systems = {name: entrant for name, entrant in contest.systems.items() if name in scores}
+    if stage != "generation":
+        systems = _without_reader(systems, samples)
+    return Standing(
+        benchmark=results[0].benchmark,
+        stage=stage,
+        metric=metric,
+        top=top_of(samples, metric),
+        systems=systems,
+        scores={name: scores[name] for name in sorted(systems, key=lambda n: -(scores[n].value or 0.0))},
+        costs={name: _cost([s for s in so_far if s.system == name], stage) for name in systems},
+        failures={name: failures(samples, name) for name in systems},
+        differences=differences(samples, metric, rivals(systems)),
+    )
+
+
+def _without_reader(systems: Mapping[str, Entrant], samples: Sequence[Sample]) -> dict[str, Entrant]:
+    """Before generation, a backend under two budgets is one system, and any control speaks for all."""
+    kept: dict[str, Entrant] = {}
+    seen = []
+    for name, entrant in systems.items():
+        outcomes = [(s.id, s.scores, s.prompt_tokens) for s in samples if s.system == name]
+        if (entrant.spec, outcomes) not in seen:
+            seen.append((entrant.spec, outcomes))
+            kept[name] = entrant if entrant.role == "backend" else entrant.model_copy(update={"settings": {}})
+    return kept
 
 
 def _cost(samples: Sequence[Sample], stage: Stage) -> Cost:

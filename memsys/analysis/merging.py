@@ -2,31 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
 
-from memsys.errors import InputError
 from memsys.evaluation.folder import Run
 from memsys.evaluation.manifest import Contest, Entrant, Ladder, Manifest, Rung
 from memsys.evaluation.samples import Sample
 
 
-def check_same_data(manifests: Mapping[str, Manifest]) -> None:
-    for (first, a), (second, b) in combinations(manifests.items(), 2):
-        reasons = [f"{name} differs" for name, digest in a.data.items() if b.data.get(name, digest) != digest]
-        for name in sorted(a.benchmarks.keys() & b.benchmarks.keys()):
-            ours, theirs = a.benchmarks[name], b.benchmarks[name]
-            if ours.split != theirs.split:
-                reasons.append(f"{name} has the splits {ours.split} and {theirs.split}")
-            if ours.turn_cap != theirs.turn_cap:
-                reasons.append(
-                    f"{name} has --turn-cap {ours.turn_cap or 'off'} and {theirs.turn_cap or 'off'}"
-                )
-        if reasons:
-            raise InputError(f"Cannot pair {first} with {second}: they ran on different data ({reasons[0]}).")
+def merge(runs: Mapping[str, Run], pool_seeds: bool = False) -> Run:
+    """The runs are by name, and on the same data. The result has no `kind` or `settings` of its own yet.
 
-
-def merge(runs: Mapping[str, Run]) -> Run:
-    """The runs are by name, and on the same data. The result has no `kind` or `settings` of its own yet."""
+    With `pool_seeds`, a system's samples under another seed are repeats, and not those of a rival.
+    """
     manifests = [run.manifest for run in runs.values()]
     merged = Manifest(
         settings={},
@@ -41,57 +27,65 @@ def merge(runs: Mapping[str, Run]) -> Run:
         merged.notes.append("The runs were made by different versions of memsys, whose scoring may differ.")
     samples: list[Sample] = []
     for benchmark in dict.fromkeys(name for manifest in manifests for name in manifest.benchmarks):
-        entered = {name: run for name, run in runs.items() if benchmark in run.manifest.benchmarks}
-        merged.benchmarks[benchmark], own = _merge_benchmark(benchmark, entered)
+        contests = {
+            n: run.manifest.benchmarks[benchmark]
+            for n, run in runs.items()
+            if benchmark in run.manifest.benchmarks
+        }
+        played = {name: [s for s in runs[name].samples if s.benchmark == benchmark] for name in contests}
+        merged.benchmarks[benchmark], own = _merge_benchmark(contests, played, pool_seeds)
         samples += own
     return Run(merged, samples)
 
 
-def _merge_benchmark(benchmark: str, runs: Mapping[str, Run]) -> tuple[Contest, list[Sample]]:
-    labels = _labels(benchmark, runs)
-    first = next(iter(runs.values())).manifest.benchmarks[benchmark]
-    merged = first.model_copy(update={"systems": {}, "ladders": []}, deep=True)
-    samples: dict[tuple[str, str], Sample] = {}
-    for name, run in runs.items():
-        contest, label = run.manifest.benchmarks[benchmark], labels[name]
+def _merge_benchmark(
+    contests: Mapping[str, Contest], played: Mapping[str, Sequence[Sample]], pool_seeds: bool
+) -> tuple[Contest, list[Sample]]:
+    def place(run: str, sample: Sample) -> tuple[str, str, int]:
+        return labels[run][sample.system], sample.id, sample.seed if pool_seeds else 0
+
+    # Systems with one label become one, unless they differ in a score or in what it cost.
+    labels = _labels(contests)
+    first: dict[tuple[str, str, int], tuple[str, str, object]] = {}
+    ambiguous = set()
+    for run, samples in played.items():
+        for sample in (sample for sample in samples if sample.scores):
+            outcome = sample.scores, sample.prompt_tokens, sample.completion_tokens
+            *source, earlier = first.setdefault(place(run, sample), (run, sample.system, outcome))
+            if source != [run, sample.system] and earlier != outcome:
+                ambiguous.add(labels[run][sample.system])
+    for run, own in labels.items():
+        own |= {system: f"{system} in {run}" for system, label in own.items() if label in ambiguous}
+
+    merged = next(iter(contests.values())).model_copy(update={"systems": {}, "ladders": []}, deep=True)
+    sources: dict[tuple[str, str, int], tuple[str, str]] = {}
+    kept = []
+    for run, contest in contests.items():
+        label = labels[run]
         merged.systems |= {label[system]: entrant for system, entrant in contest.systems.items()}
         for ladder in contest.ladders:
             rungs = [Rung(system=label[rung.system], stages=rung.stages) for rung in ladder.rungs]
             renamed = Ladder(system=label[ladder.system], scored_at=ladder.scored_at, rungs=rungs)
             if renamed not in merged.ladders:
                 merged.ladders.append(renamed)
-        for sample in run.samples:
-            if sample.benchmark == benchmark:
-                system = label[sample.system]
-                samples.setdefault((system, sample.id), replace(sample, system=system))
-    return merged, list(samples.values())
+        for sample in played[run]:
+            if sources.setdefault(place(run, sample), (run, sample.system)) == (run, sample.system):
+                kept.append(replace(sample, system=label[sample.system]))
+    return merged, kept
 
 
-def _labels(benchmark: str, runs: Mapping[str, Run]) -> dict[str, dict[str, str]]:
-    """The new name of each run's systems. Those that scored the same under the same name become one."""
-    entrants = {name: run.manifest.benchmarks[benchmark].systems for name, run in runs.items()}
+def _labels(contests: Mapping[str, Contest]) -> dict[str, dict[str, str]]:
+    """For each run's systems, the SPEC and the settings that are not the same everywhere."""
     seen: dict[str, set[str]] = {}
-    for systems in entrants.values():
-        for entrant in systems.values():
+    for contest in contests.values():
+        for entrant in contest.systems.values():
             for key, value in entrant.settings.items():
                 seen.setdefault(key, set()).add(value)
     varied = [key for key, values in seen.items() if len(values) > 1]
-    labels = {
-        name: {system: _label(entrant, varied) for system, entrant in systems.items()}
-        for name, systems in entrants.items()
+    return {
+        run: {system: _label(entrant, varied) for system, entrant in contest.systems.items()}
+        for run, contest in contests.items()
     }
-    first_scores: dict[tuple[str, str], object] = {}
-    ambiguous = set()
-    for name, run in runs.items():
-        for sample in run.samples:
-            if sample.benchmark == benchmark and sample.scores:
-                label = labels[name][sample.system]
-                if first_scores.setdefault((label, sample.id), sample.scores) != sample.scores:
-                    ambiguous.add(label)
-    for name, own in labels.items():
-        # A run that was itself merged may already have told apart systems with the same settings.
-        own |= {system: f"{system} in {name}" for system, label in own.items() if label in ambiguous}
-    return labels
 
 
 def _label(entrant: Entrant, varied: Sequence[str]) -> str:

@@ -51,10 +51,21 @@ def summarize(samples: Iterable[Sample]) -> list[Result]:
 
 
 def _estimate(strata: Sequence[Sequence[tuple[Sample, Score]]]) -> Sequence[float | None]:
-    scored = [
-        [(sample.user, score.value) for sample, score in rows if score.value is not None] for rows in strata
-    ]
+    scored = [_observations(rows) for rows in strata]
     return mean_interval(list(filter(None, scored)), strata[0][0][1].top) if any(scored) else [None] * 3
+
+
+def _observations(rows: Sequence[tuple[Sample, Score]]) -> list[Observation]:
+    """A question that recurs under several seeds weighs as much as one that does not."""
+    by_id: dict[tuple[str, str], dict[int, list[float]]] = {}
+    for sample, score in rows:
+        if score.value is not None:
+            by_id.setdefault((sample.user, sample.id), {}).setdefault(sample.seed, []).append(score.value)
+    return [
+        (user, fmean(repeats))
+        for (user, _), by_seed in by_id.items()
+        for repeats in zip(*by_seed.values(), strict=False)
+    ]
 
 
 def summary_document(results: Iterable[Result]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat
 from memsys.context import Context
 from memsys.protocols import Retriever
 from memsys.records import Memory, Turn
-from memsys.text import split, utf8_size
+from memsys.text import searchable, split, utf8_size
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,19 +42,17 @@ class Embedding:
 
     def observe(self, turns: Sequence[Turn]) -> None:
         for turn in turns:
-            speaker = f"{turn.speaker}: " if turn.speaker else ""
             self._speakers.update(filter(None, [turn.speaker]))
-            date = f" ({turn.time.day} {turn.time:%B %Y})" if turn.time else ""
             for number, part in enumerate(split(turn.text, self._chunk_bytes, utf8_size)):
                 if text := part.strip():
                     memory = Memory.from_turn(turn, text, number)
-                    self._chunks.append(
-                        _Chunk(memory, speaker + text + date, turn.session, turn.role == "user")
-                    )
+                    indexed = searchable(text, turn.speaker, turn.time)
+                    self._chunks.append(_Chunk(memory, indexed, turn.session, turn.role == "user"))
         self._indexed = False
 
     def load(self, memories: Sequence[Memory]) -> None:
-        self._chunks = [_Chunk(memory, memory.value) for memory in memories]
+        self._chunks = [_Chunk(m, searchable(m.value, m.speaker, m.time)) for m in memories]
+        self._speakers = {memory.speaker for memory in memories if memory.speaker}
         self._indexed = False
 
     def memories(self) -> list[Memory]:

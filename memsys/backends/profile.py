@@ -91,7 +91,13 @@ class Profile:
             turns, min(self._part_tokens, max(room, _MIN_PART_TOKENS)), model.count_tokens
         ):
             sources = [
-                Memory(turn.id, outside_fiction(turn.text), evidence=(turn.id,), time=turn.time)
+                Memory(
+                    turn.id,
+                    outside_fiction(turn.text),
+                    evidence=(turn.id,),
+                    time=turn.time,
+                    speaker=turn.speaker,
+                )
                 for turn in part
             ]
             self._lines = self._write(_PROMPT, f"Messages:\n{numbered(part)}", sources)
@@ -146,4 +152,10 @@ class Profile:
             usage.count("unsupported_memory")
             return None
         origin = origins[position]
-        return Memory(fresh_id(origin.id, text), text, evidence=origin.evidence, time=origin.time)
+        return Memory(
+            fresh_id(origin.id, text),
+            text,
+            evidence=origin.evidence,
+            time=origin.time,
+            speaker=origin.speaker,
+        )

@@ -5,6 +5,7 @@ from memsys import usage
 from memsys.context import Context
 from memsys.protocols import Extractor, Retriever, Updater
 from memsys.records import Change, Memory, Turn, fresh_id
+from memsys.text import searchable
 
 
 class Structured:
@@ -44,7 +45,7 @@ class Structured:
     def recall(self, query: str, budget: int) -> list[Memory]:
         if self._indexed is None:
             self._indexed = self.memories()
-            self._retriever.index([memory.value for memory in self._indexed])
+            self._retriever.index([searchable(m.value, m.speaker, m.time) for m in self._indexed])
         return [self._indexed[hit.position] for hit in self._retriever.search(query, budget)]
 
     def _apply(self, change: Change) -> None:

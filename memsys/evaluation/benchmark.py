@@ -78,6 +78,8 @@ class Output:
     answer: str | None = None
     stored: Sequence[Memory] = ()
     dropped: Sequence[str] = ()
+    cites_turns: bool = True
+    """False if none of the episode's memories has evidence. Metrics that need it are then n/a."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,8 @@ class Benchmark(ABC):
     """Hashes of the data that it read, by name. With a probe's id, they must determine the probe."""
     notes: Sequence[str] = ()
     """What a reader of its tables must know."""
+    gold_caveat: str = ""
+    """How the gold memories fall short, which a reader of a diagnosis must know."""
     leaks: Collection[str] = ()
     """The shortcuts that use a field which backends never see, and which they need not beat."""
     headlines: Mapping[Stage, str] = {}

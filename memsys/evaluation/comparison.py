@@ -3,27 +3,34 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
-from memsys.analysis.merging import check_same_data, merge
+from memsys.analysis.merging import merge
 from memsys.errors import InputError, unknown_name
 from memsys.evaluation.folder import Run, RunFolder
+from memsys.evaluation.manifest import Manifest
 from memsys.evaluation.samples import Stage
 from memsys.reporting.files import write_reports
 
 
 def compare(folders: Sequence[Path], metric: str | None = None, out: Path | None = None) -> Run:
     runs = {name: RunFolder(folder).read() for name, folder in _named(folders).items()}
-    check_same_data({name: run.manifest for name, run in runs.items()})
+    _check_same_data({name: run.manifest for name, run in runs.items()})
     shared = _shared_ids(runs)
     merged = merge({name: _scored_only_on(shared, run) for name, run in runs.items()})
     manifest = merged.manifest
     manifest.kind, manifest.settings = "comparison", {"runs": list(runs), "metric": metric}
     for name, run in runs.items():
         if left := {s.id for s in run.samples if s.scores and s.id not in shared[s.benchmark, s.stage]}:
-            manifest.notes.append(f"{len(left):,} samples of {name} are not scored: another run lacks them.")
+            manifest.notes.append(
+                f"{len(left):,} samples of {name} are not scored: another run lacks them. Costs per sample "
+                "are not comparable, because each run spreads the cost of reading over its own samples."
+            )
     if len(runs) > 1:
-        manifest.notes.append("A system that has the same settings and scores in several runs is one row.")
+        manifest.notes.append(
+            "A system that has the same settings, scores and token counts in several runs is one row."
+        )
     if metric:
         _make_headline(metric, merged)
     if out:
@@ -41,6 +48,21 @@ def _named(folders: Sequence[Path]) -> dict[str, Path]:
     distinct = {folder.resolve(): folder for folder in folders}
     uses = Counter(place.name for place in distinct)
     return {place.name if uses[place.name] == 1 else str(given): given for place, given in distinct.items()}
+
+
+def _check_same_data(manifests: Mapping[str, Manifest]) -> None:
+    for (first, a), (second, b) in combinations(manifests.items(), 2):
+        reasons = [f"{name} differs" for name, digest in a.data.items() if b.data.get(name, digest) != digest]
+        for name in sorted(a.benchmarks.keys() & b.benchmarks.keys()):
+            ours, theirs = a.benchmarks[name], b.benchmarks[name]
+            if ours.split != theirs.split:
+                reasons.append(f"{name} has the splits {ours.split} and {theirs.split}")
+            if ours.turn_cap != theirs.turn_cap:
+                reasons.append(
+                    f"{name} has --turn-cap {ours.turn_cap or 'off'} and {theirs.turn_cap or 'off'}"
+                )
+        if reasons:
+            raise InputError(f"Cannot pair {first} with {second}: they ran on different data ({reasons[0]}).")
 
 
 def _shared_ids(runs: Mapping[str, Run]) -> dict[tuple[str, Stage], set[str]]:

@@ -2,14 +2,14 @@
 
 import gc
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from memsys.analysis.merging import check_same_data, merge
+from memsys.analysis.merging import merge
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation import runner
@@ -28,12 +28,10 @@ def run_experiment(
     planned = cells(grid, data)
     with _shared_cache(keep_cache) as cache:
         # A mistake in the last cell should not surface after hours in the others.
-        manifests = {}
         for cell, context in _with_contexts(planned, new_context, cache):
             if cell.model and cell.plan.stage != "retrieval":
                 context.model  # noqa: B018 (finds the model, without loading its weights)
-            manifests[cell.name] = runner.prepare(cell.plan, context)[0]
-        check_same_data(manifests)
+            runner.prepare(cell.plan, context)
         folder = RunFolder(out)
         with folder.locked():
             if not (out / "cells").is_dir() and (earlier := folder.manifest()):
@@ -43,12 +41,12 @@ def run_experiment(
                 print(f"Run {number} of {len(planned)}: {cell.name}", file=sys.stderr)
                 gc.collect()  # The previous model's weights must go before the next one's are loaded.
                 finished = runner.run(cell.plan, context, out / "cells" / cell.name)
-                runs[cell.name] = _with_seed(finished, context.seed) if len(grid.seeds) > 1 else finished
-            merged = merge(runs)
+                runs[cell.name] = _retitled(finished, cell.titles)
+            merged = merge(runs, pool_seeds=True)
             merged.manifest.kind = "experiment"
             merged.manifest.settings = grid.model_dump(exclude_none=True) | {"cells": list(runs)}
             if len(grid.seeds) > 1:
-                merged.manifest.notes.append("Seeds are pooled. A user who recurs under several counts once.")
+                merged.manifest.notes.append("Seeds are pooled. A question or user that recurs counts once.")
             folder.replace(merged)
             write_reports(merged, out)
     return merged
@@ -73,7 +71,7 @@ def _with_contexts(
             yield cell, shared.reseeded(cell.plan.selection.seed)
 
 
-def _with_seed(run: Run, seed: int) -> Run:
-    """Samples pair up within a seed. Their users stay the same, so repeats do not narrow the intervals."""
-    samples = [replace(s, id=f"{s.id} seed {seed}", episode=f"{s.episode} seed {seed}") for s in run.samples]
-    return Run(run.manifest, samples)
+def _retitled(run: Run, titles: Mapping[str, str]) -> Run:
+    contests = {titles.get(name, name): contest for name, contest in run.manifest.benchmarks.items()}
+    samples = [replace(s, benchmark=titles.get(s.benchmark, s.benchmark)) for s in run.samples]
+    return Run(run.manifest.model_copy(update={"benchmarks": contests}), samples)

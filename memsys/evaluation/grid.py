@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -12,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Positive
 
 from memsys.errors import InputError, first_problem, unknown_name
 from memsys.evaluation.benchmark import Selection
-from memsys.evaluation.plan import BACKENDS, BUDGET, Plan
+from memsys.evaluation.plan import BACKENDS, BUDGET, Plan, benchmark_specs
 from memsys.evaluation.samples import Stage
 from memsys.files import read_text
 from memsys.records import fresh_id
@@ -61,6 +62,8 @@ class Cell:
     """Of its folder. It depends on the cell alone, so a longer grid finds the cells of a shorter one."""
     model: str | None
     plan: Plan
+    titles: dict[str, str]
+    """For a benchmark that the file lists more than once, the name of this entry's tables."""
 
 
 def read_grid(path: Path, flags: Mapping[str, Any]) -> Grid:
@@ -98,7 +101,15 @@ def cells(grid: Grid, data: Path | None) -> list[Cell]:
         selection = Selection(data, rows.split, rows.limit, seed)
         plan = Plan(entry.name, grid.backends, selection, rows.stage, budget, rows.turn_cap, grid.diagnose)
         readable = f"{entry.name[:40]} {Path(model or '').name[:40]} budget {budget} seed {seed}".lower()
-        unique = fresh_id(entry.name, model, grid.backends, grid.diagnose, rows.model_dump())[:6]
+        unique = fresh_id(entry.name, model, grid.backends, grid.diagnose, rows.model_dump(), seed)[:6]
         name = f"{re.sub(r'[^a-z0-9]+', '-', readable).strip('-')}-{unique}"
-        found[name] = Cell(name, model, plan)
+        found[name] = Cell(name, model, plan, _titles(entry, grid))
     return list(found.values())
+
+
+def _titles(entry: _Benchmark, grid: Grid) -> dict[str, str]:
+    """Entries may differ in their data, so they are never ranked against each other."""
+    uses = Counter(name for other in grid.benchmarks for name in benchmark_specs(other.name))
+    own = [f"{key} {value}" for key, value in entry.model_dump(exclude={"name"}, exclude_none=True).items()]
+    suffix = f" ({', '.join(own)})" if own else ""
+    return {name: spec + suffix for name, spec in benchmark_specs(entry.name).items() if uses[name] > 1}

@@ -60,6 +60,7 @@ class Contest(BaseModel):
     headlines: dict[Stage, str] = {}
     systems: dict[str, Entrant]
     ladders: list[Ladder] = []
+    gold_caveat: str = ""
 
 
 class Manifest(BaseModel):

@@ -65,28 +65,41 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
             systems[shortcut] = Shortcut(answer, "leak" if shortcut in benchmark.leaks else "shortcut")
         for system_name, system in systems.items():
             system.prepare(episodes)
-            matches.append(Match(name, benchmark, system_name, system, Reader(context), plan.budget))
+            matches.append(
+                Match(name, benchmark, system_name, system, Reader(context), plan.budget, context.seed)
+            )
+        settings = _settings(name, episodes, plan, context)
         contests[name] = Contest(
             split=benchmark.split,
             turn_cap=plan.turn_cap,
             headlines=dict(benchmark.headlines),
-            systems={spec: _entrant(spec, system, plan, context) for spec, system in systems.items()},
+            systems={spec: _entrant(spec, system, settings) for spec, system in systems.items()},
             ladders=ladders,
+            gold_caveat=benchmark.gold_caveat,
         )
     if plan.diagnose and not any(contest.ladders for contest in contests.values()):
+        caveat = next(iter(benchmarks.values())).gold_caveat
         raise InputError(
-            f"There is nothing to diagnose: that takes a backend (not a control) that serves the last stage "
-            f"of '{plan.benchmark}' or the --stage, and gold memories for that stage."
+            "There is nothing to diagnose: that takes a backend (not a control) that serves the last stage "
+            f"of '{plan.benchmark}' or the --stage, and gold memories for that stage. {caveat}".strip()
         )
     return matches, contests
 
 
-def _entrant(spec: str, system: System, plan: Plan, context: Context) -> Entrant:
-    options = sorted(registry.parse(plan.benchmark)[1].items())
-    settings = {"options": ",".join(map("=".join, options))}
-    if system.role not in ("shortcut", "leak"):
-        settings |= {"model": context.model_name, "dtype": context.runtime.dtype}
-        settings |= {"budget": str(plan.budget)} if system.within_budget else {}
+def _settings(benchmark: str, episodes: Sequence[Episode], plan: Plan, context: Context) -> dict[str, str]:
+    known = registry.options(registry.find("benchmark", benchmark).factory, 2)
+    given = sorted(registry.parse(plan.benchmark)[1].items())
+    options = [f"{k}={v}" for k, v in given if k not in known or v.lower() != str(known[k].default).lower()]
+    settings = {"options": ",".join(options), "model": context.model_name, "dtype": context.runtime.dtype}
+    stages = {plan.stage or probe.stage for episode in episodes for probe in episode.probes}
+    return settings | {"budget": str(plan.budget)} if "generation" in stages else settings
+
+
+def _entrant(spec: str, system: System, settings: dict[str, str]) -> Entrant:
+    if system.role in ("shortcut", "leak"):
+        settings = {"options": settings["options"]}
+    elif not system.within_budget:
+        settings = {key: value for key, value in settings.items() if key != "budget"}
     return Entrant(spec=spec, role=system.role, settings=settings)
 
 

@@ -24,11 +24,15 @@ class Match:
     system: System
     reader: Reader
     budget: int
+    seed: int
 
     def play(self, episode: Episode) -> list[Sample]:
         # The backend is asked one thing at a time. Reading and scoring then go on side by side, so
         # that a user's questions share the prefix of their prompts.
-        return gather([partial(self._finish, episode, *asked) for asked in self._ask(episode)])
+        asked = self._ask(episode)
+        outputs = [output for _, output, _ in asked if isinstance(output, Output)]
+        evidence = {bool(m.evidence) for output in outputs for m in (*output.memories, *output.stored)}
+        return gather([partial(self._finish, episode, evidence != {False}, *one) for one in asked])
 
     def _ask(self, episode: Episode) -> list[tuple[Probe, Output | Exception, Usage]]:
         asked = []
@@ -53,7 +57,9 @@ class Match:
             usage.failed_calls.append(f"close: {_cause(error)}")
         return asked
 
-    def _finish(self, episode: Episode, probe: Probe, outcome: Output | Exception, usage: Usage) -> Sample:
+    def _finish(
+        self, episode: Episode, cites_turns: bool, probe: Probe, outcome: Output | Exception, usage: Usage
+    ) -> Sample:
         if isinstance(outcome, InputError):
             raise outcome
         output, failure = (Output(), _cause(outcome)) if isinstance(outcome, Exception) else (outcome, None)
@@ -67,7 +73,7 @@ class Match:
                     output = replace(output, answer=self._read(probe, output))
                 except Failure as error:
                     failure = _cause(error)
-        scores = self.benchmark.score(probe, output)
+        scores = self.benchmark.score(probe, replace(output, cites_turns=cites_turns))
         return Sample(
             benchmark=self.benchmark_name,
             system=self.system_name,
@@ -87,6 +93,7 @@ class Match:
             context_tokens=context_tokens,
             answer=output.answer,
             expected=probe.expected or "\n".join(memory.value for memory in probe.ideal or ()),
+            seed=self.seed,
             episode=episode.id,
             stored=list(output.stored),
             dropped=list(output.dropped),

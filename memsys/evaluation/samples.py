@@ -50,6 +50,8 @@ class Sample:
     """How much memory the reader saw."""
     answer: str | None = None
     expected: str = ""
+    seed: int = 0
+    """An experiment may have the same probe under several."""
     episode: str = ""
     """Shared by the samples of one backend instance."""
     stored: list[Memory] = field(default_factory=list)

@@ -45,18 +45,25 @@ class _Store:
 def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, Any]:
     """`numbers` are the systems' numbers, from 1."""
     standings = {(standing.benchmark, standing.stage): standing for standing in findings.standings}
+    samples = findings.run.samples
+    pooled = len({sample.key for sample in samples}) < len(samples)
     texts = _Texts({"": 0})
-    stores: dict[tuple[str, str, str], _Store] = {}
-    questions: dict[tuple[str, str], dict[str, Any]] = {}
-    for sample in findings.run.samples:
+    stores: dict[tuple[object, ...], _Store] = {}
+    questions: dict[tuple[object, ...], dict[str, Any]] = {}
+    for sample in samples:
         standing = standings.get((sample.benchmark, sample.stage))
-        store = stores.setdefault((sample.benchmark, sample.system, sample.episode), _Store(len(stores)))
+        store = stores.setdefault(
+            (sample.benchmark, sample.system, sample.seed, sample.episode), _Store(len(stores))
+        )
         store.advance(sample, texts)
-        if (sample.benchmark, sample.id) not in questions:
+        key = sample.benchmark, sample.id, sample.seed if pooled else None
+        if key not in questions:
             groups = dict.fromkeys(score.group for score in sample.scores if score.group != "all")
-            questions[sample.benchmark, sample.id] = {
+            questions[key] = {
                 "part": texts[stage_title(sample.benchmark, sample.stage)],
-                "about": texts[" · ".join([sample.user, *groups, sample.id])],
+                "about": texts[
+                    " · ".join([sample.user, *groups, sample.id, *[f"seed {sample.seed}"] * pooled])
+                ],
                 "metric": texts[standing.metric if standing else ""],
                 "top": standing.top if standing else 1,
                 "asks": sample.stage in ("retrieval", "generation"),
@@ -65,7 +72,7 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
                 "outcomes": [],
             }
         value = sample_value(sample, standing.metric) if standing else None
-        questions[sample.benchmark, sample.id]["outcomes"].append(
+        questions[key]["outcomes"].append(
             [
                 numbers[sample.system],
                 None if value is None else round(value, 3),

@@ -56,7 +56,7 @@ def _by_distractors(
     lines: dict[object, list[tuple[float, Result]]] = {}
     for result in results:
         is_own = (result.benchmark, result.metric) == (standing.benchmark, standing.metric)
-        if is_own and result.value is not None and re.fullmatch(r"d\d+", result.group):
+        if is_own and result.system in standing.systems and re.fullmatch(r"d\d+", result.group):
             lines.setdefault(result.system, []).append((int(result.group[1:]), result))
     return lines
 

@@ -8,7 +8,8 @@ from memsys.evaluation.samples import Sample
 from memsys.reporting.figures import number
 
 _MEMORIES = 3
-_CHARACTERS = 160
+_MEMORY_CHARACTERS = 160
+_CHARACTERS = 800  # Rival replies often differ only near their end.
 
 
 def examples(diagnosis: Diagnosis, each: int | None = None) -> Iterator[tuple[str, list[str]]]:
@@ -25,13 +26,13 @@ def _outcome(sample: Sample, diagnosis: Diagnosis) -> str:
     score = number(sample_value(sample, diagnosis.metric) or 0.0, diagnosis.top)
     if sample.failure:
         return f"{sample.system} ({score}) failed: {_start(sample.failure)}"
-    memories = [f'"{_start(memory.value)}"' for memory in sample.memories[:_MEMORIES]]
+    memories = [f'"{_start(memory.value, _MEMORY_CHARACTERS)}"' for memory in sample.memories[:_MEMORIES]]
     more = f" and {len(sample.memories) - _MEMORIES} more" if len(sample.memories) > _MEMORIES else ""
     answer = "" if sample.answer is None else f'; answered "{_start(sample.answer)}"'
     verb = "recalled" if sample.query else "held"
     return f"{sample.system} ({score}) {verb} {', '.join(memories) or 'nothing'}{more}{answer}"
 
 
-def _start(text: str) -> str:
+def _start(text: str, length: int = _CHARACTERS) -> str:
     text = " ".join(text.split())
-    return text if len(text) <= _CHARACTERS else f"{text[:_CHARACTERS]}…"
+    return text if len(text) <= length else f"{text[:length]}…"

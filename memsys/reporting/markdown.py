@@ -50,4 +50,4 @@ def _list(lines: Iterable[str]) -> str:
 
 
 def _text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
+    return str(_MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split()))))

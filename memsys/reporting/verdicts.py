@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from memsys.analysis.bootstrap import MIN_USERS
 from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
 from memsys.analysis.differences import Difference, Outcome
+from memsys.analysis.failures import MANY_FAILURES
 from memsys.analysis.findings import Findings, Standing
 from memsys.reporting.figures import gap, number
 
@@ -54,17 +55,22 @@ def _verdict(standing: Standing) -> Verdict:
     if not backends:
         return Verdict(topic, "open", "No backend was scored here.", list(_on_gold(standing)))
     tone, heading = _heading(standing, backends)
-    details = [_on_leader(standing, backends[0])]
+    failed = {name: own for name, own in standing.failures.items() if own.count}
+    if broken := [name for name, own in failed.items() if own.share >= MANY_FAILURES]:
+        tone, heading = "warning", f"{heading} But {_some(broken)} failed on many samples."
+    details = [_on_leader(standing, backends[0]), *(own.described(name) for name, own in failed.items())]
     if any(difference.low is not None for difference in standing.differences):
         details += [*_on_rivals(standing, backends), *_on_baselines(standing, backends), *_on_gold(standing)]
     return Verdict(topic, tone, heading, details)
 
 
 def _heading(standing: Standing, backends: Sequence[str]) -> tuple[Tone, str]:
+    """With several readers, each backend has controls of its own."""
     leader = backends[0]
-    rivals, baselines = _against(standing, leader, "backend"), _against(standing, leader, *_BASELINES)
-    unbeaten = [difference for difference in baselines if difference.outcome != "better"]
-    strongest = min(unbeaten, key=lambda difference: difference.value, default=None)
+    unbeaten = {
+        name: [d for d in _against(standing, name, *_BASELINES) if d.outcome != "better"] for name in backends
+    }
+    strongest = unbeaten[leader][0] if unbeaten[leader] else None
     outscored = ""
     if strongest and strongest.value < 0:
         outscored = (
@@ -74,19 +80,20 @@ def _heading(standing: Standing, backends: Sequence[str]) -> tuple[Tone, str]:
     if all(difference.outcome == "too few users" for difference in standing.differences):
         users = max((difference.users for difference in standing.differences), default=0)
         return "warning", f"Too few users to tell: {users}, where it takes {MIN_USERS}. {outscored}".strip()
+    if strongest and (sound := [name for name in backends if not unbeaten[name]]):
+        others = f"The controls are beaten only by {_some(sound)}."
+        return "warning", f"{leader} leads, but does not beat {strongest.other}. {others}"
     if outscored:
         return "warning", f"No backend beats the controls: {outscored}"
     if strongest:
         return (
             "warning",
-            f"{leader} scores highest, but is not distinguishable from {strongest.other}, a control.",
+            f"No backend beats the controls: {leader} is not distinguishable from {strongest.other}.",
         )
+    rivals = _against(standing, leader, "backend")
     if tied := [difference.other for difference in rivals if difference.outcome != "better"]:
-        return (
-            "open",
-            f"{leader} beats the controls and scores highest, but is not distinguishable from {_some(tied)}.",
-        )
-    return "clear", f"{leader} is best: it beats {'every other backend and ' if rivals else ''}the controls."
+        return "open", f"{leader} beats its controls, but is not distinguishable from {_some(tied)}."
+    return "clear", f"{leader} is best: it beats {'every other backend and ' if rivals else ''}its controls."
 
 
 def _on_leader(standing: Standing, leader: str) -> str:
@@ -137,18 +144,20 @@ def blame(diagnosis: Diagnosis) -> Verdict:
         f"It scores {number(diagnosis.score, diagnosis.top)} on {first.n:,} samples of {first.users:,} users."
     ]
     if worst.amount.value <= 0:
-        return Verdict(topic, "clear", "Nothing is lost: gold would not raise the score.", details)
+        return Verdict(
+            topic, "clear", "Nothing is lost: gold would not raise the score.", details + diagnosis.caveats
+        )
     heading = f"Most is lost {'by' if worst.stage == READER else 'at'} {_described(worst, diagnosis.top)}"
     memory = max(
         (loss for loss in diagnosis.losses if loss.stage != READER), key=lambda loss: loss.amount.value
     )
     if worst.stage == READER:
-        details.append("That much remains with gold memories, so a better memory would not win it back.")
+        details.append("That much is still lost when the reader is given the gold memories.")
         if memory.amount.value > 0:
             details.append(f"Within the memory, most is lost at {_described(memory, diagnosis.top)}")
     if any(loss.amount.value < 0 for loss in diagnosis.losses):
         details.append("A negative loss means that the score fell when that stage was given gold.")
-    return Verdict(topic, "open", heading, details)
+    return Verdict(topic, "open", heading, details + diagnosis.caveats)
 
 
 def _described(loss: Loss, top: float) -> str:

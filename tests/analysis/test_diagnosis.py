@@ -42,6 +42,18 @@ def test_a_system_that_is_broken_at_one_stage_is_blamed_on_that_stage_alone(tmp_
     assert all(gold.answer == gold.expected for _, gold in loss.examples if gold)
 
 
+def test_a_rung_that_fails_does_not_shift_the_blame(tmp_path):
+    spec = FAULTY.replace("Faulty", "CannotLoad") + ":fault=extraction"
+    verdict = blame(diagnosis(replace(LIFECYCLE, backends=[spec]), tmp_path))
+    assert verdict.heading.startswith("Most is lost at extraction")
+    assert "failed on 72 of 72 samples (NotImplementedError)" in verdict.details[-1]
+
+
+def test_gold_that_is_only_partial_is_said_to_be(tmp_path):
+    plan = Plan("personamem", [KEYWORD], Selection(write_personamem(tmp_path / "data")), diagnose=True)
+    assert "one noisy message" in blame(diagnosis(plan, tmp_path)).details[-1]
+
+
 def test_a_perfect_system_loses_nothing(tmp_path):
     assert blame(diagnosis(LIFECYCLE, tmp_path)).heading.startswith("Nothing is lost")
 

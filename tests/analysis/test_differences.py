@@ -9,6 +9,7 @@ from synthetic import run_of, sample
 from memsys.analysis.bootstrap import simultaneous
 from memsys.analysis.differences import differences
 from memsys.analysis.findings import analyse
+from memsys.analysis.statistics import summarize
 from memsys.evaluation.samples import Score
 from memsys.reporting.verdicts import verdicts
 
@@ -36,13 +37,13 @@ def trials(users, size, rates, spread):
 @pytest.mark.parametrize(
     ("users", "size", "rates", "spread"),
     [
-        (5, 6, [0.5, 0.5], 0.25),
+        (6, 6, [0.5, 0.5], 0.25),
         (8, 14, [0.4, 0.4, 0.35, 0.3, 0.3], 0.2),
         (10, None, [0.7, 0.7, 0.6], 0.25),
         (40, 1, [0.1, 0.1, 0.05, 0.02], 0),
         (60, 4, [0.5] * 6, 0.35),
     ],
-    ids=["five users", "eight personas", "uneven users", "rare successes", "six equal systems"],
+    ids=["six users", "eight personas", "uneven users", "rare successes", "six equal systems"],
 )
 def test_all_intervals_of_a_family_cover_the_truth_about_95_times_in_100(users, size, rates, spread):
     covered = [
@@ -103,16 +104,16 @@ def verdict_on(users, **rates):
             12,
             {"a": 0.8, "b": 0.8, "none": 0.25},
             "open",
-            "beats the controls and scores highest, but is not dist",
+            "beats its controls, but is not distinguishable",
         ),
-        (7, {"a": 0.25, "none": 0.25}, "warning", "not distinguishable from none, a control"),
+        (7, {"a": 0.25, "none": 0.25}, "warning", "a is not distinguishable from none"),
         (
             12,
             {"a": 0.35, "none": 0.1, "longest": 0.6},
             "warning",
             "No backend beats the controls: longest, which",
         ),
-        (4, {"a": 0.9, "none": 0.1}, "warning", "Too few users to tell: 4"),
+        (5, {"a": 0.9, "none": 0.1}, "warning", "Too few users to tell: 5"),
         (1, {"a": 0.3, "longest": 0.6}, "warning", "longest, which has no memory of the user, scores higher"),
         (12, {"oracle": 0.9, "none": 0.1}, "open", "No backend was scored"),
     ],
@@ -125,3 +126,40 @@ def test_the_verdict_says_what_can_be_claimed(users, rates, tone, words):
 def test_the_verdict_says_when_even_gold_does_not_help_the_reader():
     assert "Even oracle" in verdict_on(8, a=0.3, oracle=0.3, none=0.3).details[-1]
     assert "Even oracle" not in verdict_on(8, a=0.3, oracle=0.9, none=0.3).details[-1]
+
+
+def test_the_same_questions_under_another_seed_narrow_nothing():
+    once = [
+        sample(s, u, n, float(s == "a" and u < 4 and n == 0))
+        for s in "ab"
+        for u in range(10)
+        for n in range(6)
+    ]
+    twice = [*once, *(replace(repeat, seed=1) for repeat in once if repeat.user < "user 3")]
+    assert differences(twice, "accuracy", [("a", "b")]) == differences(once, "accuracy", [("a", "b")])
+    assert summarize(twice) == summarize(once)
+
+
+def test_a_win_over_a_system_that_crashed_is_a_warning():
+    samples = [sample(s, user, 0, float(s == "a")) for s in ("a", "none") for user in range(8)]
+    samples += [sample("b", user, 0, 0.0, failure="MemoryError: full") for user in range(8)]
+    [verdict] = verdicts(analyse(run_of(samples)))
+    assert (verdict.tone, verdict.heading.endswith("But b failed on many samples.")) == ("warning", True)
+    assert "b failed on 8 of 8 samples (MemoryError), which score 0." in verdict.details
+
+
+def test_each_backend_is_held_against_the_controls_of_its_own_reader():
+    rates = {("a", "small"): 6, ("none", "small"): 2, ("a", "big"): 7, ("none", "big"): 8}
+    run = run_of(
+        [
+            sample(" ".join(k), u, n, float(n < r))
+            for k, r in rates.items()
+            for u in range(8)
+            for n in range(10)
+        ]
+    )
+    for name, entrant in run.manifest.benchmarks["made-up"].systems.items():
+        entrant.role = "control" if name.startswith("none") else "backend"
+        entrant.settings = {"model": name.split()[1]}
+    heading = "a big leads, but does not beat none big. The controls are beaten only by a small."
+    assert verdicts(analyse(run))[0].heading == heading

@@ -1,6 +1,7 @@
 from dataclasses import replace
 from datetime import datetime
 
+import pytest
 from helpers import memories, scripted, session, values
 
 
@@ -61,3 +62,11 @@ def test_a_query_that_names_a_speaker_prefers_what_that_speaker_said():
     ]
     assert backend_with(turns, options=",speaker_weight=0").recall("Does Ann paint?", 3)[0].speaker == "Bo"
     assert backend_with(turns).recall("Does Ann paint?", 3)[0].speaker == "Ann"
+
+
+@pytest.mark.parametrize("spec", ["embedding", "structured"])
+def test_a_loaded_memory_is_found_by_its_speaker_and_date(spec):
+    backend = scripted().build("backend", f"{spec}:retriever=bm25")
+    plain, said = memories("Went diving", "Went skiing")
+    backend.load([plain, replace(said, speaker="Ann", time=datetime(2021, 3, 1))])
+    assert [backend.recall(query, 2)[0].id for query in ("Ann", "March 2021")] == [said.id] * 2

@@ -88,7 +88,7 @@ def test_two_gold_turns_of_which_one_is_retrieved():
     ]
     scores = {score.metric: score.value for score in evidence_scores(recalled, ["t1", "t2"], 2)}
     assert scores == {"evidence_any@2": 1, "evidence_all@2": 0, "evidence_share@2": 0.5}
-    assert evidence_scores(memories("cites nothing"), ["t1"], 2) == []
+    assert {score.value for score in evidence_scores(memories("cites nothing"), ["t1"], 2)} == {0}
 
 
 def test_the_controls_bracket_a_backend(tmp_path):

@@ -82,7 +82,16 @@ def test_recall_counts_the_first_ten_distinct_turns_that_memories_cite(data):
         "evidence_any@10": 1,
         "evidence_all@10": 0,
     }
-    assert scores(()) == {}
+    assert scores(())["recall@10"] == 0
+
+
+def test_a_backend_that_cites_no_turns_is_not_applicable_even_where_it_recalls_nothing(data, tmp_path):
+    untraced = FAULTY.replace("Faulty", "Untraced")
+    samples = run(
+        Plan("locomo", [untraced], Selection(data), "retrieval"), scripted(), tmp_path / "r"
+    ).samples
+    assert {bool(sample.memories) for sample in samples if sample.system == untraced} == {True, False}
+    assert {row.system for row in summarize(samples)} == {"none"}
 
 
 def test_retrieval_needs_no_language_model_and_audited_metrics_leave_out_the_flagged(data, tmp_path):

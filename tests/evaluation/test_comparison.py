@@ -60,11 +60,17 @@ def test_systems_are_named_by_the_settings_that_differ(memsys, made, tmp_path):
     assert set(differences(tmp_path / "both")) == {(small, large), (small, "none"), (large, "none")}
 
 
-def test_the_same_spec_with_other_scores_is_named_by_its_run(memsys, made, tmp_path):
+def test_an_option_at_its_default_is_no_difference(memsys, made, tmp_path):
+    memsys("compare", made("a"), made("b", benchmark="lifecycle:filler=0"), "--out", tmp_path / "both")
+    assert set(differences(tmp_path / "both")) == {(FAULTY, "none")}
+
+
+@pytest.mark.parametrize("change", [{"scores": [{"metric": "accuracy", "value": 0.0}]}, {"prompt_tokens": 1}])
+def test_the_same_spec_with_other_scores_or_costs_is_named_by_its_run(memsys, made, tmp_path, change):
     before, after = made("before"), made("after")
     log = after / "samples.jsonl"
     rows = [json.loads(line) for line in log.read_text().splitlines()]
-    next(row for row in rows if row["system"] == FAULTY)["scores"][0]["value"] = 0.0
+    next(row for row in rows if row["system"] == FAULTY).update(change)
     log.write_text("\n".join(map(json.dumps, rows)))
     memsys("compare", before, after, "--out", tmp_path / "both")
     row = differences(tmp_path / "both")[f"{FAULTY} in before", f"{FAULTY} in after"]

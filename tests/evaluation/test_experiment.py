@@ -71,6 +71,20 @@ def test_a_longer_grid_reuses_finished_cells_and_a_flag_replaces_a_setting(
     assert {"profile [one]", "profile [two]"} < set(rows(tmp_path, "personamem"))
 
 
+def test_entries_of_one_benchmark_get_tables_of_their_own(experiment, tmp_path):
+    entries = "['lifecycle:filler=1', { name = 'lifecycle', split = 'test' }]"
+    experiment(f"benchmarks = {entries}\nbackends = '{FAULTY}'\nlimit = 1\nseeds = [1, -1]")
+    assert rows(tmp_path, "lifecycle:filler=1")[FAULTY]["n"] == 12
+    assert rows(tmp_path, "lifecycle (split test)")[FAULTY]["n"] == 12
+
+
+def test_a_backend_is_no_rival_of_itself_at_a_stage_that_has_no_budget(experiment, memsys, tmp_path):
+    text = f"benchmarks = 'lifecycle'\nbackends = '{FAULTY}'\nlimit = 6\nbudgets = [2, 50]\nseeds = [0, 1]"
+    shown = experiment(text)[1]
+    assert f"retrieval, by recall@1: {FAULTY} [budget 2] is best" in shown
+    assert memsys("compare", tmp_path / "out", next((tmp_path / "out" / "cells").iterdir()))[0] == 0
+
+
 def test_each_budget_can_be_diagnosed(experiment, tmp_path):
     experiment(
         f"benchmarks = 'lifecycle'\nbackends = '{FAULTY}'\nbudgets = [2, 50]\nlimit = 2\ndiagnose = true"
@@ -91,10 +105,9 @@ def test_each_budget_can_be_diagnosed(experiment, tmp_path):
         ("benchmarks = 'lifecycle'\nseed = 1\nseeds = [2]", "sets 'seeds' twice"),
         ("benchmarks = [{ name = 'lifecycle', limt = 2 }]", "limt"),
         ("benchmarks = ['lifecycle', 'locmo']", "Did you mean 'locomo'"),
-        ("benchmarks = ['lifecycle', 'lifecycle:filler=2']", "different data"),
         (f"benchmarks = 'lifecycle'\nseeds = {list(range(1001))}", "The limit is 1,000"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_a_mistake_anywhere_is_reported_before_anything_runs(experiment, tmp_path, text, message):
     status, _, errors = experiment(text)
