@@ -47,7 +47,7 @@ def read_csv(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
     reader = csv.reader(chain(opening, lines), delimiter=max(",;\t", key="".join(opening).count), strict=True)
     rows = (cells for cells in reader if any(map(str.strip, cells)))
     try:
-        header = [name.strip().lower() for name in next(rows, [])]
+        header = ["_".join(name.lower().split()) for name in next(rows, [])]
         for cells in rows:
             if any(map(str.strip, cells[len(header) :])):
                 raise csv.Error(f"{len(cells)} cells, but the header has {len(header)}")

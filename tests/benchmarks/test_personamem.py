@@ -130,7 +130,7 @@ def test_a_spreadsheets_copy_reads_the_same(data, separator, encoding):
     header, *rows = csv.reader(io.StringIO((data / "questions_32k.csv").read_bytes().decode(), newline=""))
     with (data / "questions_32k.csv").open("w", encoding=encoding, newline="") as file:
         csv.writer(file, delimiter=separator).writerows(
-            [[], [name.upper() for name in header], [], *rows[::-1], []]
+            [[], [name.upper().replace("_", " ") for name in header], [], *rows[::-1], []]
         )
     assert load(data).episodes == clean
     assert clean[0].probes[0].query == 'What now; any "ideas",\n\nplease?'
