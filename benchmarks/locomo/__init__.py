@@ -71,7 +71,7 @@ class LoCoMo(Benchmark):
         self.episodes = [episode for episode in episodes if episode.probes]
         self.notes.append("LoCoMo: category 5 (adversarial) is left out, as in most papers.")
         if bad := sum(question.bad_citations for question in chosen.values()):
-            self.notes.append(f"{bad} evidence ids name no turn, and are left out of recall.")
+            self.notes.append(f"Evidence ids that name no turn, and are left out of recall: {bad}.")
 
     def _read_audit(self, data: Path | None) -> dict[str, str] | None:
         """The kind of error by question id."""

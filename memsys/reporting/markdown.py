@@ -19,7 +19,9 @@ from memsys.reporting.verdicts import METHOD, verdicts
 
 # What could be read as markup, a link or HTML. An underscore inside a word and a pair of plain brackets
 # cannot, and are far too common here to escape.
-_MARKUP = regex.compile(r"[\\`*<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|:(?=//)|^[-+=]|(?<=^\d+)[.)]")
+_MARKUP = regex.compile(
+    r"[\\`*<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:\[]|:(?=//)|^[-+=]|(?<=^\d+)[.)](?= |$)"
+)
 
 
 def markdown_report(findings: Findings) -> str:

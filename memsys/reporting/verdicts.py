@@ -26,7 +26,7 @@ _PHRASES: dict[Outcome, str] = {
     "better": "better than",
     "worse": "worse than",
     "not distinguishable": "not distinguishable from",
-    "too few users": "too few users to tell from",
+    "too few users": "measured on too few users to be told from",
 }
 
 
@@ -93,7 +93,7 @@ def _heading(standing: Standing, backends: Sequence[str]) -> tuple[Tone, str]:
     rivals = _against(standing, leader, "backend")
     if tied := [difference.other for difference in rivals if difference.outcome != "better"]:
         return "open", f"{leader} beats its controls, but is not distinguishable from {_some(tied)}."
-    return "clear", f"{leader} is best: it beats {'every other backend and ' if rivals else ''}its controls."
+    return "clear", f"{leader} is best: it beats its controls{' and every other backend' if rivals else ''}."
 
 
 def _on_leader(standing: Standing, leader: str) -> str:
@@ -117,12 +117,18 @@ def _on_baselines(standing: Standing, backends: Sequence[str]) -> Iterator[str]:
     for baseline in (name for name in standing.scores if standing.systems[name].role in _BASELINES):
         met = [d for d in standing.differences if d.other == baseline and d.system in backends]
         clauses = [
-            f"{_some(names)} {'is' if len(names) == 1 else 'are'} {_PHRASES[outcome]} it"
+            f"{_subject(names, backends)} {_PHRASES[outcome]} it"
             for outcome in get_args(Outcome)
             if (names := [difference.system for difference in met if difference.outcome == outcome])
         ]
         if clauses:
             yield f"{baseline} scores {_score(standing, baseline)}: {'; '.join(clauses)}."
+
+
+def _subject(names: Sequence[str], backends: Sequence[str]) -> str:
+    if len(names) == 1:
+        return f"{names[0]} is"
+    return "all backends are" if len(names) == len(backends) else f"{_some(names)} are"
 
 
 def _on_gold(standing: Standing) -> Iterator[str]:

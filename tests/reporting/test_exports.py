@@ -20,6 +20,7 @@ def test_the_csv_has_the_summarys_numbers_and_no_formula(tmp_path):
     rows = list(csv.DictReader((tmp_path / "results.csv").open()))
     summary = json.loads((tmp_path / "summary.json").read_text())["results"]
     assert [float(row["high"]) for row in rows] == [row["high"] for row in summary]
+    assert "| none | 1.000 [" in (tmp_path / "report.md").read_text()
     [difference] = csv.DictReader((tmp_path / "differences.csv").open())
     assert (rows[0]["system"], difference["system"], difference["value"]) == ("'=1+1", "'=1+1", "-1.0")
 
