@@ -6,7 +6,7 @@ from dataclasses import replace
 from memsys import usage
 from memsys.context import Context
 from memsys.records import Memory, Message
-from memsys.text import split
+from memsys.text import byline, split
 
 _INSTRUCTIONS = Message(
     "system", "You are the user's assistant. Use your notes about the user. Newer notes override older ones."
@@ -54,9 +54,7 @@ class Reader:
 
 
 def _note(memory: Memory) -> str:
-    date = f"{memory.time:%Y-%m-%d} " if memory.time else ""
-    speaker = f"{memory.speaker}: " if memory.speaker else ""
-    return f"- {date}{speaker}{' '.join(memory.value.split())}\n"
+    return f"- {byline(memory)}{' '.join(memory.value.split())}\n"
 
 
 def _prompt(query: str, memories: Sequence[Memory]) -> list[Message]:

@@ -9,7 +9,7 @@ from functools import lru_cache
 import regex
 import Stemmer
 
-from memsys.records import Turn
+from memsys.records import Memory, Turn
 
 _SENTENCE_END = regex.compile(r"(?<=[.!?؟।]\s|[。！？\n])")
 _WORD_END = regex.compile(r"(?<=\s)")
@@ -73,6 +73,12 @@ def searchable(text: str, speaker: str | None, time: datetime | None) -> str:
     """What to index, so that a query can ask by whom and when it was said."""
     date = f" ({time.day} {time:%B %Y})" if time else ""
     return f"{speaker}: {text}{date}" if speaker else text + date
+
+
+def byline(memory: Memory) -> str:
+    """What goes before a memory's text when it is shown: its date and speaker, where known."""
+    date = f"{memory.time:%Y-%m-%d} " if memory.time else ""
+    return f"{date}{memory.speaker}: " if memory.speaker else date
 
 
 def numbered(turns: Iterable[Turn]) -> str:

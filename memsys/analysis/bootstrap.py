@@ -1,15 +1,13 @@
 """Simultaneous 95% intervals for several paired differences, by a bootstrap over users."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from memsys.analysis.statistics import Observation
+from memsys.analysis.statistics import Observation, user_effects
 
 MIN_USERS = 6
 """With fewer, chance alone puts one system ahead for every user more often than one time in twenty."""
@@ -36,9 +34,12 @@ def simultaneous(family: Sequence[Sequence[Sequence[Observation]]], top: float =
     """
     users = sorted({user for strata in family for stratum in strata for user, _ in stratum})
     residuals, shares = np.zeros((2, len(users), len(family)))
+    means = []
     for member, strata in enumerate(family):
-        residuals[:, member], shares[:, member] = _by_user(strata, users)
-    means = [fmean(fmean(value for _, value in stratum) for stratum in strata) for strata in family]
+        mean, influence, share = user_effects(strata)
+        means.append(mean)
+        residuals[:, member] = [influence.get(user, 0.0) for user in users]
+        shares[:, member] = [share.get(user, 0.0) for user in users]
     counts = np.count_nonzero(shares, axis=0)
     enough = counts >= MIN_USERS
     # Systems that never disagreed still might: half a sample more each way keeps the interval open.
@@ -52,18 +53,6 @@ def simultaneous(family: Sequence[Sequence[Sequence[Observation]]], top: float =
         else Estimate(mean, None, None, count)
         for mean, margin, count in zip(means, margins.tolist(), counts.tolist(), strict=True)
     ]
-
-
-def _by_user(strata: Sequence[Sequence[Observation]], users: Sequence[str]) -> list[list[float]]:
-    """How far each user moves the estimate, and their share of its weight."""
-    residual: dict[str, float] = defaultdict(float)
-    share: dict[str, float] = defaultdict(float)
-    for stratum in strata:
-        centre, weight = fmean(value for _, value in stratum), 1 / len(stratum) / len(strata)
-        for user, value in stratum:
-            residual[user] += (value - centre) * weight
-            share[user] += weight
-    return [[residual[user] for user in users], [share[user] for user in users]]
 
 
 def _margins(residuals: Matrix, shares: Matrix, floors: Matrix) -> Matrix:

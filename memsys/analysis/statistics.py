@@ -73,23 +73,31 @@ def summary_document(results: Iterable[Result]) -> dict[str, Any]:
     return {"format": SUMMARY_FORMAT, "results": rows}
 
 
+def user_effects(strata: Sequence[Sequence[Observation]]) -> tuple[float, dict[str, float], dict[str, float]]:
+    """The mean of the strata's means, how far each user moves it, and each user's share of its weight."""
+    means = [fmean(value for _, value in stratum) for stratum in strata]
+    influence: dict[str, float] = defaultdict(float)
+    share: dict[str, float] = defaultdict(float)
+    for stratum, centre in zip(strata, means, strict=True):
+        weight = 1 / len(stratum) / len(strata)
+        for user, value in stratum:
+            influence[user] += (value - centre) * weight
+            share[user] += weight
+    return fmean(means), influence, share
+
+
 def mean_interval(strata: Sequence[Sequence[Observation]], top: float = 1.0) -> tuple[float, float, float]:
     """The mean of the strata's means, and its interval.
 
     This is Wilson's interval at the effective sample size that the variance between users implies,
     with Student's t. Unlike a bootstrap, it keeps its width when a few users all score the same.
     """
-    means = [fmean(value for _, value in stratum) for stratum in strata]
-    mean = fmean(means)
-    influence: dict[str, float] = defaultdict(float)
-    for stratum, centre in zip(strata, means, strict=True):
-        for user, value in stratum:
-            influence[user] += (value - centre) / top / len(stratum) / len(strata)
+    mean, influence, _ = user_effects(strata)
     users = len(influence)
     if users < 2:
         return mean, 0.0, top
     share = min(max(mean / top, 0.0), 1.0)
-    variance = sum(effect**2 for effect in influence.values()) * users / (users - 1)
+    variance = sum((effect / top) ** 2 for effect in influence.values()) * users / (users - 1)
     # Users who score alike may hide a rare one who does not. So the size goes above their number only
     # as far as it would with half a user more at each end of the scale.
     cautious = share * (1 - share) / (variance + (share**2 + (1 - share) ** 2) / (2 * users**2))

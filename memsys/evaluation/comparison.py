@@ -36,8 +36,7 @@ def compare(folders: Sequence[Path], metric: str | None = None, out: Path | None
     if out:
         folder = RunFolder(out)
         with folder.locked():
-            if (earlier := folder.manifest()) and earlier.kind != "comparison":
-                raise InputError(f"{out} holds an earlier {earlier.kind}. Choose another --out.")
+            folder.earlier("comparison")
             folder.replace(merged)
             write_reports(merged, out)
     return merged

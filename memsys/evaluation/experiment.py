@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 
 from memsys.analysis.merging import merge
 from memsys.context import Context
-from memsys.errors import InputError
 from memsys.evaluation import runner
 from memsys.evaluation.folder import Run, RunFolder
 from memsys.evaluation.grid import Cell, Grid, cells
@@ -34,8 +33,8 @@ def run_experiment(
             runner.prepare(cell.plan, context)
         folder = RunFolder(out)
         with folder.locked():
-            if not (out / "cells").is_dir() and (earlier := folder.manifest()):
-                raise InputError(f"{out} holds an earlier {earlier.kind}. Choose another --out.")
+            if not (out / "cells").is_dir():
+                folder.earlier()
             runs = {}
             for number, (cell, context) in enumerate(_with_contexts(planned, new_context, cache), 1):
                 print(f"Run {number} of {len(planned)}: {cell.name}", file=sys.stderr)

@@ -64,6 +64,12 @@ class RunFolder:
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self._manifest} is damaged, or is not a memsys manifest.") from None
 
+    def earlier(self, *allowed_kinds: str) -> Manifest | None:
+        """The manifest of what is here already. Anything but the allowed kinds must not be written over."""
+        if (manifest := self.manifest()) and manifest.kind not in allowed_kinds:
+            raise InputError(f"{self.path} holds an earlier {manifest.kind}. Choose another --out.")
+        return manifest
+
     def read(self) -> Run:
         """A finished run. Nothing is written, so the folder may be read-only."""
         if not self._manifest.is_file() or not (manifest := self.manifest()):

@@ -34,7 +34,7 @@ def run(plan: Plan, context: Context, out: Path) -> Run:
     manifest, matches, tasks = prepare(plan, context)
     folder = RunFolder(out)
     with folder.locked():
-        earlier = folder.manifest()
+        earlier = folder.earlier("run")
         if earlier:
             _check_same_run(earlier, manifest, context, out)
         else:
@@ -93,8 +93,6 @@ def _revisions(context: Context) -> dict[str, str]:
 
 
 def _check_same_run(earlier: Manifest, manifest: Manifest, context: Context, out: Path) -> None:
-    if earlier.kind != "run":
-        raise InputError(f"{out} holds an earlier {earlier.kind}. Choose another --out.")
     manifest.models = {name: context.runtime.files(name).revision for name in earlier.models}
     if differences := list(earlier.differences(manifest)):
         raise InputError(

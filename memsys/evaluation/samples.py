@@ -7,6 +7,7 @@ from memsys.records import Memory
 
 Stage = Literal["extraction", "update", "retrieval", "generation"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
+QUERY_STAGES: tuple[Stage, ...] = ("retrieval", "generation")
 Role = Literal["backend", "reference", "control", "shortcut", "leak", "rung"]
 """A backend must beat controls and shortcuts. A reference has gold or a larger budget, a leak is a shortcut
 through a field that backends never see, and a rung is part of a diagnosis."""

@@ -10,14 +10,13 @@ from memsys import usage
 from memsys.context import Context
 from memsys.errors import Failure, InputError, first_problem
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
-from memsys.evaluation.samples import STAGES, Role
+from memsys.evaluation.samples import QUERY_STAGES, STAGES, Role
 from memsys.protocols import Backend
 from memsys.records import Memory
 
 Outputs = Generator[Output | Exception, None, None]
 
 _NO_BUDGET = 1_000_000  # Retrieval scores the whole ranking.
-_QUERY_STAGES = ("retrieval", "generation")
 _MEMORIES = TypeAdapter(list[Memory])
 
 
@@ -77,7 +76,7 @@ class BackendSystem(System):
                     backend.load(list(step.memories))
                 else:
                     output = _ask(backend, step, budget)
-                    if has_news and step.stage in _QUERY_STAGES and isinstance(output, Output):
+                    if has_news and step.stage in QUERY_STAGES and isinstance(output, Output):
                         output, has_news = _with_changes(output, backend, logged), False
                     yield output
         finally:
@@ -97,7 +96,7 @@ def build_system(context: Context, spec: str) -> System:
 
 def _ask(backend: Backend, probe: Probe, budget: int) -> Output | Exception:
     try:
-        if probe.stage not in _QUERY_STAGES:
+        if probe.stage not in QUERY_STAGES:
             return Output(_checked(backend.memories()))
         return Output(
             _checked(backend.recall(probe.query, budget if probe.stage == "generation" else _NO_BUDGET))

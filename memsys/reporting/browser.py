@@ -5,8 +5,9 @@ from typing import Any
 
 from memsys.analysis.differences import sample_value
 from memsys.analysis.findings import Findings, stage_title
-from memsys.evaluation.samples import Sample
+from memsys.evaluation.samples import QUERY_STAGES, Sample
 from memsys.records import Memory
+from memsys.text import byline
 
 MAX_STORED = 2000
 """Of each store. A million-token history would make a page that no browser opens; the log has them all."""
@@ -18,8 +19,7 @@ class _Texts(dict[str, int]):
         return self[text]
 
     def of(self, memory: Memory) -> int:
-        date = f"{memory.time:%Y-%m-%d} " if memory.time else ""
-        return self[f"{date}{f'{memory.speaker}: ' if memory.speaker else ''}{memory.value}"]
+        return self[byline(memory) + memory.value]
 
 
 class _Store:
@@ -66,7 +66,7 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
                 ],
                 "metric": texts[standing.metric if standing else ""],
                 "top": standing.top if standing else 1,
-                "asks": sample.stage in ("retrieval", "generation"),
+                "asks": sample.stage in QUERY_STAGES,
                 "query": texts[sample.query],
                 "expected": texts[sample.expected],
                 "outcomes": [],

@@ -31,8 +31,11 @@ def write_reports(run: Run, out: Path) -> None:
             "metric": d.metric,
             "score": d.score,
             "stage": loss.stage,
+            "loss": loss.amount.value,
+            "low": loss.amount.low,
+            "high": loss.amount.high,
+            "n": loss.amount.n,
         }
-        | {"loss": loss.amount.value, "low": loss.amount.low, "high": loss.amount.high, "n": loss.amount.n}
         for d in findings.diagnoses
         for loss in d.losses
     ]
