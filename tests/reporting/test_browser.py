@@ -113,11 +113,9 @@ def test_20000_samples_can_be_searched_filtered_and_paged_in_a_small_page(opened
 
 
 def test_the_verdict_comes_first_and_the_page_fits_a_phone(opened, tmp_path):
-    run(
-        Plan("lifecycle", [f"{FAULTY}:fault=update"], Selection(limit=6), diagnose=True),
-        scripted(),
-        tmp_path / "run",
-    )
+    long_name = shutil.copy(FAULTY.removesuffix(":Faulty"), tmp_path / f"{'unbroken' * 10}.py")
+    plan = Plan("lifecycle", [f"{long_name}:Faulty:fault=update"], Selection(limit=6), diagnose=True)
+    run(plan, scripted(), tmp_path / "run")
     page = opened()
     sections = page.locator("main > section").evaluate_all("sections => sections.map(section => section.id)")
     assert sections == ["verdict", "scores", "failures", "diagnosis", "samples", "method"]
