@@ -23,6 +23,8 @@ class Source:
     address: str
     revision: str
     sha256: str | None = None
+    in_clone: str = ""
+    """Its path in its repository, if that is not `name` or `data/name`."""
 
     def under(self, data: Path) -> Path | None:
         """In the folder of all benchmarks, in the benchmark's own, or in a clone of its repository."""
@@ -30,6 +32,7 @@ class Source:
             raise InputError(f"No such data folder: {data}")
         own = self.benchmark.lower()
         names = [f"{own}/{self.name}", self.name, f"{own}/data/{self.name}", f"data/{self.name}"]
+        names += [f"{own}/{self.in_clone}", self.in_clone] if self.in_clone else []
         return next(filter(None, (find(data, name + end) for name in names for end in ("", ".gz"))), None)
 
     def get(self, data: Path | None) -> Path:

@@ -2,7 +2,6 @@
 
 import errno
 import inspect
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,11 +44,15 @@ Model = Annotated[
     str | None,
     typer.Option(metavar="ID", help="Language model: hub id[@revision] or folder. Default: by device."),
 ]
+JudgeModel = Annotated[
+    str | None,
+    typer.Option(
+        "--judge", metavar="ID", help="The judge's model. Default: --model, where a judge is needed."
+    ),
+]
 Limit = Annotated[
     int | None,
-    typer.Option(
-        min=1, metavar="N", help="A seeded sample of N users; for personamem and locomo, N questions."
-    ),
+    typer.Option(min=1, metavar="N", help="A seeded sample of N users; for some benchmarks, N questions."),
 ]
 Seed = Annotated[
     int | None, typer.Option(metavar="N", help="For sampling, synthetic data and resampling. Default: 0.")
@@ -91,6 +94,7 @@ def run(
         ),
     ] = None,
     model: Model = None,
+    judge: JudgeModel = None,
     data: Data = None,
     split: Split = None,
     limit: Limit = None,
@@ -108,13 +112,13 @@ def run(
     if not benchmark.lower().endswith(".toml"):
         selection = Selection(data, split, limit, seed or 0)
         plan = Plan(benchmark, backend or BACKENDS, selection, stage, budget or BUDGET, turn_cap)
-        _run(plan, new_context(model, seed=selection.seed, cache=not no_cache), out)
+        _run(plan, new_context(model, judge=judge, seed=selection.seed, cache=not no_cache), out)
         return
     from memsys.evaluation.experiment import run_experiment
     from memsys.evaluation.grid import read_grid
 
     flags = {"backends": backend or None, "models": model, "budgets": budget, "seeds": seed}
-    flags |= {"split": split, "limit": limit, "stage": stage, "turn_cap": turn_cap}
+    flags |= {"judge": judge, "split": split, "limit": limit, "stage": stage, "turn_cap": turn_cap}
     grid = read_grid(Path(benchmark), {key: value for key, value in flags.items() if value is not None})
     with _resumable(out):
         finished = run_experiment(grid, data, new_context, not no_cache, out)
@@ -127,6 +131,7 @@ def diagnose(
     backend: Annotated[list[str], typer.Option(metavar="SPEC", help="The backend to diagnose; repeatable.")],
     out: NewFolder = None,
     model: Model = None,
+    judge: JudgeModel = None,
     data: Data = None,
     split: Split = None,
     limit: Limit = None,
@@ -143,9 +148,67 @@ def diagnose(
     selection = Selection(data, split, limit, seed or 0)
     plan = Plan(benchmark, backend, selection, stage, budget or BUDGET, turn_cap, diagnose=True)
     context = Context(
-        model, device=device, dtype=dtype, batch_size=batch_size, seed=selection.seed, cache=not no_cache
+        model,
+        judge=judge,
+        device=device,
+        dtype=dtype,
+        batch_size=batch_size,
+        seed=selection.seed,
+        cache=not no_cache,
     )
     _run(plan, context, out or _new_folder("diagnosis"))
+
+
+@app.command("judge", epilog="Example: memsys judge runs/first --judge HuggingFaceTB/SmolLM2-1.7B-Instruct")
+def judge_again(
+    folder: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder. Its report is rewritten.")],
+    judge: Annotated[str, typer.Option(metavar="ID", help="The judge's model.")],
+    data: Data = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    batch_size: BatchSize = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Judge a run's outputs again, without generating them again."""
+    from memsys.judging import again
+
+    new_context = partial(
+        Context, judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
+    )
+    with _resumable(folder):
+        judged = again.judge_again(folder, data, new_context)
+    show_run(judged, folder)
+
+
+@app.command("check-judge", epilog="Example: memsys check-judge --limit 40 --out runs/judge")
+def check_judge(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the result is written.")],
+    judge: Annotated[str | None, typer.Option(metavar="ID", help="Default: the default --model.")] = None,
+    check: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SPEC", help="See `memsys list`; repeatable. Default: llmbar, planted."),
+    ] = None,
+    data: Data = None,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of llmbar: natural (default), adversarial, mtbench_human, all."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="N items of each check.")] = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    batch_size: BatchSize = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Measure how far a judge can be trusted. Later reports show the result beside its figures."""
+    from memsys.judging import checks
+
+    context = Context(judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache)
+    with _resumable(out):
+        checked = checks.check_judge(
+            check or checks.CHECKS, Selection(data, split, limit, seed or 0), context, out
+        )
+    show_run(checked, out)
 
 
 @app.command(epilog="Example: memsys compare runs/before runs/after --out runs/comparison")
@@ -168,20 +231,28 @@ def score(
     predictions: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help="In the official format.")],
     data: Data = None,
     split: Split = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="ID", help="Add the metrics that need a judge.")
+    ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print JSON in the format of summary.json.")
     ] = False,
     no_cache: NoCache = False,
 ) -> None:
     """Score a file of predictions. Rows that it lacks count as unscored."""
-    from memsys.analysis.statistics import summarize, summary_document
+    from memsys.analysis.statistics import summarize
     from memsys.evaluation.submissions import score_submission
+    from memsys.judging.record import JudgeRecord
+    from memsys.reporting.files import summary_json
 
-    samples = score_submission(benchmark, predictions, Selection(data, split), Context(cache=not no_cache))
+    context = Context(judge=judge, cache=not no_cache)
+    results = summarize(score_submission(benchmark, predictions, Selection(data, split), context))
+    record = JudgeRecord.of(judge, context.judge_model()) if judge else None
+    judges = {result.benchmark: record for result in results}
     if as_json:
-        print(json.dumps(summary_document(summarize(samples)), indent=1))
+        print(summary_json(results, judges))
     else:
-        show(score_tables(summarize(samples)))
+        show(score_tables(results, judges))
 
 
 @app.command("list", epilog="Example: memsys list")
@@ -196,7 +267,7 @@ def list_names() -> None:
                 print(printable(f"  {name:<22}{error}"))
                 continue
             print(printable(f"  {name:<22}{(inspect.getdoc(factory) or ' ').splitlines()[0]}"))
-            if options := registry.options(factory, 2 if kind == "benchmark" else 1).values():
+            if options := registry.options(factory, 2 if kind in ("benchmark", "check") else 1).values():
                 print(
                     printable(" " * 24 + ", ".join(f"{option.name}={option.default}" for option in options))
                 )

@@ -2,7 +2,7 @@
 
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from memsys import registry
 from memsys.models import defaults
@@ -12,6 +12,9 @@ from memsys.models.engine import Engine
 from memsys.models.language import LanguageModel
 from memsys.models.runtime import Runtime
 
+if TYPE_CHECKING:
+    from memsys.models.local import LocalEngine
+
 
 class Context:
     """Holds one copy of each model for all users. A model is loaded when it is first needed."""
@@ -20,6 +23,7 @@ class Context:
         self,
         model: str | Engine | None = None,
         *,
+        judge: str | Engine | None = None,
         device: str = "auto",
         dtype: str = "auto",
         batch_size: int | None = None,
@@ -32,8 +36,10 @@ class Context:
         self.seed = seed
         self.plugin_code: dict[str, str] = {}
         """Hashes of the source files of every plug-in built so far."""
+        self.has_own_judge = judge is not None
         self._model = model
-        self._engines: dict[str, Engine] = {}
+        self._judge = judge
+        self._engines: dict[str, LocalEngine] = {}
         self._embedders: dict[str, Embedder] = {}
         self._pair_scorers: dict[str, PairScorer] = {}
 
@@ -45,14 +51,31 @@ class Context:
 
     @cached_property
     def model(self) -> LanguageModel:
-        engine = self._model
-        if engine is None or isinstance(engine, str):
+        return self.language_model(self._model or self.model_name)
+
+    @property
+    def judge_name(self) -> str:
+        if self._judge is None:
+            return self.model_name
+        return self._judge if isinstance(self._judge, str) else self._judge.identity(None)
+
+    def judge_model(self) -> LanguageModel:
+        return self.model if self._judge is None else self.language_model(self._judge)
+
+    def language_model(self, model: str | Engine) -> LanguageModel:
+        """Keep what this returns: only calls to the same object are batched together."""
+        if isinstance(model, str):
             from memsys.models.local import LocalEngine  # Imports torch.
 
-            if self.model_name not in self._engines:
-                self._engines[self.model_name] = LocalEngine(self.model_name, self.runtime)
-            engine = self._engines[self.model_name]
-        return LanguageModel(engine, self.runtime, self.seed)
+            if model not in self._engines:
+                self._engines[model] = LocalEngine(model, self.runtime)
+            model = self._engines[model]
+        return LanguageModel(model, self.runtime, self.seed)
+
+    def unload_all_but(self, name: str) -> None:
+        """Make room for one language model. The others load again when they are needed."""
+        for other in self._engines.keys() - {name}:
+            self._engines[other].unload()
 
     def reseeded(self, seed: int) -> "Context":
         """A context for another run, which shares this one's loaded models."""

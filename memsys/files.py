@@ -5,6 +5,8 @@ import csv
 import gzip
 import hashlib
 import io
+import os
+import re
 import zlib
 from collections.abc import Iterator
 from itertools import chain
@@ -14,6 +16,7 @@ from typing import TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from memsys.errors import InputError, first_problem
+from memsys.records import fresh_id
 
 Row = TypeVar("Row")
 
@@ -103,10 +106,19 @@ def write_atomically(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+        with partial.open("wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def file_name(text: str) -> str:
+    """The text itself if it is a plain name; else a readable one that no other text gets."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:80]
+    return plain if plain == text else f"{plain}-{fresh_id(text)[:6]}"
 
 
 def sha256(path: Path) -> str:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memsys import usage
 from memsys.context import Context
-from memsys.records import Memory, Message
+from memsys.records import Memory, Message, Turn
 from memsys.text import byline, split
 
 _INSTRUCTIONS = Message(
@@ -32,8 +32,13 @@ class Reader:
             budget -= size
         return kept
 
-    def reply(self, query: str, memories: Sequence[Memory], max_tokens: int = 256) -> str:
-        return self._context.model.generate(_prompt(query, memories), max_tokens, setting=_SETTING)
+    def reply(
+        self, query: str, memories: Sequence[Memory], max_tokens: int = 256, in_view: Sequence[Turn] = ()
+    ) -> str:
+        """`in_view` are the latest turns of a live session, which the reader sees word for word."""
+        instructions, request = _prompt(query, memories)
+        earlier = [Message(turn.role, turn.text) for turn in in_view]
+        return self._context.model.generate([instructions, *earlier, request], max_tokens, setting=_SETTING)
 
     def choose(
         self, query: str, memories: Sequence[Memory], options: Sequence[str], per_token: bool = False

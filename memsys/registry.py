@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from memsys.errors import InputError, first_problem, unknown_name
 from memsys.plugins import Plugin, from_entry_point, from_file
 
-Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever"]
+Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever", "check"]
 
 # Import paths rather than classes: only what a run uses is imported.
 _BUILT_IN: dict[Kind, dict[str, str]] = {
@@ -22,8 +22,12 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "alpsbench/extraction": "memsys.benchmarks.alpsbench.extraction:Extraction",
         "alpsbench/update": "memsys.benchmarks.alpsbench.update:Update",
         "alpsbench/retrieval": "memsys.benchmarks.alpsbench.retrieval:Retrieval",
+        "alpsbench/utilization": "memsys.benchmarks.alpsbench.utilization:Utilization",
         "personamem": "memsys.benchmarks.personamem:PersonaMem",
         "locomo": "memsys.benchmarks.locomo:LoCoMo",
+        "likebench": "memsys.benchmarks.likebench:LikeBench",
+        "bespoke": "memsys.benchmarks.bespoke:Bespoke",
+        "conversation": "memsys.benchmarks.conversation:Conversation",
     },
     "backend": {
         "structured": "memsys.backends.structured:Structured",
@@ -48,6 +52,11 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "hybrid": "memsys.retrievers.hybrid:Hybrid",
         "rerank": "memsys.retrievers.rerank:Rerank",
     },
+    "check": {
+        "llmbar": "memsys.benchmarks.llmbar:LLMBar",
+        "planted": "memsys.benchmarks.planted:Planted",
+        "bespoke": "memsys.benchmarks.bespoke.meta:MetaEvaluation",
+    },
 }
 _METHODS: dict[Kind, tuple[str, ...]] = {
     "benchmark": ("score",),
@@ -55,6 +64,7 @@ _METHODS: dict[Kind, tuple[str, ...]] = {
     "extractor": ("extract",),
     "updater": ("decide",),
     "retriever": ("index", "search"),
+    "check": ("judge",),
 }
 _SPEC = re.compile(r"(?P<name>[^=]+?\.py:\w+|[^:]*)(?::(?P<options>.*))?", re.DOTALL)
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from helpers import TINY_MODEL, ScriptedEngine, context_for
 from hypothesis import settings
-from memsys.benchmarks import locomo, personamem
+from memsys.benchmarks import bespoke, llmbar, locomo, personamem
 from memsys.benchmarks.alpsbench import download
+from memsys.benchmarks.conversation import scenarios
 
 from memsys import cli
 
@@ -28,6 +29,10 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(personamem.release, "ADDRESS", nowhere)
     monkeypatch.setattr(locomo, "DATA", replace(locomo.DATA, address=f"{nowhere}/data"))
     monkeypatch.setattr(locomo, "AUDIT", replace(locomo.AUDIT, address=f"{nowhere}/audit"))
+    monkeypatch.setattr(bespoke.release, "ADDRESS", nowhere)
+    monkeypatch.setattr(llmbar, "ADDRESS", nowhere)
+    local = {split: replace(source, address=f"{nowhere}/data") for split, source in scenarios.SOURCES.items()}
+    monkeypatch.setattr(scenarios, "SOURCES", local)
 
 
 @pytest.fixture(scope="session")

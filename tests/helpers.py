@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import math
 from pathlib import Path
+from types import SimpleNamespace
 
 from memsys import Context, Failure, Memory, Turn
 from memsys.models import defaults
@@ -31,6 +33,9 @@ class ScriptedEngine:
     def count_tokens(self, text):
         return len(text.split())
 
+    def unload(self):
+        pass
+
     def generate(self, requests):
         self.batches.append(requests)
         return [self._reply(request) for request in requests]
@@ -54,6 +59,38 @@ class ScriptedEngine:
             )
             for r in requests
         ]
+
+
+class ScriptedJudge(ScriptedEngine):
+    """`decide(prompt, labels)` gives a label, the labels' probabilities, or a Failure."""
+
+    def __init__(self, decide=lambda prompt, labels: labels[0], *replies, name="judge"):
+        super().__init__(*replies or ["Written feedback."])
+        self.decide, self.name = decide, name
+
+    def identity(self, adapter):
+        return self.name
+
+    def score(self, requests):
+        self.batches.append(requests)
+        return [self._likelihoods(r.messages[-1].content, r.continuations) for r in requests]
+
+    def _likelihoods(self, prompt, labels):
+        verdict = self.decide(prompt, labels)
+        if isinstance(verdict, Failure):
+            return verdict
+        odds = {verdict: 1.0} if isinstance(verdict, str) else verdict
+        logprobs = tuple(math.log(odds.get(label) or 1e-30) for label in labels)
+        return Likelihoods(logprobs, (1,) * len(labels), self.count_tokens(prompt))
+
+
+def block(prompt, name):
+    """The text of a judge's prompt between the last tags of that name."""
+    return prompt.rpartition(f"<{name}>\n")[2].rpartition(f"\n</{name}>")[0]
+
+
+def results_in(out):
+    return [SimpleNamespace(**row) for row in json.loads((out / "summary.json").read_text())["results"]]
 
 
 _encoders = Context(cache=False, device="cpu")
@@ -144,8 +181,21 @@ def write_alpsbench(root, split="dev", release="v1", gold=True, suffix=".jsonl")
             ]
         given = {"dialogue": [], "candidate_memories": candidates, "query": f"A gift for my {hobby} hobby?"}
         tracks["task3/d100"].append((given, {"selected_memory_id": candidates[7]["memory_id"]}))
+        for ability in range(1, 6):
+            queries = [
+                {"query": f"Question {n} of ability {ability}?"} for n in range(5 if ability == 5 else 1)
+            ]
+            asked = {"queries": queries, "model_input": {"selected_memory": "LEAK"}, **queries[0]}
+            target = {"value": f"Loves {hobby}" + " [ERROR: LEAK]" * (number == 0)}
+            answer = {"selected_memory": target, "extracted_memory": [target], "conversation": "LEAK"}
+            asked["audit_context"] = {"conversation": said, "source_dataset_file": "LEAK"}
+            tracks.setdefault(f"task4_ability{ability}", []).append((asked, answer))
     for track, pairs in tracks.items():
-        keys = [{"benchmark_id": f"LEAK_{i}", "session_id": f"LEAK_{i}"} for i in range(len(pairs))]
+        ids = [f"LEAK_{i}" for i in range(len(pairs))]
+        if track.startswith("task4"):
+            prefixes = ("english", "chinese") if track.endswith("5") else (track[6:],) * 2
+            ids = [f"{prefixes[i % 2]}_{key}" for i, key in enumerate(ids)]
+        keys = [{"benchmark_id": key, "session_id": key} for key in ids]
         inputs = [
             key | {"stratum": "LEAK", "input": given | {"metadata": {"selected_memory_id": "LEAK"}}}
             for key, (given, _) in zip(keys, pairs, strict=True)

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from memsys import Context, InputError, Memory, Turn
-from memsys.evaluation.benchmark import Benchmark, Output, Probe
-from memsys.evaluation.samples import Sample, Score
+from memsys.evaluation.benchmark import Benchmark, Output, Played, Probe
+from memsys.evaluation.samples import Judgement, Sample, Score
+from memsys.judging.judge import Judge
 from memsys.records import fresh_id
 
 from . import metrics
 from .release import Release, by_id
+from .review import judge_score
 from .rows import Item, ItemsPrediction, StoredItem, Utterance
 
 
@@ -30,12 +32,12 @@ def as_turns(row_id: str, dialogue: Sequence[Utterance]) -> tuple[Turn, ...]:
     )
 
 
-def as_memories(row_id: str, items: Sequence[StoredItem]) -> tuple[Memory, ...]:
+def as_memories(row_id: str, items: Sequence[Item]) -> tuple[Memory, ...]:
     return tuple(
         Memory(
             id=fresh_id(row_id, item.memory_id, item.value),
-            value=item.value,
-            type="direct" if item.type == "direct" else "indirect",
+            value=metrics.as_text(item.value),
+            type="direct" if item.type in ("direct", None) else "indirect",
             label=metrics.as_text(item.label) or "UNMAPPED",
             confidence=item.confidence if isinstance(item.confidence, int | float) else None,
         )
@@ -45,6 +47,7 @@ def as_memories(row_id: str, items: Sequence[StoredItem]) -> tuple[Memory, ...]:
 
 class ItemsBenchmark(Benchmark):
     track: str
+    judging = "on request"
 
     def __init__(self, context: Context, release: Release) -> None:
         self._embedder = context.embedder(metrics.MATCHER)
@@ -62,6 +65,14 @@ class ItemsBenchmark(Benchmark):
             Score("paper_score", metrics.paper_score(case.gold, items), top=100),
             Score("exact_f1", metrics.exact_f1(case.gold, items)),
         ]
+
+    def judge(self, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Judgement:
+        if (gold := probe.gold.gold) is None:
+            return Judgement()
+        items = _as_items(probe, sample.memories)
+        judged = judge_score(judge, gold, items)
+        blended = None if judged is None else (judged + metrics.paper_score(gold, items)) / 2
+        return Judgement([Score("judge_score", judged, top=100), Score("blended_score", blended, top=100)])
 
     def submission(self, samples: Sequence[Sample]) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         probes = self._probes()
@@ -90,6 +101,11 @@ class ItemsBenchmark(Benchmark):
             else [replace(score, value=None) for score in self._score(case, [])]
             for key, case in cases.items()
         }
+
+    def submitted(self, path: Path) -> Mapping[str, Output]:
+        rows = by_id(path, ItemsPrediction)
+        items = {key: [i for i in row.memory_items if isinstance(i, Item)] for key, row in rows.items()}
+        return {key: Output(as_memories(key, own)) for key, own in items.items()}
 
     def _probes(self) -> dict[str, Probe]:
         return {probe.id: probe for episode in self.episodes for probe in episode.probes}

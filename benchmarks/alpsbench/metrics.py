@@ -39,18 +39,27 @@ def exact_f1(gold: Sequence[Item], predicted: Sequence[Item]) -> float:
     return f1((signatures(gold) & signatures(predicted)).total(), len(gold), len(predicted))
 
 
+def is_grounded(fact: str, gold: str) -> bool:
+    """The release's public scorer for task 4: either text contains the other."""
+    fact, gold = (" ".join(text.lower().split()) for text in (fact, gold))
+    return bool(fact and gold) and (fact in gold or gold in fact)
+
+
 def paper_score(gold: Sequence[Item], predicted: Sequence[Item]) -> float:
     """The paper's matcher, from 0 to 100."""
-    pairs = [(_pair_score(g, p), i, j) for i, g in enumerate(gold) for j, p in enumerate(predicted)]
-    accepted: dict[int, float] = {}
-    taken: set[int] = set()
-    for score, i, j in sorted(pairs, key=lambda pair: -pair[0]):
-        if score >= _MIN_PAIR_SCORE and i not in accepted and j not in taken:
-            accepted[i] = score
-            taken.add(j)
-    if not accepted:
+    if not (pairs := paper_pairs(gold, predicted)):
         return 0.0
-    return 100 * (0.6 * fmean(accepted.values()) + 0.4 * f1(len(accepted), len(gold), len(predicted)))
+    return 100 * (0.6 * fmean(pairs.values()) + 0.4 * f1(len(pairs), len(gold), len(predicted)))
+
+
+def paper_pairs(gold: Sequence[Item], predicted: Sequence[Item]) -> dict[tuple[int, int], float]:
+    """The positions of the pairs that it accepts, with their scores."""
+    pairs = [(_pair_score(g, p), i, j) for i, g in enumerate(gold) for j, p in enumerate(predicted)]
+    accepted: dict[tuple[int, int], float] = {}
+    for score, i, j in sorted(pairs, key=lambda pair: -pair[0]):
+        if score >= _MIN_PAIR_SCORE and not any(i == row or j == column for row, column in accepted):
+            accepted[i, j] = score
+    return accepted
 
 
 def _pair_score(gold: Item, predicted: Item) -> float:

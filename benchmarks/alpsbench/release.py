@@ -43,6 +43,11 @@ class Release:
     def has(self, track: str) -> bool:
         return self._file(track, "model_input") is not None
 
+    def has_rows(self, track: str) -> bool:
+        """Release v4 has an empty file for one track."""
+        path = self._file(track, "model_input")
+        return path is not None and any(True for _ in read_jsonl(path, Keyed))
+
     def read(self, track: str, input_type: type[Input], gold_type: type[Gold]) -> list[Row[Input, Gold]]:
         if not (input_path := self._file(track, "model_input")):
             raise InputError(
@@ -67,7 +72,8 @@ class Release:
 
     def _file(self, track: str, stem: str) -> Path | None:
         if self._folder is None:
-            has_gold = self.split != "test" and not (self.split == "examples" and track > "task3/d100")
+            is_large_pool = track.startswith("task3/") and track != "task3/d100"
+            has_gold = self.split != "test" and not (self.split == "examples" and is_large_pool)
             wanted = stem == "model_input" or has_gold
             return download.download(f"{self.split}/{track}/{stem}.jsonl") if wanted else None
         flat = f"{track.replace('/', '_')}_{stem.removeprefix('model_')}"  # As on the Hugging Face hub.

@@ -68,6 +68,30 @@ class RetrievalGold(BaseModel):
     selected_memory_id: str
 
 
+class Query(BaseModel):
+    query: str
+
+
+class History(BaseModel):
+    conversation: list[Utterance]
+
+
+class UtilizationInput(Query):
+    """Not `model_input`: for ability 1 it holds the gold."""
+
+    queries: list[Query] = []
+    audit_context: History
+
+
+class Valued(BaseModel):
+    value: str
+
+
+class UtilizationGold(BaseModel):
+    selected_memory: Valued
+    extracted_memory: list[Valued] = []
+
+
 class Keyed(BaseModel):
     benchmark_id: str
 
@@ -87,3 +111,8 @@ class ItemsPrediction(Keyed):
 
 class RetrievalPrediction(Keyed):
     selected_memory_id: str | None
+
+
+class UtilizationPrediction(Keyed):
+    answer: str | None
+    used_memory_fact: str | None

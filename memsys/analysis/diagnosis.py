@@ -9,6 +9,7 @@ from memsys.analysis.failures import MANY_FAILURES, failures
 from memsys.analysis.statistics import summarize
 from memsys.evaluation.manifest import Ladder, Rung
 from memsys.evaluation.samples import Sample, Stage
+from memsys.judging.record import JudgeRecord
 
 READER = "the reader"
 
@@ -37,6 +38,7 @@ class Diagnosis:
     losses: list[Loss]
     """The score and the losses add up to the top."""
     caveats: list[str]
+    judge: JudgeRecord | None = None
 
 
 def diagnose(

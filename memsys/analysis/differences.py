@@ -52,7 +52,17 @@ def sample_value(sample: Sample, metric: str) -> float | None:
 
 
 def top_of(samples: Iterable[Sample], metric: str) -> float:
-    return next((score.top for sample in samples for score in sample.scores if score.metric == metric), 1.0)
+    return scale_of(samples, metric)[1]
+
+
+def scale_of(samples: Iterable[Sample], metric: str) -> tuple[float, float]:
+    """The lowest and the highest value: the possible ones or, for a measure without bounds, those seen."""
+    seen = [0.0, 1.0]
+    for score in (score for sample in samples for score in sample.scores if score.metric == metric):
+        if score.top is not None:
+            return score.bottom, score.top
+        seen.append(score.value or 0.0)
+    return min(seen), max(seen)
 
 
 def differences(samples: Sequence[Sample], metric: str, pairs: Iterable[tuple[str, str]]) -> list[Difference]:
@@ -74,7 +84,8 @@ def differences(samples: Sequence[Sample], metric: str, pairs: Iterable[tuple[st
                 strata.setdefault(key[1], []).extend([(user, fmean(own) - fmean(theirs[key][2]))] * items)
         if ids:
             paired.append((system, other, len(ids), list(strata.values())))
-    estimates = simultaneous([strata for *_, strata in paired], top_of(samples, metric))
+    bottom, top = scale_of(samples, metric)
+    estimates = simultaneous([strata for *_, strata in paired], top - bottom)
     return [
         Difference(system, other, found.value, found.low, found.high, n, found.users)
         for (system, other, n, _), found in zip(paired, estimates, strict=True)
@@ -90,6 +101,11 @@ def rivals(systems: Mapping[str, Entrant]) -> list[tuple[str, str]]:
 def _are_rivals(first: Entrant, second: Entrant) -> bool:
     if first.role == second.role:
         return first.role == "backend"
-    # A control speaks only for the reader and the budget that it ran with.
-    alike = all(first.settings.get(key, value) == value for key, value in second.settings.items())
-    return alike and first.role in ("backend", "reference") and second.role not in ("leak", "rung")
+    if second.role in ("leak", "rung", "anchor"):
+        return False
+    return first.role in ("backend", "reference") and are_alike(first, second)
+
+
+def are_alike(system: Entrant, control: Entrant) -> bool:
+    """A control speaks only for the reader and the budget that it ran with."""
+    return all(system.settings.get(key, value) == value for key, value in control.settings.items())

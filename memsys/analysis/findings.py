@@ -1,15 +1,17 @@
 """All that is worked out from a run's samples, once, for every kind of report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from memsys.analysis.derived import all_results, warnings
 from memsys.analysis.diagnosis import Diagnosis, diagnose
-from memsys.analysis.differences import Difference, differences, rivals, top_of
+from memsys.analysis.differences import Difference, differences, rivals, scale_of
 from memsys.analysis.failures import Failures, failures
-from memsys.analysis.statistics import Result, summarize
+from memsys.analysis.statistics import Result
 from memsys.evaluation.folder import Run
 from memsys.evaluation.manifest import Contest, Entrant
 from memsys.evaluation.samples import STAGES, Sample, Stage
+from memsys.judging.record import JudgeRecord
 
 
 @dataclass(frozen=True)
@@ -23,12 +25,15 @@ class Cost:
 
 @dataclass(frozen=True)
 class Standing:
-    """One stage of one benchmark, by its headline metric."""
+    """One stage of one benchmark, by a headline metric."""
 
     benchmark: str
     stage: Stage
     metric: str
+    bottom: float
     top: float
+    judge: JudgeRecord | None
+    """If the metric is a judged one."""
     systems: dict[str, Entrant]
     scores: dict[str, Result]
     """Best first."""
@@ -48,34 +53,66 @@ class Findings:
     standings: list[Standing]
     """Each benchmark from its last stage, which matters most, to its first."""
     diagnoses: list[Diagnosis]
+    notes: list[str]
+
+    def judge(self, benchmark: str) -> JudgeRecord | None:
+        return self.run.manifest.benchmarks[benchmark].judge
+
+    @property
+    def judges(self) -> list[JudgeRecord]:
+        used = [contest.judge for contest in self.run.manifest.benchmarks.values() if contest.judge]
+        return list({judge.identity: judge for judge in used}.values())
+
+    @property
+    def parts(self) -> list[tuple[str, Stage]]:
+        """The benchmarks and stages that have results, in the order of the standings."""
+        present = {(result.benchmark, result.stage) for result in self.results}
+        parts = [(name, stage) for name in self.run.manifest.benchmarks for stage in reversed(STAGES)]
+        return [part for part in parts if part in present]
+
+    def standings_of(self, benchmark: str, stage: Stage) -> list[Standing]:
+        return [one for one in self.standings if (one.benchmark, one.stage) == (benchmark, stage)]
 
 
 def stage_title(benchmark: str, stage: Stage) -> str:
-    return benchmark if benchmark.endswith(stage) else f"{benchmark}: {stage}"
+    return (
+        benchmark if benchmark.endswith(stage) or benchmark.startswith("judge/") else f"{benchmark}: {stage}"
+    )
 
 
 def analyse(run: Run) -> Findings:
-    results = summarize(run.samples)
+    results = all_results(run)
     standings, diagnoses = [], []
     for benchmark, contest in run.manifest.benchmarks.items():
         own = [sample for sample in run.samples if sample.benchmark == benchmark]
         for stage in reversed(STAGES):
             overall = [r for r in results if (r.benchmark, r.stage, r.group) == (benchmark, stage, "all")]
-            if scored := [result for result in overall if result.value is not None]:
-                standings.append(standing := _standing(contest, stage, own, scored))
-                samples = [sample for sample in own if sample.stage == stage]
-                for ladder in (ladder for ladder in contest.ladders if ladder.scored_at == stage):
-                    diagnoses.append(diagnose(ladder, samples, standing.metric, contest.gold_caveat))
-    return Findings(run, results, standings, list(filter(None, diagnoses)))
+            samples = [sample for sample in own if sample.stage == stage]
+            for metric in _headlines(contest, stage, overall):
+                if scored := [r for r in overall if r.metric == metric and r.value is not None]:
+                    standings.append(_standing(contest, own, scored))
+                    for ladder in (ladder for ladder in contest.ladders if ladder.scored_at == stage):
+                        found = diagnose(ladder, samples, metric, contest.gold_caveat)
+                        diagnoses.append(found and replace(found, judge=standings[-1].judge))
+    notes = [*run.manifest.notes, *warnings(run, results)]
+    return Findings(run, results, standings, list(filter(None, diagnoses)), notes)
 
 
-def _standing(contest: Contest, stage: Stage, own: Sequence[Sample], results: Sequence[Result]) -> Standing:
-    """`own` are the benchmark's samples of all stages."""
+def _headlines(contest: Contest, stage: Stage, results: Sequence[Result]) -> list[str]:
+    """A headline that the judge left wholly unscored gives no verdict, and no other metric steps in."""
+    wanted = contest.headlines.get(stage, [])
+    present = {result.metric for result in results}
+    named = [metric for metric in ([wanted] if isinstance(wanted, str) else wanted) if metric in present]
+    return named or [result.metric for result in results if result.value is not None][:1]
+
+
+def _standing(contest: Contest, own: Sequence[Sample], results: Sequence[Result]) -> Standing:
+    """`own` are the benchmark's samples of all stages, and `results` one metric's."""
+    stage, metric = results[0].stage, results[0].metric
     samples = [sample for sample in own if sample.stage == stage]
     so_far = [sample for sample in own if STAGES.index(sample.stage) <= STAGES.index(stage)]
-    metrics = [result.metric for result in results]
-    metric = wanted if (wanted := contest.headlines.get(stage, "")) in metrics else metrics[0]
-    scores = {result.system: result for result in results if result.metric == metric}
+    scores = {result.system: result for result in results}
+    bottom, top = scale_of(samples, metric)
     systems = {name: entrant for name, entrant in contest.systems.items() if name in scores}
     if stage != "generation":
         systems = _without_reader(systems, samples)
@@ -83,7 +120,9 @@ def _standing(contest: Contest, stage: Stage, own: Sequence[Sample], results: Se
         benchmark=results[0].benchmark,
         stage=stage,
         metric=metric,
-        top=top_of(samples, metric),
+        bottom=bottom,
+        top=top,
+        judge=contest.judge if results[0].judged else None,
         systems=systems,
         scores={name: scores[name] for name in sorted(systems, key=lambda n: -(scores[n].value or 0.0))},
         costs={name: _cost([s for s in so_far if s.system == name], stage) for name in systems},

@@ -58,6 +58,7 @@ def _merge_benchmark(
         own |= {system: f"{system} in {run}" for system, label in own.items() if label in ambiguous}
 
     merged = next(iter(contests.values())).model_copy(update={"systems": {}, "ladders": []}, deep=True)
+    merged.judge = next((contest.judge for contest in contests.values() if contest.judge), None)
     sources: dict[tuple[str, str, int], tuple[str, str]] = {}
     kept = []
     for run, contest in contests.items():

@@ -28,6 +28,7 @@ class Result:
     n: int
     unscored: int
     stage: Stage
+    judged: bool = False
 
 
 def summarize(samples: Iterable[Sample]) -> list[Result]:
@@ -44,15 +45,29 @@ def summarize(samples: Iterable[Sample]) -> list[Result]:
             rows = [row for stratum in strata for row in stratum]
             scored = {sample.id for sample, score in rows if score.value is not None}
             unscored = len({sample.id for sample, _ in rows} - scored)
-            results.append(
-                Result(benchmark, system, metric, group, value, low, high, len(scored), unscored, stage)
-            )
+            figures = value, low, high, len(scored), unscored
+            results.append(Result(benchmark, system, metric, group, *figures, stage, rows[0][1].judged))
     return results
 
 
 def _estimate(strata: Sequence[Sequence[tuple[Sample, Score]]]) -> Sequence[float | None]:
-    scored = [_observations(rows) for rows in strata]
-    return mean_interval(list(filter(None, scored)), strata[0][0][1].top) if any(scored) else [None] * 3
+    if not (scored := list(filter(None, map(_observations, strata)))):
+        return [None] * 3
+    top, bottom = strata[0][0][1].top, strata[0][0][1].bottom
+    if top is None:
+        return _unbounded_interval(scored)
+    shifted = [[(user, value - bottom) for user, value in stratum] for stratum in scored]
+    return [bottom + figure for figure in mean_interval(shifted, top - bottom)]
+
+
+def _unbounded_interval(strata: Sequence[Sequence[Observation]]) -> Sequence[float | None]:
+    """Student's t over users. One user gives no interval."""
+    mean, influence, _ = user_effects(strata)
+    if (users := len(influence)) < 2:
+        return mean, None, None
+    error = (sum(effect**2 for effect in influence.values()) * users / (users - 1)) ** 0.5
+    margin = float(stdtrit(users - 1, 0.975)) * error
+    return mean, mean - margin, mean + margin
 
 
 def _observations(rows: Sequence[tuple[Sample, Score]]) -> list[Observation]:
@@ -69,7 +84,7 @@ def _observations(rows: Sequence[tuple[Sample, Score]]) -> list[Observation]:
 
 
 def summary_document(results: Iterable[Result]) -> dict[str, Any]:
-    rows = [{key: value for key, value in asdict(result).items() if key != "stage"} for result in results]
+    rows = [{k: v for k, v in asdict(r).items() if k not in ("stage", "judged")} for r in results]
     return {"format": SUMMARY_FORMAT, "results": rows}
 
 

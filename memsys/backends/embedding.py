@@ -31,7 +31,9 @@ class Embedding:
         chunk_bytes: Annotated[int, Field(ge=16)] = 480,
         neighbour_weight: Annotated[float, Field(ge=0, le=1)] = 0.3,
         speaker_weight: NonNegativeFloat = 0.2,
+        query: str | None = None,
     ) -> None:
+        self._query = query
         self._retriever: Retriever = context.build("retriever", retriever)
         self._chunk_bytes = chunk_bytes
         self._neighbour_weight = neighbour_weight
@@ -60,6 +62,7 @@ class Embedding:
         return [chunk.memory for chunk in self._chunks if chunk.by_user]
 
     def recall(self, query: str, budget: int) -> list[Memory]:
+        query = self._query or query
         if not self._indexed:
             self._retriever.index([chunk.text for chunk in self._chunks])
             self._indexed = True

@@ -1,11 +1,13 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 from pydantic import BaseModel, PositiveInt
 
 from memsys import usage
 from memsys.backends.embedding import Embedding
+from memsys.backends.impression import Impression
 from memsys.context import Context
 from memsys.cues import asks_to_forget, outside_fiction
 from memsys.errors import Failure
@@ -17,7 +19,6 @@ from memsys.text import numbered, sentences, user_parts
 _LINE_CHARACTERS = 200
 _TOKENS_PER_LINE = 64
 _MIN_PART_TOKENS = 64
-_EXCERPTS = 8
 
 # Synthetic, and several: shown only one, a small model repeats it instead of reading the messages.
 _EXAMPLES = {
@@ -74,54 +75,77 @@ class Profile:
         part_tokens: PositiveInt = 2048,
         for_query: bool = False,
         retriever: str = "hybrid",
+        excerpts: PositiveInt | Literal["all"] = 8,
+        query: str | None = None,
+        dynamic: bool = False,
     ) -> None:
         self._context = context
         self._max_lines = max_lines
         self._part_tokens = part_tokens
         self._lines: list[Memory] = []
-        self._dialogue = Embedding(context, retriever) if for_query else None
+        self._dialogue = Embedding(context, retriever) if for_query or query else None
+        self._excerpts = excerpts
+        self._query = query
+        self._impression = Impression(context) if dynamic else None
 
     def observe(self, turns: Sequence[Turn]) -> None:
-        model = self._context.model
+        said = [turn for turn in turns if turn.role == "user"]
         if self._dialogue:
-            self._dialogue.observe([turn for turn in turns if turn.role == "user"])
-        # The profile takes room twice: once to be read, once to be written.
-        room = model.room(_PROMPT, 2 * self._max_lines * _TOKENS_PER_LINE)
-        for part in user_parts(
-            turns, min(self._part_tokens, max(room, _MIN_PART_TOKENS)), model.count_tokens
-        ):
-            sources = [
-                Memory(
-                    turn.id,
-                    outside_fiction(turn.text),
-                    evidence=(turn.id,),
-                    time=turn.time,
-                    speaker=turn.speaker,
-                )
-                for turn in part
-            ]
-            self._lines = self._write(_PROMPT, f"Messages:\n{numbered(part)}", sources)
+            self._dialogue.observe(said)
+        for news in [[turn] for turn in said] if self._impression else [said]:
+            for part in self._parts(news):
+                sources = [
+                    Memory(turn.id, turn.text, evidence=(turn.id,), time=turn.time, speaker=turn.speaker)
+                    for turn in part
+                ]
+                self._lines = self._write(_PROMPT, self._lines, f"Messages:\n{numbered(part)}", sources)
+                if self._impression:
+                    self._impression.update(part)
 
     def load(self, memories: Sequence[Memory]) -> None:
         self._lines = list(memories)
+        self._impression = self._impression and Impression(self._context)
 
     def memories(self) -> list[Memory]:
-        return list(self._lines)
+        return [*self._inferred(), *self._lines]
 
     def recall(self, query: str, budget: int) -> list[Memory]:
         if not self._dialogue:
             return self.memories()
-        excerpts = self._dialogue.recall(query, _EXCERPTS)
-        turns = [Turn(excerpt.id, "user", excerpt.value, speaker=excerpt.speaker) for excerpt in excerpts]
-        sources = [replace(excerpt, value=outside_fiction(excerpt.value)) for excerpt in excerpts]
-        return self._write(_QUERY_PROMPT, f"Messages:\n{numbered(turns)}\nRequest: {query}", sources)
+        query = self._query or query
+        found = (
+            self._dialogue.memories()
+            if self._excerpts == "all"
+            else self._dialogue.recall(query, self._excerpts)
+        )
+        by_id = {excerpt.id: excerpt for excerpt in found}
+        turns = [Turn(excerpt.id, "user", excerpt.value, speaker=excerpt.speaker) for excerpt in found]
+        lines = self._lines
+        for part in self._parts(turns) or [[]]:
+            material = f"Messages:\n{numbered(part)}\nRequest: {query}"
+            lines = self._write(_QUERY_PROMPT, lines, material, [by_id[turn.id] for turn in part])
+        return [*self._inferred(), *lines]
 
-    def _write(self, prompt: Sequence[Message], material: str, sources: list[Memory]) -> list[Memory]:
+    def _inferred(self) -> list[Memory]:
+        return self._impression.memories() if self._impression else []
+
+    def _parts(self, turns: Sequence[Turn]) -> list[list[Turn]]:
+        model = self._context.model
+        # The profile takes room twice: once to be read, once to be written.
+        room = model.room(_PROMPT, 2 * self._max_lines * _TOKENS_PER_LINE)
+        return list(
+            user_parts(turns, min(self._part_tokens, max(room, _MIN_PART_TOKENS)), model.count_tokens)
+        )
+
+    def _write(
+        self, prompt: Sequence[Message], old: list[Memory], material: str, said: list[Memory]
+    ) -> list[Memory]:
         """New lines, each traced to an old line or a source. After a failure, the old lines."""
-        listing = json.dumps([line.value for line in self._lines], ensure_ascii=False)
+        sources = [replace(source, value=outside_fiction(source.value)) for source in said]
+        listing = json.dumps([line.value for line in old], ensure_ascii=False)
         # A weak model fills every place that it is given, so little material gets few.
         news = sum(len(sentences(source.value)) for source in sources)
-        most = min(self._max_lines, 1 + len(self._lines) + news)
+        most = min(self._max_lines, 1 + len(old) + news)
         line_schema = {"type": "string", "minLength": 1, "maxLength": _LINE_CHARACTERS}
         try:
             answer = self._context.model.generate_json(
@@ -133,20 +157,20 @@ class Profile:
             )
         except Failure as failure:
             usage.report(failure)
-            return self.memories()
+            return old
         texts = list(dict.fromkeys(" ".join(text.split()) for text in answer.profile if text.strip()))
         if len(texts) >= self._max_lines:
             usage.count("profile_at_max_lines")
-        lines = [line for text in texts if (line := self._traced(text, sources))]
-        if self._lines and not lines and not any(asks_to_forget(source.value) for source in sources):
+        lines = [line for text in texts if (line := self._traced(text, old, sources))]
+        if old and not lines and not any(asks_to_forget(source.value) for source in sources):
             usage.count("empty_rewrite_ignored")
-            return self.memories()
+            return old
         return lines[: self._max_lines]
 
-    def _traced(self, text: str, sources: list[Memory]) -> Memory | None:
-        if kept := next((line for line in self._lines if line.value == text), None):
+    def _traced(self, text: str, old: list[Memory], sources: list[Memory]) -> Memory | None:
+        if kept := next((line for line in old if line.value == text), None):
             return kept
-        origins = [*sources, *self._lines]
+        origins = [*sources, *old]
         position = supporting(self._context, text, [origin.value for origin in origins], _EXAMPLE_LINES)
         if position is None:
             usage.count("unsupported_memory")

@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from memsys.errors import InputError
-from memsys.evaluation.samples import Sample, Score, Stage
+from memsys.evaluation.manifest import Derived
+from memsys.evaluation.samples import Judgement, Sample, Score, Stage
+from memsys.judging.judge import Judge
 from memsys.records import Memory, Turn, fresh_id
 
 Item = TypeVar("Item")
@@ -47,6 +49,17 @@ class Probe:
     max_tokens: int = 256
     per_token: bool = False
     """Whether options compete by their mean log-probability per token, rather than by the sum."""
+    session: str | None = None
+    """Makes this a turn of a live session: the backend then observes the query and its own answer."""
+    in_view: int | None = None
+    """How many of that session's latest exchanges the reader sees word for word. None is all."""
+
+    def unanswered(self) -> Observe:
+        """A live turn for a backend that only listens."""
+        return Observe((Turn(fresh_id(self.id, "user"), "user", self.query, self.session or ""),))
+
+
+Step = Observe | Load | Probe
 
 
 @dataclass(frozen=True)
@@ -54,7 +67,7 @@ class Episode:
     """The life of one backend instance."""
 
     user: str
-    steps: tuple[Observe | Load | Probe, ...]
+    steps: tuple[Step, ...]
 
     @property
     def probes(self) -> list[Probe]:
@@ -66,7 +79,12 @@ class Episode:
 
     def keeping(self, wanted: Callable[[Probe], bool]) -> "Episode":
         """Only the wanted probes, and no history after the last of them."""
-        steps = [step for step in self.steps if not isinstance(step, Probe) or wanted(step)]
+        steps: list[Step] = []
+        for step in self.steps:
+            if not isinstance(step, Probe) or wanted(step):
+                steps.append(step)
+            elif step.session:
+                steps.append(step.unanswered())
         while steps and not isinstance(steps[-1], Probe):
             steps.pop()
         return replace(self, steps=tuple(steps))
@@ -80,6 +98,14 @@ class Output:
     dropped: Sequence[str] = ()
     cites_turns: bool = True
     """False if none of the episode's memories has evidence. Metrics that need it are then n/a."""
+    dialogue: Sequence[Turn] = ()
+    """The episode's live turns before this probe."""
+    context_tokens: int = 0
+    failure: str | None = None
+
+
+Played = Mapping[str, Sequence[Sample]]
+"""The samples of one episode, in order, by system."""
 
 
 @dataclass(frozen=True)
@@ -125,12 +151,28 @@ class Benchmark(ABC):
     """How the gold memories fall short, which a reader of a diagnosis must know."""
     leaks: Collection[str] = ()
     """The shortcuts that use a field which backends never see, and which they need not beat."""
-    headlines: Mapping[Stage, str] = {}
-    """The metric by which systems are compared at each stage. The default is the first one scored."""
+    headlines: Mapping[Stage, str | list[str]] = {}
+    """The metric by which systems are compared at each stage. The default is the first one scored.
+    Each metric of a list gets a verdict of its own."""
+    derived: Sequence[Derived] = ()
+    judging: Literal["never", "on request", "always"] = "never"
+    """On request is with `--judge`. Without that flag, the reader's model is the judge."""
+    reference: str | None = None
+    """The SPEC of a system that the others are judged against. It always runs."""
+    anchors: Mapping[str, str] = {}
+    """Variants of the reference, by name, each with a further instruction to the reader."""
 
     @abstractmethod
     def score(self, probe: Probe, output: Output) -> list[Score]:
-        """Empty where there is no gold."""
+        """The scores that need no judge. Empty where there is no gold."""
+
+    def judge(self, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Judgement:
+        """Called once all systems have played. A verdict of None becomes a score without a value."""
+        return Judgement()
+
+    def speak(self, probe: Probe, dialogue: Sequence[Turn]) -> str:
+        """What the user says at a live probe, after the episode's live turns so far."""
+        return probe.query
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
         """Ways to score without memory. Each is a row of every table."""
@@ -148,3 +190,7 @@ class Benchmark(ABC):
     def score_submission(self, path: Path) -> Mapping[str, list[Score]]:
         """The scores of a predictions file by probe id, with no value for the rows that it lacks."""
         raise InputError("This benchmark has no format for predictions. Use `memsys run`.")
+
+    def submitted(self, path: Path) -> Mapping[str, Output]:
+        """The same file's rows by probe id, for a judge."""
+        return {}

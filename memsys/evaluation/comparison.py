@@ -54,6 +54,12 @@ def _check_same_data(manifests: Mapping[str, Manifest]) -> None:
         reasons = [f"{name} differs" for name, digest in a.data.items() if b.data.get(name, digest) != digest]
         for name in sorted(a.benchmarks.keys() & b.benchmarks.keys()):
             ours, theirs = a.benchmarks[name], b.benchmarks[name]
+            if ours.judge and theirs.judge and ours.judge.identity != theirs.judge.identity:
+                raise InputError(
+                    f"Cannot pair {first} with {second}: {name} was judged by {ours.judge.model} and by "
+                    f"{theirs.judge.model}, or by one model in two set-ups. "
+                    "Give both the same judge with `memsys judge`."
+                )
             if ours.split != theirs.split:
                 reasons.append(f"{name} has the splits {ours.split} and {theirs.split}")
             if ours.turn_cap != theirs.turn_cap:

@@ -1,12 +1,13 @@
 """Systems that show what a score means: its floor, its ceiling, and what needs no memory design."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from pydantic import PositiveInt
 
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
+from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
 from memsys.evaluation.samples import Role
 from memsys.evaluation.systems import Outputs, Shortcut, System, build_system
 from memsys.reader import Reader
@@ -45,9 +46,9 @@ class FullHistory(System):
     def serves(self, episode: Episode, probe: Probe) -> bool:
         return probe.stage == "generation"
 
-    def play(self, episode: Episode, budget: int) -> Outputs:
+    def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         history: list[Memory] = []
-        for step in episode.steps:
+        for step in steps:
             if isinstance(step, Observe):
                 history += [Memory.from_turn(turn, turn.text) for turn in step.turns]
             elif isinstance(step, Load):
@@ -79,14 +80,28 @@ class Shuffled(System):
     def serves(self, episode: Episode, probe: Probe) -> bool:
         return episode.user in self._donors and self._system.serves(episode, probe)
 
-    def play(self, episode: Episode, budget: int) -> Outputs:
+    def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
+        return self._system.play(user, _swapped(steps, self._donors[user]), budget)
+
+
+def _swapped(steps: Iterable[Step], donors: Sequence[Episode]) -> Iterator[Step]:
+    borrowed = None
+    for step in steps:
+        if isinstance(step, Probe):
+            yield step
+            continue
         # The donor's episode of the nearest size, such as the one with as many distractors.
-        donor = min(self._donors[episode.user], key=lambda other: abs(_size(other) - _size(episode)))
-        borrowed = (step for step in donor.steps if not isinstance(step, Probe))
-        swapped = [step if isinstance(step, Probe) else next(borrowed, None) for step in episode.steps]
-        steps = [step for step in swapped if step]
-        return self._system.play(Episode(episode.user, tuple(steps)), budget)
+        borrowed = borrowed or _history(min(donors, key=lambda d: abs(_size(d.steps[0]) - _size(step))))
+        yield from islice(borrowed, 1)
 
 
-def _size(episode: Episode) -> int:
-    return sum(len(step.memories) for step in episode.steps if isinstance(step, Load))
+def _history(episode: Episode) -> Iterator[Step]:
+    for step in episode.steps:
+        if not isinstance(step, Probe):
+            yield step
+        elif step.session:
+            yield step.unanswered()
+
+
+def _size(step: Step) -> int:
+    return len(step.memories) if isinstance(step, Load) else 0

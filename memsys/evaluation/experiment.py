@@ -5,12 +5,14 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memsys.analysis.merging import merge
 from memsys.context import Context
+from memsys.errors import InputError
 from memsys.evaluation import runner
 from memsys.evaluation.folder import Run, RunFolder
 from memsys.evaluation.grid import Cell, Grid, cells
@@ -18,19 +20,29 @@ from memsys.models.cache import Cache
 from memsys.reporting.files import write_reports
 
 NewContext = Callable[..., Context]
-"""Called with a model's name and `cache`."""
+"""Called with a model's name, `judge` and `cache`."""
 
 
 def run_experiment(
     grid: Grid, data: Path | None, new_context: NewContext, keep_cache: bool, out: Path
 ) -> Run:
     planned = cells(grid, data)
+    new_context = partial(new_context, judge=grid.judge)
     with _shared_cache(keep_cache) as cache:
         # A mistake in the last cell should not surface after hours in the others.
         for cell, context in _with_contexts(planned, new_context, cache):
             if cell.model and cell.plan.stage != "retrieval":
                 context.model  # noqa: B018 (finds the model, without loading its weights)
-            runner.prepare(cell.plan, context)
+            _, matches, _ = runner.prepare(cell.plan, context)
+            if (
+                len(grid.models) > 1
+                and not grid.judge
+                and any(m.benchmark.judging == "always" for m in matches)
+            ):
+                raise InputError(
+                    f"Each model would judge its own replies on {cell.plan.benchmark}, so their scores "
+                    "could not be compared. Name one judge for all: `judge` in the file, or --judge."
+                )
         folder = RunFolder(out)
         with folder.locked():
             if not (out / "cells").is_dir():

@@ -1,4 +1,4 @@
-"""A run folder: one writer at a time, and a log that survives being cut off at any byte."""
+"""A run folder: one writer at a time, and logs that survive being cut off at any byte."""
 
 import json
 import os
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
@@ -15,7 +16,37 @@ from memsys.evaluation.manifest import RUN_FORMAT, Manifest
 from memsys.evaluation.samples import Sample
 from memsys.files import read_jsonl, write_atomically
 
-_SAMPLE = TypeAdapter(Sample)
+Row = TypeVar("Row")
+
+
+class Log(Generic[Row]):
+    def __init__(self, path: Path, row_type: type[Row]) -> None:
+        self.path = path
+        self._type = row_type
+        self._adapter = TypeAdapter(row_type)
+
+    def read(self) -> list[Row]:
+        return [row for _, row in read_jsonl(self.path, self._type)]
+
+    def recover(self) -> list[Row]:
+        """The rows, after cutting off a last line that was not written to its end."""
+        self.path.parent.mkdir(exist_ok=True)
+        with self.path.open("a+b") as log:
+            log.seek(0)
+            log.truncate(sum(len(line) for line in log if line.endswith(b"\n")))
+        return self.read()
+
+    def append(self, rows: Sequence[Row]) -> None:
+        with self.path.open("ab") as log:
+            log.writelines(map(self._line, rows))
+            log.flush()
+            os.fsync(log.fileno())
+
+    def replace(self, rows: Sequence[Row]) -> None:
+        write_atomically(self.path, b"".join(map(self._line, rows)).decode())
+
+    def _line(self, row: Row) -> bytes:
+        return self._adapter.dump_json(row, exclude_defaults=True) + b"\n"
 
 
 @dataclass(frozen=True)
@@ -28,7 +59,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._manifest = path / "manifest.json"
-        self._log = path / "samples.jsonl"
+        self.samples = Log(path / "samples.jsonl", Sample)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -70,43 +101,33 @@ class RunFolder:
             raise InputError(f"{self.path} holds an earlier {manifest.kind}. Choose another --out.")
         return manifest
 
-    def read(self) -> Run:
-        """A finished run. Nothing is written, so the folder may be read-only."""
+    def existing(self) -> Manifest:
         if not self._manifest.is_file() or not (manifest := self.manifest()):
             raise InputError(f"{self.path} is no run folder: it has no manifest.json.")
+        return manifest
+
+    def read(self) -> Run:
+        """A finished run. Nothing is written, so the folder may be read-only."""
+        manifest = self.existing()
         if not (self.path / "summary.json").exists():
             raise InputError(f"The run in {self.path} is not finished. Its own command resumes it.")
-        samples = [sample for _, sample in read_jsonl(self._log, Sample)]
+        samples = self.samples.read()
         entered = {
             (name, system) for name, contest in manifest.benchmarks.items() for system in contest.systems
         }
         if not samples or not entered.issuperset(sample.key[:2] for sample in samples):
-            raise InputError(f"{self._log} does not hold the samples of the manifest beside it.")
+            raise InputError(f"{self.samples.path} does not hold the samples of the manifest beside it.")
         return Run(manifest, samples)
 
     def replace(self, run: Run) -> None:
-        """Make this the folder's content, for a run that is derived from others."""
+        """Make this the folder's content. It counts as unfinished until its reports are written."""
         (self.path / "summary.json").unlink(missing_ok=True)
         self.write_manifest(run.manifest)
-        self._log.unlink(missing_ok=True)
-        self.append(run.samples)
+        self.samples.replace(run.samples)
 
     def write_manifest(self, manifest: Manifest) -> None:
         write_atomically(self._manifest, manifest.model_dump_json(indent=2) + "\n")
 
-    def recover_samples(self) -> list[Sample]:
-        """The logged samples, after cutting off a last line that was not written to its end."""
-        with self._log.open("a+b") as log:
-            log.seek(0)
-            log.truncate(sum(len(line) for line in log if line.endswith(b"\n")))
-        return [sample for _, sample in read_jsonl(self._log, Sample)]
-
-    def append(self, samples: Sequence[Sample]) -> None:
-        with self._log.open("ab") as log:
-            log.writelines(_SAMPLE.dump_json(sample, exclude_defaults=True) + b"\n" for sample in samples)
-            log.flush()
-            os.fsync(log.fileno())
-
     def discard(self) -> None:
-        self._log.unlink(missing_ok=True)
+        self.samples.path.unlink(missing_ok=True)
         self._manifest.unlink(missing_ok=True)

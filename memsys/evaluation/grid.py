@@ -53,6 +53,7 @@ class Grid(_Rows):
     models: _Axis[str | None] = [None]
     budgets: _Axis[PositiveInt] = [BUDGET]
     seeds: _Axis[int] = [0]
+    judge: str | None = None
     diagnose: bool = False
 
 

@@ -1,8 +1,8 @@
 """The systems that a diagnosis runs: a backend with gold in place of more and more of its stages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from memsys.evaluation.benchmark import Episode, Load, Observe, Probe
+from memsys.evaluation.benchmark import Episode, Load, Observe, Probe, Step
 from memsys.evaluation.manifest import Ladder, Rung
 from memsys.evaluation.samples import STAGES, Role, Stage
 from memsys.evaluation.systems import BackendSystem, Outputs, System
@@ -24,22 +24,24 @@ class _Rung(System):
 class _GoldExtraction(_Rung):
     """The backend merges what a perfect extractor would have found."""
 
-    def play(self, episode: Episode, budget: int) -> Outputs:
-        return self._backend.play(episode, budget, gold_extraction=True)
+    def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
+        return self._backend.play(user, steps, budget, gold_extraction=True)
 
 
 class _GoldUpdate(_Rung):
     """The backend is handed the right state, and only has to search it."""
 
-    def play(self, episode: Episode, budget: int) -> Outputs:
-        steps: list[Load | Probe] = []
-        loaded = None
-        for probe in episode.probes:
-            if probe.state != loaded:
-                loaded = probe.state
-                steps.append(Load(loaded or ()))
-            steps.append(probe)
-        return self._backend.play(Episode(episode.user, tuple(steps)), budget)
+    def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
+        return self._backend.play(user, _with_gold_states(steps), budget)
+
+
+def _with_gold_states(steps: Iterable[Step]) -> Iterator[Step]:
+    loaded = None
+    for probe in (step for step in steps if isinstance(step, Probe)):
+        if probe.state != loaded:
+            loaded = probe.state
+            yield Load(loaded or ())
+        yield probe
 
 
 def ladder_for(
@@ -52,6 +54,7 @@ def ladder_for(
     if not probes or not isinstance(system, BackendSystem):
         return None
     observed = [step for episode in episodes for step in episode.steps if isinstance(step, Observe)]
+    observed += [probe.unanswered() for _, probe in asked if probe.session]
     substitutes: dict[Stage, System] = {}
     if system.updates and all(step.extracted is not None for step in observed):
         substitutes["extraction"] = _GoldExtraction(system, last)

@@ -9,8 +9,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from memsys.errors import InputError
 from memsys.evaluation.samples import Role, Stage
 from memsys.files import sha256
+from memsys.judging.record import JudgeRecord
 from memsys.records import fresh_id
 
 RUN_FORMAT = 1
@@ -52,20 +54,30 @@ class Ladder(BaseModel):
     rungs: list[Rung]
 
 
+class Derived(BaseModel):
+    """Figures that are no mean of samples. `memsys.analysis.derived` works them out."""
+
+    kind: Literal["trend", "user correlation", "sample correlation", "win rate"]
+    metric: str
+    other: str = ""
+
+
 class Contest(BaseModel):
     """What it takes to analyse one benchmark's samples."""
 
     split: str | None = None
     turn_cap: int | None = None
-    headlines: dict[Stage, str] = {}
+    headlines: dict[Stage, str | list[str]] = {}
     systems: dict[str, Entrant]
     ladders: list[Ladder] = []
     gold_caveat: str = ""
+    derived: list[Derived] = []
+    judge: JudgeRecord | None = None
 
 
 class Manifest(BaseModel):
     format: int = RUN_FORMAT
-    kind: Literal["run", "experiment", "comparison"] = "run"
+    kind: Literal["run", "experiment", "comparison", "check"] = "run"
     settings: dict[str, Any]
     versions: dict[str, str]
     code: dict[str, str]
@@ -73,9 +85,18 @@ class Manifest(BaseModel):
     data: dict[str, str]
     models: dict[str, str] = {}
     """Revisions of the models that the run has used so far."""
+    played: bool = False
+    """Whether all outputs are there, so that only judging can remain."""
     hardware: str = ""
     notes: list[str] = []
     benchmarks: dict[str, Contest] = {}
+
+    def refuse_unless_same(self, now: "Manifest", out: Path) -> None:
+        if differences := list(self.differences(now)):
+            raise InputError(
+                f"{out} holds a different {self.kind}: {'; '.join(differences)}. "
+                "Choose another --out; cached model calls are reused there."
+            )
 
     def differences(self, now: "Manifest") -> Iterator[str]:
         yield from _differences("setting", self.settings, now.settings)

@@ -12,7 +12,7 @@ from memsys.evaluation.ladder import ORACLE, ladder_for
 from memsys.evaluation.manifest import Contest, Entrant
 from memsys.evaluation.play import Match
 from memsys.evaluation.samples import Stage
-from memsys.evaluation.systems import Shortcut, System, build_system
+from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.reader import Reader
 
 BACKENDS = ("structured", "embedding", "profile")
@@ -41,15 +41,16 @@ def benchmark_specs(spec: str) -> dict[str, str]:
     return {member: member + spec.strip()[len(name) :] for member in names}
 
 
+def build_benchmarks(spec: str, selection: Selection, context: Context) -> dict[str, Benchmark]:
+    return {name: context.build("benchmark", own, selection) for name, own in benchmark_specs(spec).items()}
+
+
 def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, Contest]]:
     specs = list(dict.fromkeys([*plan.backends, *[ORACLE] * plan.diagnose, "none"]))
     for spec in specs:  # Before the data, which may take long to fetch. A bare name may be a shortcut's.
         if not spec.isidentifier() or spec in registry.table("backend"):
             build_system(context, spec)
-    benchmarks: dict[str, Benchmark] = {
-        name: context.build("benchmark", spec, plan.selection)
-        for name, spec in benchmark_specs(plan.benchmark).items()
-    }
+    benchmarks = build_benchmarks(plan.benchmark, plan.selection, context)
     shortcuts = {shortcut for benchmark in benchmarks.values() for shortcut in benchmark.shortcuts()}
     matches, contests = [], {}
     for name, benchmark in benchmarks.items():
@@ -61,6 +62,10 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
             if plan.diagnose and (found := ladder_for(spec, system, episodes, plan.stage)):
                 ladders.append(found[0])
                 systems |= found[1]
+        if reference := benchmark.reference:
+            systems.setdefault(reference, build_system(context, reference))
+            for anchor, instruction in benchmark.anchors.items():
+                systems[anchor] = Anchor(systems[reference], instruction)
         for shortcut, answer in benchmark.shortcuts().items():
             systems[shortcut] = Shortcut(answer, "leak" if shortcut in benchmark.leaks else "shortcut")
         for system_name, system in systems.items():
@@ -76,6 +81,7 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
             systems={spec: _entrant(spec, system, settings) for spec, system in systems.items()},
             ladders=ladders,
             gold_caveat=benchmark.gold_caveat,
+            derived=list(benchmark.derived),
         )
     if plan.diagnose and not any(contest.ladders for contest in contests.values()):
         caveat = next(iter(benchmarks.values())).gold_caveat

@@ -1,17 +1,63 @@
 """One system on one episode, from its history to scored samples."""
 
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from memsys.errors import Failure, InputError
-from memsys.evaluation.benchmark import Benchmark, Episode, Output, Probe
-from memsys.evaluation.samples import Sample, Score
+from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step
+from memsys.evaluation.samples import NO_REPLY, Sample, forfeited
 from memsys.evaluation.systems import System
 from memsys.reader import Reader
+from memsys.records import Turn, fresh_id
 from memsys.scheduler import gather
 from memsys.usage import Usage, metering
 
 _LOGGED_HITS = 10
+
+
+@dataclass(frozen=True)
+class _Asked:
+    probe: Probe
+    outcome: Output | Exception
+    usage: Usage
+    dialogue: tuple[Turn, ...]
+
+
+class _Player:
+    """Hands a system its steps one at a time, and books what it does up to each probe."""
+
+    def __init__(self, system: System, user: str, budget: int) -> None:
+        self.waiting: deque[Step] = deque()
+        self._outputs = system.play(user, self._steps(), budget)
+        self._broken: Exception | None = None
+        self._calls = 0
+        self._failed_calls: list[str] = []
+
+    def _steps(self) -> Iterator[Step]:
+        while self.waiting:
+            yield self.waiting.popleft()
+
+    def ask(self, probe: Probe, usage: Usage) -> Output | Exception:
+        self.waiting.append(probe)
+        with metering(usage):
+            try:
+                output = self._broken or next(self._outputs)
+            except Exception as error:
+                output = self._broken = error
+        self._calls += usage.model_calls
+        self._failed_calls += usage.failed_calls
+        if len(self._failed_calls) >= self._calls > 0 and isinstance(output, Output):
+            # It holds just what it was loaded with, which some metrics would reward.
+            return Failure("every_call_failed", self._failed_calls[0])
+        return output
+
+    def close(self, usage: Usage) -> None:
+        try:
+            self._outputs.close()
+        except Exception as error:
+            usage.failed_calls.append(f"close: {_cause(error)}")
 
 
 @dataclass(frozen=True)
@@ -26,71 +72,102 @@ class Match:
     budget: int
     seed: int
 
-    def play(self, episode: Episode) -> list[Sample]:
-        # The backend is asked one thing at a time. Reading and scoring then go on side by side, so
-        # that a user's questions share the prefix of their prompts.
-        asked = self._ask(episode)
-        outputs = [output for _, output, _ in asked if isinstance(output, Output)]
+    def play(self, episode: Episode, advance: Callable[[], None] = lambda: None) -> list[Sample]:
+        """`advance` is called as each probe is done."""
+        # The backend is asked one thing at a time. Outside live sessions, reading and scoring then go on
+        # side by side, so that a user's questions share the prefix of their prompts.
+        asked = self._ask(episode, advance)
+        outputs = [one.outcome for one in asked if isinstance(one.outcome, Output)]
         evidence = {bool(m.evidence) for output in outputs for m in (*output.memories, *output.stored)}
-        return gather([partial(self._finish, episode, evidence != {False}, *one) for one in asked])
 
-    def _ask(self, episode: Episode) -> list[tuple[Probe, Output | Exception, Usage]]:
-        asked = []
-        broken: Exception | None = None
-        calls, failed_calls = 0, []
-        outputs = self.system.play(episode, self.budget)
-        for probe in episode.probes:
-            with metering(Usage()) as usage:
-                try:
-                    output = broken or next(outputs)
-                except Exception as error:
-                    output = broken = error
-            calls += usage.model_calls
-            failed_calls += usage.failed_calls
-            if len(failed_calls) >= calls > 0 and isinstance(output, Output):
-                # It holds just what it was loaded with, which some metrics would reward.
-                output = Failure("every_call_failed", failed_calls[0])
-            asked.append((probe, output, usage))
-        try:
-            outputs.close()
-        except Exception as error:
-            usage.failed_calls.append(f"close: {_cause(error)}")
+        def finish(one: _Asked) -> Sample:
+            sample = self._finish(episode, evidence != {False}, one)
+            if not one.probe.session:
+                advance()
+            return sample
+
+        return gather([partial(finish, one) for one in asked])
+
+    def _ask(self, episode: Episode, advance: Callable[[], None]) -> list[_Asked]:
+        player = _Player(self.system, episode.user, self.budget)
+        asked: list[_Asked] = []
+        dialogue: tuple[Turn, ...] = ()
+        for step in episode.steps:
+            if not isinstance(step, Probe):
+                player.waiting.append(step)
+                continue
+            usage = Usage()
+            probe = self._spoken(step, dialogue, usage) if step.session else step
+            one = _Asked(probe, player.ask(probe, usage), usage, dialogue)
+            if probe.session:
+                one = self._answered(one)
+                [said] = probe.unanswered().turns
+                answer = one.outcome.answer if isinstance(one.outcome, Output) else None
+                reply = Turn(fresh_id(probe.id, "assistant"), "assistant", answer or NO_REPLY, said.session)
+                player.waiting.append(Observe((said, reply) if answer else (said,)))
+                dialogue += (said, reply)
+                advance()
+            asked.append(one)
+        player.close(asked[-1].usage)
         return asked
 
-    def _finish(
-        self, episode: Episode, cites_turns: bool, probe: Probe, outcome: Output | Exception, usage: Usage
-    ) -> Sample:
-        if isinstance(outcome, InputError):
-            raise outcome
-        output, failure = (Output(), _cause(outcome)) if isinstance(outcome, Exception) else (outcome, None)
-        context_tokens = 0
-        if probe.stage == "generation" and output.answer is None and not failure:
-            with metering(usage):
-                if self.system.within_budget:
-                    output = replace(output, memories=self.reader.fit(output.memories, self.budget))
-                context_tokens = self.reader.tokens(output.memories)
-                try:
-                    output = replace(output, answer=self._read(probe, output))
-                except Failure as error:
-                    failure = _cause(error)
-        scores = self.benchmark.score(probe, replace(output, cites_turns=cites_turns))
+    def _spoken(self, probe: Probe, dialogue: Sequence[Turn], usage: Usage) -> Probe:
+        """What a simulated user spends is not the system's cost, but its incidents are shown."""
+        with metering(Usage()) as own:
+            query = self.benchmark.speak(probe, dialogue)
+        usage.counts |= {name: count for name, count in own.counts.items() if name.startswith("user_")}
+        return replace(probe, query=query)
+
+    def _answered(self, asked: _Asked) -> _Asked:
+        probe, output = asked.probe, asked.outcome
+        if isinstance(output, InputError):
+            raise output
+        if probe.stage != "generation" or not isinstance(output, Output):
+            return asked
+        if output.answer is not None or output.failure:
+            return asked
+        session = [turn for turn in asked.dialogue if turn.session == probe.session]
+        in_view = session if probe.in_view is None else session[max(0, len(session) - 2 * probe.in_view) :]
+        # What the reader sees anyway would only use up the budget.
+        memories = [m for m in output.memories if not any(m.value in turn.text for turn in in_view)]
+        with metering(asked.usage):
+            if self.system.within_budget:
+                memories = self.reader.fit(memories, self.budget)
+            output = replace(output, memories=memories, context_tokens=self.reader.tokens(memories))
+            try:
+                output = replace(output, answer=self._read(probe, output, in_view))
+            except Failure as error:
+                output = replace(output, failure=_cause(error))
+        return replace(asked, outcome=output)
+
+    def _read(self, probe: Probe, output: Output, in_view: Sequence[Turn]) -> str:
+        query = "\n\n".join(filter(None, [probe.query, probe.instruction, self.system.instruction]))
+        if probe.options:
+            return self.reader.choose(query, output.memories, probe.options, probe.per_token)
+        return self.reader.reply(query, output.memories, probe.max_tokens, in_view)
+
+    def _finish(self, episode: Episode, cites_turns: bool, asked: _Asked) -> Sample:
+        probe, usage, outcome = asked.probe, asked.usage, self._answered(asked).outcome
+        output = Output(failure=_cause(outcome)) if isinstance(outcome, Exception) else outcome
+        scores = self.benchmark.score(
+            probe, replace(output, cites_turns=cites_turns, dialogue=asked.dialogue)
+        )
         return Sample(
             benchmark=self.benchmark_name,
             system=self.system_name,
             id=probe.id,
             user=episode.user,
             stage=probe.stage,
-            # An empty output can earn points, such as for holding no retracted fact. A failure cannot.
-            scores=[_zeroed(score) for score in scores] if failure else scores,
+            scores=forfeited(scores) if output.failure else scores,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
             seconds=round(usage.seconds, 4),
-            failure=failure,
+            failure=output.failure,
             failed_calls=usage.failed_calls,
             counts=usage.counts,
             query=probe.query,
             memories=list(output.memories[: _LOGGED_HITS if probe.stage == "retrieval" else None]),
-            context_tokens=context_tokens,
+            context_tokens=output.context_tokens,
             answer=output.answer,
             expected=probe.expected or "\n".join(memory.value for memory in probe.ideal or ()),
             seed=self.seed,
@@ -98,16 +175,6 @@ class Match:
             stored=list(output.stored),
             dropped=list(output.dropped),
         )
-
-    def _read(self, probe: Probe, output: Output) -> str:
-        query = "\n\n".join(filter(None, [probe.query, probe.instruction]))
-        if probe.options:
-            return self.reader.choose(query, output.memories, probe.options, probe.per_token)
-        return self.reader.reply(query, output.memories, probe.max_tokens)
-
-
-def _zeroed(score: Score) -> Score:
-    return score if score.value is None else replace(score, value=0.0)
 
 
 def _cause(error: Exception) -> str:

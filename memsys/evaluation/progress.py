@@ -9,7 +9,7 @@ from threading import Event, Thread
 
 from tqdm import tqdm
 
-_FORMAT = "{percentage:3.0f}%|{bar}| {n}/{total} episodes [{elapsed} so far{postfix}]"
+_FORMAT = "{percentage:3.0f}%|{bar}| {n}/{total} {desc} [{elapsed} so far{postfix}]"
 
 
 def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float | None:
@@ -24,12 +24,12 @@ def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float
 
 
 @contextmanager
-def progress(total: int) -> Iterator[Callable[[], None]]:
-    """Gives the function to call for each finished episode. A timer redraws, also during a long batch."""
+def progress(total: int, what: str = "samples") -> Iterator[Callable[[], None]]:
+    """Gives the function to call for each finished item. A timer redraws, also during a long batch."""
     start = time.monotonic()
     finish_times: list[float] = []
     done = Event()
-    with tqdm(total=total, bar_format=_FORMAT, disable=not total) as bar:
+    with tqdm(total=total, desc=what, bar_format=_FORMAT, disable=not total) as bar:
 
         def draw() -> None:
             left = seconds_left(finish_times, time.monotonic() - start, total)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from memsys.context import Context
 from memsys.errors import InputError
+from memsys.evaluation.benchmark import Benchmark
 from memsys.evaluation.folder import Run, RunFolder
 from memsys.evaluation.manifest import Manifest, hardware, source_hash, versions
 from memsys.evaluation.plan import Plan, Task, plan_matches, plan_tasks
@@ -14,10 +15,10 @@ from memsys.evaluation.play import Match
 from memsys.evaluation.progress import progress
 from memsys.evaluation.samples import Sample
 from memsys.evaluation.submissions import write_submission
+from memsys.judging.hearing import judge_run
 from memsys.reporting.files import write_reports
 from memsys.scheduler import interleave
 
-_BATCHES_IN_FLIGHT = 3
 _FALSE_START_SECONDS = 5
 
 
@@ -27,6 +28,10 @@ def prepare(plan: Plan, context: Context) -> tuple[Manifest, list[Match], list[T
     tasks = plan_tasks(plan, matches)
     manifest = _manifest(plan, context, matches, tasks)
     manifest.benchmarks = contests
+    if _to_judge(matches, context):
+        context.judge_model()  # Finds it, without loading its weights.
+    elif context.has_own_judge:
+        manifest.notes.append(f"No judge is used: {plan.benchmark} has no judged metric.")
     return manifest, matches, tasks
 
 
@@ -36,26 +41,41 @@ def run(plan: Plan, context: Context, out: Path) -> Run:
     with folder.locked():
         earlier = folder.earlier("run")
         if earlier:
-            _check_same_run(earlier, manifest, context, out)
+            manifest.models = {name: context.runtime.files(name).revision for name in earlier.models}
+            earlier.refuse_unless_same(manifest, out)
+            manifest.played = earlier.played
+            for name, contest in earlier.benchmarks.items():  # Its verdicts are in the samples.
+                manifest.benchmarks[name].judge = contest.judge
         else:
             folder.write_manifest(manifest)
-        logged = {sample.key: sample for sample in folder.recover_samples()}
+        logged = {sample.key: sample for sample in folder.samples.recover()}
+        context.unload_all_but(context.model_name)
         try:
             for samples in _play([task for task in tasks if not logged.keys() >= set(_keys(task))], context):
                 if _revisions(context) != manifest.models:
                     manifest.models = _revisions(context)
                     folder.write_manifest(manifest)
                 new = {sample.key: sample for sample in samples if sample.key not in logged}
-                folder.append(list(new.values()))
+                folder.samples.append(list(new.values()))
                 logged |= new
         except InputError:
             # Such as a misspelt model. Left here, the false start would refuse the corrected command.
             if not earlier and sum(sample.seconds for sample in logged.values()) < _FALSE_START_SECONDS:
                 folder.discard()
             raise
+        manifest.played = True
+        folder.write_manifest(manifest)
         finished = Run(manifest, _in_order(tasks, matches, logged))
-        _write_results(finished, matches, out)
+        _write_submissions(finished, matches, out)
+        if benchmarks := _to_judge(matches, context):
+            finished = judge_run(finished, benchmarks, context, folder)
+        write_reports(finished, out)
     return finished
+
+
+def _to_judge(matches: Sequence[Match], context: Context) -> dict[str, Benchmark]:
+    wanted = ("always", "on request") if context.has_own_judge else ("always",)
+    return {match.benchmark_name: match.benchmark for match in matches if match.benchmark.judging in wanted}
 
 
 def _keys(task: Task) -> list[tuple[str, str, str]]:
@@ -89,25 +109,15 @@ def _manifest(plan: Plan, context: Context, matches: Sequence[Match], tasks: Seq
 
 
 def _revisions(context: Context) -> dict[str, str]:
-    return {name: files.revision for name, files in context.runtime.models.items()}
-
-
-def _check_same_run(earlier: Manifest, manifest: Manifest, context: Context, out: Path) -> None:
-    manifest.models = {name: context.runtime.files(name).revision for name in earlier.models}
-    if differences := list(earlier.differences(manifest)):
-        raise InputError(
-            f"{out} holds a different run: {'; '.join(differences)}. "
-            "Choose another --out; cached model calls are reused there."
-        )
+    """The judge is recorded apart, because it may change while the outputs stay."""
+    judge = {context.judge_name} - {context.model_name}
+    return {name: files.revision for name, files in context.runtime.models.items() if name not in judge}
 
 
 def _play(tasks: Sequence[Task], context: Context) -> Iterator[list[Sample]]:
-    jobs = (partial(match.play, episode) for match, episode in tasks)
-    results = interleave(jobs, width=_BATCHES_IN_FLIGHT * context.runtime.batch_size)
-    with progress(len(tasks)) as advance:
-        for samples in results:
-            yield samples
-            advance()
+    with progress(sum(len(episode.probes) for _, episode in tasks)) as advance:
+        jobs = (partial(match.play, episode, advance) for match, episode in tasks)
+        yield from interleave(jobs, context.runtime.jobs_in_flight)
 
 
 def _in_order(
@@ -117,7 +127,7 @@ def _in_order(
     return [logged[key] for match in matches for task in tasks if task[0] is match for key in _keys(task)]
 
 
-def _write_results(finished: Run, matches: Sequence[Match], out: Path) -> None:
+def _write_submissions(finished: Run, matches: Sequence[Match], out: Path) -> None:
     for match in matches:
         own = [
             sample
@@ -126,4 +136,3 @@ def _write_results(finished: Run, matches: Sequence[Match], out: Path) -> None:
         ]
         if own:
             write_submission(match.benchmark, own, out)
-    write_reports(finished, out)

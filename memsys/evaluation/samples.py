@@ -1,6 +1,7 @@
 """The per-sample log is a run's result; every table derives from it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 from memsys.records import Memory
@@ -8,9 +9,11 @@ from memsys.records import Memory
 Stage = Literal["extraction", "update", "retrieval", "generation"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 QUERY_STAGES: tuple[Stage, ...] = ("retrieval", "generation")
-Role = Literal["backend", "reference", "control", "shortcut", "leak", "rung"]
+Role = Literal["backend", "reference", "control", "shortcut", "leak", "rung", "anchor"]
 """A backend must beat controls and shortcuts. A reference has gold or a larger budget, a leak is a shortcut
-through a field that backends never see, and a rung is part of a diagnosis."""
+through a field that backends never see, a rung is part of a diagnosis, and an anchor of a length control."""
+NO_REPLY = "(no reply)"
+"""Stands for a failed turn in a conversation that goes on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +26,24 @@ class Score:
 
     Groups named `facet:value` get a table for each facet.
     """
-    top: float = 1.0
-    """The highest possible value. The lowest is 0."""
+    top: float | None = 1.0
+    """The best possible value. None for a measure that has no best, such as a length."""
+    bottom: float = 0.0
+    judged: bool = False
+
+
+def forfeited(scores: Iterable[Score]) -> list[Score]:
+    """A failure's scores. An empty output can earn points, such as for holding no retracted fact."""
+    bounded = (score for score in scores if score.top is not None)
+    return [score if score.value is None else replace(score, value=score.bottom) for score in bounded]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What the judge adds to a sample."""
+
+    scores: list[Score] = field(default_factory=list)
+    feedback: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -42,7 +61,7 @@ class Sample:
     seconds: float
     """Tokens and time include taking in the history since the user's previous sample."""
     failure: str | None
-    """Why the system gave no output. Its scores are then 0."""
+    """Why the system gave no output. Its scores are then the lowest."""
     failed_calls: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     query: str = ""
@@ -58,6 +77,10 @@ class Sample:
     stored: list[Memory] = field(default_factory=list)
     dropped: list[str] = field(default_factory=list)
     """What the backend has added to its memories, and the ids of those gone, since it was last queried."""
+    feedback: dict[str, str] = field(default_factory=dict)
+    judge_failures: list[str] = field(default_factory=list)
+    """They are not the system's fault: a verdict that is missing is a score without a value."""
+    judge_tokens: int = 0
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -1,8 +1,8 @@
 """Predictions in a benchmark's official format: writing a run's, and scoring anyone's."""
 
 import json
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +12,13 @@ from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Selection
 from memsys.evaluation.plan import benchmark_specs
 from memsys.evaluation.samples import Sample
-from memsys.files import write_atomically
-from memsys.records import fresh_id
+from memsys.files import file_name, write_atomically
+from memsys.judging.hearing import hear
 
 
 def write_submission(benchmark: Benchmark, samples: Sequence[Sample], out: Path) -> None:
     """Write one system's samples under `predictions/SYSTEM/`."""
-    system = samples[0].system
-    plain = re.sub(r"[^a-z0-9_]+", "-", system).strip("-")[:80]
-    folder = out / "predictions" / (plain if plain == system else f"{plain}-{fresh_id(system)[:6]}")
+    folder = out / "predictions" / file_name(samples[0].system)
     for name, rows in benchmark.submission(samples).items():
         write_atomically(folder / name, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
 
@@ -36,9 +34,23 @@ def score_submission(spec: str, path: Path, selection: Selection, context: Conte
     spec = f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}"
     benchmark: Benchmark = context.build("benchmark", spec, selection)
     scores = benchmark.score_submission(path)
-    return [
+    samples = [
         Sample(name, path.name, probe.id, episode.user, probe.stage, scores[probe.id], 0, 0, 0.0, None)
         for episode in benchmark.episodes
         for probe in episode.probes
         if probe.id in scores
     ]
+    if not context.has_own_judge:
+        return samples
+    if benchmark.judging == "never":
+        raise InputError(f"{name} has no judged metric. Leave out --judge.")
+    outputs = benchmark.submitted(path)
+    given = [
+        replace(sample, memories=list(output.memories), answer=output.answer)
+        for sample in samples
+        if (output := outputs.get(sample.id))
+    ]
+    judged = {ruling.id: ruling for ruling in hear({name: benchmark}, given, given, context)}
+    missing = [sample for sample in samples if sample.id not in judged]
+    judged |= {ruling.id: ruling for ruling in hear({name: benchmark}, missing, missing, None)}
+    return [judged[sample.id].applied_to(sample) for sample in samples]

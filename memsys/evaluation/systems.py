@@ -1,7 +1,7 @@
 """Everything that can be a row of a table: a backend, a control or a shortcut."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 from memsys import usage
 from memsys.context import Context
 from memsys.errors import Failure, InputError, first_problem
-from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
+from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
 from memsys.evaluation.samples import QUERY_STAGES, STAGES, Role
 from memsys.protocols import Backend
 from memsys.records import Memory
@@ -23,6 +23,7 @@ _MEMORIES = TypeAdapter(list[Memory])
 class System(ABC):
     role: Role = "backend"
     within_budget = True
+    instruction = ""
 
     def serves(self, episode: Episode, probe: Probe) -> bool:
         return True
@@ -31,8 +32,11 @@ class System(ABC):
         """See all of a benchmark's episodes before playing any."""
 
     @abstractmethod
-    def play(self, episode: Episode, budget: int) -> Outputs:
-        """An output, or the reason for having none, for each probe. Raising fails all that remain."""
+    def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
+        """An output, or the reason for having none, for each probe. Raising fails all that remain.
+
+        It must not read ahead: in a live session, the steps after a probe depend on its output.
+        """
 
 
 class Shortcut(System):
@@ -40,9 +44,25 @@ class Shortcut(System):
         self._answer = answer
         self.role = role
 
-    def play(self, episode: Episode, budget: int) -> Outputs:
-        for probe in episode.probes:
-            yield self._answer(probe)
+    def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
+        return (self._answer(step) for step in steps if isinstance(step, Probe))
+
+
+class Anchor(System):
+    """Another system's memory. Its reader gets a further instruction."""
+
+    role: Role = "anchor"
+
+    def __init__(self, system: System, instruction: str) -> None:
+        self._system = system
+        self.within_budget = system.within_budget
+        self.instruction = instruction
+
+    def serves(self, episode: Episode, probe: Probe) -> bool:
+        return self._system.serves(episode, probe)
+
+    def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
+        return self._system.play(user, steps, budget)
 
 
 class BackendSystem(System):
@@ -60,12 +80,12 @@ class BackendSystem(System):
         needs_load = any(isinstance(step, Load) for step in episode.steps)
         return probe.stage in self._stages and (self.loads or not needs_load)
 
-    def play(self, episode: Episode, budget: int, gold_extraction: bool = False) -> Outputs:
+    def play(self, user: str, steps: Iterable[Step], budget: int, gold_extraction: bool = False) -> Outputs:
         backend = self._context.build("backend", self._spec)
         logged: dict[str, Memory] = {}
         has_news = False  # Loaded memories are the benchmark's own, and would swamp the log.
         try:
-            for step in episode.steps:
+            for step in steps:
                 if isinstance(step, Observe):
                     if gold_extraction:
                         backend.update(list(step.extracted or ()))

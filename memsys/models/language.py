@@ -116,7 +116,7 @@ class LanguageModel:
         by_key = dict(zip(keys, requests, strict=True))
         missing = [key for key in by_key if key not in stored]
         # In slices of like requests, each saved when done, so that an interruption loses little.
-        missing.sort(key=lambda key: (by_key[key].messages[:-1], len(by_key[key].messages[-1].content)))
+        missing.sort(key=lambda key: _likeness(by_key[key]))
         size = _SAVE_EVERY_BATCHES * self._runtime.batch_size
         for part in (missing[start : start + size] for start in range(0, len(missing), size)):
             fresh = dict(zip(part, compute([by_key[key] for key in part]), strict=True))
@@ -126,6 +126,12 @@ class LanguageModel:
             )
             results |= fresh
         return [results[key] for key in keys]
+
+
+def _likeness(request: GenerateRequest | ScoreRequest) -> tuple[object, ...]:
+    """Scoring gains most from a shared prefix, and generating from a batch of equal lengths."""
+    *earlier, last = request.messages
+    return earlier, last.content if isinstance(request, ScoreRequest) else len(last.content)
 
 
 def _call(

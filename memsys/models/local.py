@@ -74,9 +74,10 @@ class LocalEngine:
     def score(self, requests: Sequence[ScoreRequest]) -> list[Likelihoods | Failure]:
         jobs = []
         for position, request in enumerate(requests):
-            longest = max(map(self.count_tokens, request.continuations), default=0)
-            prompt = self.chat.prompt(request.messages)
-            jobs.append(_Job(position, request, prompt, longest, len(request.continuations)))
+            continuations = [self.chat.tokens(text) for text in request.continuations]
+            longest = max(map(len, continuations), default=0)
+            rows = len({tuple(tokens[:-1]) for tokens in continuations})
+            jobs.append(_Job(position, request, self.chat.prompt(request.messages), longest, rows))
         return self._run(jobs, self._score_batch, passes=3)
 
     @cached_property
@@ -90,6 +91,14 @@ class LocalEngine:
         if self._runtime.device == "cpu":
             tune_for_cpu(model)
         return model.eval()
+
+    def unload(self) -> None:
+        """Free the weights. The next call that is not cached loads them again."""
+        if "model" in vars(self):
+            for name in ("model", "_adapters", "_prefixes", "_decoder"):
+                vars(self).pop(name, None)
+            gc.collect()
+            torch.cuda.empty_cache()
 
     @cached_property
     def _adapters(self) -> Adapters:
@@ -124,7 +133,7 @@ class LocalEngine:
             if job.output_tokens < 1:
                 results[job.position] = Failure("bad_request", "There is nothing to generate or score.")
             elif job.length > self.window:
-                message = f"The request needs {job.length} tokens; the window of --model has {self.window}."
+                message = f"The request needs {job.length} tokens; the model's window has {self.window}."
                 results[job.position] = Failure("too_long", message)
             else:
                 by_adapter.setdefault(job.request.adapter, []).append(job)
@@ -163,21 +172,24 @@ class LocalEngine:
         )
 
     def _score_batch(self, shared: int, jobs: Sequence[_Job[ScoreRequest]]) -> list[Likelihoods | Failure]:
-        """Read each prompt once, then fork it into one row for each continuation."""
+        """Read each prompt once, then fork it. Continuations that differ only in their last token, such
+        as a judge's labels, need the same logits and share a row."""
         rows = self._start(shared, jobs)
         unread = [job.prompt[shared:] for job in jobs]
-        if self._shares_prefixes and max(map(len, unread)) > 1:
-            rows.feed([tokens[:-1] for tokens in unread])
-            unread = [tokens[-1:] for tokens in unread]
-        forks = [
+        wanted = [
             (i, self.chat.tokens(text)) for i, job in enumerate(jobs) for text in job.request.continuations
         ]
+        forks = list(dict.fromkeys((owner, tuple(tokens[:-1])) for owner, tokens in wanted))
+        if len(forks) > len(jobs) and self._shares_prefixes and max(map(len, unread)) > 1:
+            rows.feed([tokens[:-1] for tokens in unread])
+            unread = [tokens[-1:] for tokens in unread]
         rows.select([owner for owner, _ in forks])
         keep = max(job.output_tokens for job in jobs)
-        logits = rows.feed([unread[owner] + tokens[:-1] for owner, tokens in forks], keep)
+        fed = rows.feed([[*unread[owner], *stem] for owner, stem in forks], keep)
+        logits = dict(zip(forks, fed, strict=True))
         scored: list[list[tuple[float, int]]] = [[] for _ in jobs]
-        for (owner, tokens), row in zip(forks, logits, strict=True):
-            logprobs = row[keep - len(tokens) :].float().log_softmax(dim=-1)
+        for owner, tokens in wanted:
+            logprobs = logits[owner, tuple(tokens[:-1])][keep - len(tokens) :].float().log_softmax(dim=-1)
             scored[owner].append((float(logprobs[list(range(len(tokens))), tokens].sum()), len(tokens)))
         results: list[Likelihoods | Failure] = []
         for job, pairs in zip(jobs, scored, strict=True):

@@ -58,5 +58,10 @@ class Runtime:
         return self._batch_size or (64 if self.on_gpu else 16)
 
     @property
+    def jobs_in_flight(self) -> int:
+        """Several batches' worth, so that like requests can be put together."""
+        return 3 * self.batch_size
+
+    @property
     def default_model(self) -> str:
         return defaults.GPU_MODEL if self.on_gpu else defaults.CPU_MODEL

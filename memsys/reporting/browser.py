@@ -7,6 +7,7 @@ from memsys.analysis.differences import sample_value
 from memsys.analysis.findings import Findings, stage_title
 from memsys.evaluation.samples import QUERY_STAGES, Sample
 from memsys.records import Memory
+from memsys.reporting.trust import MARK
 from memsys.text import byline
 
 MAX_STORED = 2000
@@ -42,16 +43,25 @@ class _Store:
                 self.entries.append(entry)
 
 
+def _judged(sample: Sample) -> str:
+    metrics = dict.fromkeys(score.metric for score in sample.scores if score.judged)
+    values = [f"{name} {value:.3g}" for name in metrics if (value := sample_value(sample, name)) is not None]
+    return "\n".join(filter(None, [", ".join(values), *(f"{k}: {v}" for k, v in sample.feedback.items())]))
+
+
 def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, Any]:
     """`numbers` are the systems' numbers, from 1."""
-    standings = {(standing.benchmark, standing.stage): standing for standing in findings.standings}
+    standings = {part: findings.standings_of(*part) for part in findings.parts}
     samples = findings.run.samples
     pooled = len({sample.key for sample in samples}) < len(samples)
     texts = _Texts({"": 0})
     stores: dict[tuple[object, ...], _Store] = {}
     questions: dict[tuple[object, ...], dict[str, Any]] = {}
     for sample in samples:
-        standing = standings.get((sample.benchmark, sample.stage))
+        metrics = {score.metric for score in sample.scores}
+        standing = next(
+            (s for s in standings.get((sample.benchmark, sample.stage), ()) if s.metric in metrics), None
+        )
         store = stores.setdefault(
             (sample.benchmark, sample.system, sample.seed, sample.episode), _Store(len(stores))
         )
@@ -64,22 +74,26 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
                 "about": texts[
                     " · ".join([sample.user, *groups, sample.id, *[f"seed {sample.seed}"] * pooled])
                 ],
-                "metric": texts[standing.metric if standing else ""],
-                "top": standing.top if standing else 1,
+                "metric": 0,
                 "asks": sample.stage in QUERY_STAGES,
                 "query": texts[sample.query],
                 "expected": texts[sample.expected],
                 "outcomes": [],
             }
+        if standing:
+            metric = texts[standing.metric + MARK * bool(standing.judge)]
+            questions[key] |= {"metric": metric, "top": standing.top, "bottom": standing.bottom}
         value = sample_value(sample, standing.metric) if standing else None
+        failures = [f"The judge: {cause}" for cause in dict.fromkeys(sample.judge_failures)]
         questions[key]["outcomes"].append(
             [
                 numbers[sample.system],
                 None if value is None else round(value, 3),
                 [texts.of(memory) for memory in sample.memories],
                 None if sample.answer is None else texts[sample.answer],
-                texts["\n".join(filter(None, [sample.failure, *sample.failed_calls]))],
+                texts["\n".join(filter(None, [sample.failure, *sample.failed_calls, *failures]))],
                 [store.number, store.step, len(store.held)] if store.step else None,
+                texts[_judged(sample)],
             ]
         )
     order = {texts[standing.title]: position for position, standing in enumerate(findings.standings)}

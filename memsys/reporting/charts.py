@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from memsys.analysis.findings import Standing
+from memsys.analysis.findings import Findings, Standing
 from memsys.analysis.statistics import Result
+from memsys.analysis.trends import SESSION
 
 _TICKS = 5
 _COSTS = {
@@ -35,14 +37,31 @@ class Chart:
     lines: list[list[Point]]
 
 
-def charts(standing: Standing, results: Sequence[Result]) -> Iterator[Chart]:
-    if by_level := _by_distractors(standing, results):
+def charts(standing: Standing, findings: Findings) -> Iterator[Chart]:
+    derived = findings.run.manifest.benchmarks[standing.benchmark].derived
+    own = [r for r in findings.results if r.benchmark == standing.benchmark and r.system in standing.systems]
+    if by_level := _by_number(standing, own, "d"):
         yield _chart(f"{standing.metric} against distractors", "distractors", by_level)
+    if by_session := _by_number(standing, own, SESSION):
+        yield _chart(f"{standing.metric} by session", "session", by_session, is_curve=True)
+    for other in (d.other for d in derived if d.kind == "user correlation" and d.metric == standing.metric):
+        held = {r.system: r.value for r in own if (r.metric, r.group) == (other, "all")}
+        points = {s: [(x, standing.scores[s])] for s, x in held.items() if x is not None}
+        if points:
+            yield _chart(f"{standing.metric} against {other}", other, points)
+    if (
+        findings.run.manifest.kind != "check"
+        and len(findings.standings_of(standing.benchmark, standing.stage)) == 1
+    ):
+        yield from _cost_charts(standing)
+
+
+def _cost_charts(standing: Standing) -> Iterator[Chart]:
     for cost, (name, label) in _COSTS.items():
         # One line joins the budgets of a system.
         lines: dict[object, list[tuple[float, Result]]] = {}
         for system, entrant in standing.systems.items():
-            if entrant.role != "rung":
+            if entrant.role not in ("rung", "anchor"):
                 others = tuple(value for key, value in entrant.settings.items() if key != "budget")
                 point = getattr(standing.costs[system], cost), standing.scores[system]
                 lines.setdefault((entrant.spec, others), []).append(point)
@@ -50,38 +69,55 @@ def charts(standing: Standing, results: Sequence[Result]) -> Iterator[Chart]:
             yield _chart(f"{standing.metric} against {name}", label, lines)
 
 
-def _by_distractors(
-    standing: Standing, results: Sequence[Result]
-) -> dict[object, list[tuple[float, Result]]]:
-    lines: dict[object, list[tuple[float, Result]]] = {}
-    for result in results:
-        is_own = (result.benchmark, result.metric) == (standing.benchmark, standing.metric)
-        if is_own and result.system in standing.systems and re.fullmatch(r"d\d+", result.group):
-            lines.setdefault(result.system, []).append((int(result.group[1:]), result))
+def _by_number(
+    standing: Standing, results: Sequence[Result], prefix: str
+) -> dict[str, list[tuple[float, Result]]]:
+    """Each system's results in the groups that are the prefix and a number."""
+    lines: dict[str, list[tuple[float, Result]]] = {}
+    for result in (r for r in results if r.metric == standing.metric and r.value is not None):
+        if number := re.fullmatch(rf"{prefix}(\d+)", result.group):
+            lines.setdefault(result.system, []).append((int(number[1]), result))
     return lines
 
 
-def _chart(title: str, x_label: str, lines: Mapping[object, Sequence[tuple[float, Result]]]) -> Chart:
+def _chart(
+    title: str, x_label: str, lines: Mapping[Any, Sequence[tuple[float, Result]]], is_curve: bool = False
+) -> Chart:
+    """A curve is read for its shape. So its axes span only its values, and intervals are left to the tips."""
     points = [point for line in lines.values() for point in line]
-    xs, ys = _ticks(max(x for x, _ in points)), _ticks(max(result.high or 0.0 for _, result in points))
+    xs = _ticks(max(x for x, _ in points))
+    ys = _ticks(max(result.high or result.value or 0.0 for _, result in points))
+    if is_curve:
+        values = [result.value or 0.0 for _, result in points]
+        last = round(max(x for x, _ in points))
+        xs, ys = (
+            [*range(1, max(last, 2), math.ceil(last / 10)), max(last, 2)],
+            _ticks(max(values), min(values)),
+        )
 
     def placed(x: float, result: Result) -> Point:
-        y, low, high = (value or 0.0 for value in (result.value, result.low, result.high))
+        y = result.value or 0.0
+        low, high = (y if bound is None else bound for bound in (result.low, result.high))
         tip = f"{result.system}: {y:.3f} [{low:.2f}, {high:.2f}] at {round(x, 3):,g}"
-        return Point(result.system, x / xs[-1], y / ys[-1], low / ys[-1], high / ys[-1], tip)
+        low, high = (y, y) if is_curve else (low, high)
+        return Point(result.system, _share(x, xs), _share(y, ys), _share(low, ys), _share(high, ys), tip)
 
     return Chart(
         title,
         x_label,
-        [(x / xs[-1], f"{x:,.10g}") for x in xs],
-        [(y / ys[-1], f"{y:g}") for y in ys],
+        [(_share(x, xs), f"{x:,.10g}") for x in xs],
+        [(_share(y, ys), f"{y:g}") for y in ys],
         [sorted((placed(*point) for point in line), key=lambda point: point.x) for line in lines.values()],
     )
 
 
-def _ticks(highest: float) -> list[float]:
-    """Round numbers from 0 to at least `highest`."""
-    highest = highest or 1.0
-    unit = 10.0 ** math.floor(math.log10(highest / _TICKS))
-    step = next(size * unit for size in (1, 2, 5, 10) if size * unit * _TICKS >= highest * (1 - 1e-9))
-    return [i * step for i in range(math.ceil(highest / step - 1e-9) + 1)]
+def _share(value: float, ticks: Sequence[float]) -> float:
+    return max(0.0, (value - ticks[0]) / (ticks[-1] - ticks[0]))
+
+
+def _ticks(highest: float, lowest: float = 0.0) -> list[float]:
+    """Round numbers from at most `lowest` to at least `highest`."""
+    span = highest - lowest if highest - lowest > 1e-9 else 1.0
+    unit = 10.0 ** math.floor(math.log10(span / _TICKS))
+    step = next(size * unit for size in (1, 2, 5, 10) if size * unit * _TICKS >= span * (1 - 1e-9))
+    return [i * step for i in range(math.floor(lowest / step), math.ceil((lowest + span) / step - 1e-9) + 1)]

@@ -8,9 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 from memsys.analysis.findings import analyse
-from memsys.analysis.statistics import summary_document
+from memsys.analysis.statistics import Result, summary_document
 from memsys.evaluation.folder import Run
 from memsys.files import write_atomically
+from memsys.judging.record import JudgeRecord
+from memsys.reporting import trust
 from memsys.reporting.html import html_report
 from memsys.reporting.markdown import markdown_report
 
@@ -21,6 +23,7 @@ def write_reports(run: Run, out: Path) -> None:
     findings = analyse(run)
     differences = [
         {"benchmark": s.benchmark, "stage": s.stage, "metric": s.metric, **asdict(d), "verdict": d.outcome}
+        | _judge_column(s.judge)
         for s in findings.standings
         for d in s.differences
     ]
@@ -35,17 +38,42 @@ def write_reports(run: Run, out: Path) -> None:
             "low": loss.amount.low,
             "high": loss.amount.high,
             "n": loss.amount.n,
+            **_judge_column(d.judge),
         }
         for d in findings.diagnoses
         for loss in d.losses
     ]
-    _write_csv(out / "results.csv", [asdict(result) for result in findings.results])
+    results = [
+        asdict(r) | _judge_column(findings.judge(r.benchmark) if r.judged else None) for r in findings.results
+    ]
+    _write_csv(out / "results.csv", results)
     _write_csv(out / "differences.csv", differences)
     _write_csv(out / "diagnosis.csv", losses)
     write_atomically(out / "report.md", markdown_report(findings))
     write_atomically(out / "report.html", html_report(findings))
     # Last, because it marks the run as finished.
-    write_atomically(out / "summary.json", json.dumps(summary_document(findings.results), indent=1) + "\n")
+    judges = {name: contest.judge for name, contest in run.manifest.benchmarks.items()}
+    write_atomically(out / "summary.json", summary_json(findings.results, judges) + "\n")
+
+
+def summary_json(results: Sequence[Result], judges: Mapping[str, JudgeRecord | None]) -> str:
+    """`judges` are by benchmark. They get a key of their own, because the fields of a result are fixed."""
+    described = {
+        benchmark: {
+            "metrics": list(
+                dict.fromkeys(r.metric for r in results if r.benchmark == benchmark and r.judged)
+            ),
+            "trust": trust.caption(judge),
+            **judge.model_dump(),
+        }
+        for benchmark, judge in judges.items()
+        if judge
+    }
+    return json.dumps(summary_document(results) | ({"judges": described} if described else {}), indent=1)
+
+
+def _judge_column(judge: JudgeRecord | None) -> dict[str, str]:
+    return {"judge": trust.caption(judge) if judge else ""}
 
 
 def _write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:

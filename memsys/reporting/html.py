@@ -7,7 +7,7 @@ from typing import get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from memsys.analysis.findings import Findings
+from memsys.analysis.findings import Findings, stage_title
 from memsys.evaluation.samples import Role
 from memsys.reporting import tables
 from memsys.reporting.browser import browser_data
@@ -53,6 +53,7 @@ def html_report(findings: Findings) -> str:
         colours=colours,
         browser={**browser_data(findings, numbers), "colours": list(colours.values())},
         tables=tables,
+        stage_title=stage_title,
         charts=charts,
         blame=blame,
         examples=examples,

@@ -29,10 +29,10 @@ def markdown_report(findings: Findings) -> str:
     blocks = [f"# memsys: {_text(', '.join(run.manifest.benchmarks))}", "## Verdict"]
     for verdict in verdicts(findings):
         blocks += [f"### {_text(verdict.topic)}", f"**{_text(verdict.heading)}**", _list(verdict.details)]
-    blocks += ["## Scores", METHOD, _list(run.manifest.notes)]
-    for standing in findings.standings:
-        tables = stage_tables(findings.results, standing.benchmark, standing.stage)
-        blocks += map(_table, [*tables, difference_table(standing)])
+    blocks += ["## Scores", METHOD, _list(findings.notes)]
+    for benchmark, stage in findings.parts:
+        blocks += map(_table, stage_tables(findings.results, benchmark, stage, findings.judge(benchmark)))
+        blocks += (_table(difference_table(standing)) for standing in findings.standings_of(benchmark, stage))
     for diagnosis in findings.diagnoses:
         blocks.append(_table(diagnosis_table(diagnosis)))
         for heading, lines in examples(diagnosis):
@@ -44,7 +44,8 @@ def markdown_report(findings: Findings) -> str:
 def _table(table: Table) -> str:
     header, *rows = (f"| {' | '.join(map(_text, row))} |" for row in (table.columns, *table.rows))
     rule = "|---" * len(table.columns) + "|"
-    return "\n".join([f"### {_text(table.title)}\n", header, rule, *rows]) if rows else ""
+    note = [f"\n{_text(table.note)}"] if table.note else []
+    return "\n".join([f"### {_text(table.title)}\n", header, rule, *rows, *note]) if rows else ""
 
 
 def _list(lines: Iterable[str]) -> str:

@@ -10,14 +10,14 @@ let first = 0;
 
 for (const question of questions) {
   question.outcomes = question.outcomes
-    .map(([system, score, memories, answer, failure, store]) => ({ system, score, memories, answer, failure, store }))
+    .map(([system, score, memories, answer, failure, store, judged]) => ({ system, score, memories, answer, failure, store, judged }))
     .sort((a, b) => a.system - b.system);
 }
 
 const SHOWS = {
   all: () => true,
   differ: (outcomes) => new Set(outcomes.map((outcome) => outcome.score)).size > 1,
-  wrong: (outcomes) => outcomes.some((outcome) => outcome.score === 0),
+  wrong: (outcomes, question) => outcomes.some((outcome) => outcome.score === question.bottom),
   failed: (outcomes) => outcomes.some((outcome) => outcome.failure),
 };
 
@@ -61,14 +61,15 @@ function storedList([store, step, size]) {
   return details;
 }
 
-function outcomeCard(question, { system, score, memories, answer, failure, store }) {
-  const tone = score === question.top ? "right" : score === 0 ? "wrong" : "";
-  const value = element("span", tone, score === null ? "unscored" : `${texts[question.metric]} ${score}`);
+function outcomeCard(question, { system, score, memories, answer, failure, store, judged }) {
+  const tone = score === question.top ? "right" : score === question.bottom ? "wrong" : "";
+  const value = element("span", tone, score !== null ? `${texts[question.metric]} ${score}` : question.metric || !judged ? "unscored" : "");
   const card = element("div", "outcome", element("header", "", named(system), value));
   if (failure) card.append(element("p", "wrong", ...marked(failure)));
   if (store) card.append(storedList(store));
   card.append(element("h4", "", question.asks ? "Recalled" : "Stored"), list(memories));
   if (answer !== null) card.append(element("h4", "", "Answered"), element("p", "", ...marked(answer)));
+  if (judged) card.append(element("h4", "", "Judged†"), element("p", "muted", ...marked(judged)));
   return card;
 }
 
@@ -96,7 +97,7 @@ function draw(from) {
 function finder(word) {
   const has = folded.map((text) => text.includes(word));
   const entries = stores.map((store) => store.filter(([number]) => has[number]));
-  const inOutcome = ({ memories, answer, failure }) => has[answer] || has[failure] || memories.some((n) => has[n]);
+  const inOutcome = ({ memories, answer, failure, judged }) => has[answer] || has[failure] || has[judged] || memories.some((n) => has[n]);
   const inStore = ({ store }) => store && entries[store[0]].some((entry) => isHeld(entry, store[1]));
   return {
     inSample: (q) => has[q.about] || has[q.query] || has[q.expected] || shown(q).some(inOutcome),
@@ -112,7 +113,7 @@ function filter() {
   const onlyStored = [];
   for (const question of questions) {
     const outcomes = shown(question);
-    if (!outcomes.length || (part && texts[question.part] !== part) || !show(outcomes)) continue;
+    if (!outcomes.length || (part && texts[question.part] !== part) || !show(outcomes, question)) continue;
     if (finders.every((f) => f.inSample(question))) direct.push(question);
     else if (finders.every((f) => f.inSample(question) || f.inStores(question))) onlyStored.push(question);
   }

@@ -13,10 +13,11 @@ from memsys.reporting.verdicts import METHOD, verdicts
 def show_run(run: Run, out: Path | None) -> None:
     """The verdicts come last, where the eye rests."""
     findings = analyse(run)
-    tables = [*score_tables(findings.results, all_groups=False)]
+    judges = {name: contest.judge for name, contest in run.manifest.benchmarks.items()}
+    tables = [*score_tables(findings.results, judges, all_groups=False)]
     if run.manifest.kind == "comparison":
         tables += [difference_table(standing) for standing in findings.standings if standing.differences]
-    show([*tables, cost_table(run.samples)], [*run.manifest.notes, *incidents(run.samples), ""])
+    show([*tables, cost_table(run.samples)], [*findings.notes, *incidents(run.samples), ""])
     for diagnosis in findings.diagnoses:
         show([diagnosis_table(diagnosis)])
         for heading, lines in examples(diagnosis, each=1):

@@ -2,13 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from memsys.analysis.diagnosis import Diagnosis
 from memsys.analysis.findings import Standing, stage_title
 from memsys.analysis.statistics import Result
 from memsys.evaluation.samples import STAGES, Sample, Stage
+from memsys.judging.record import JudgeRecord
+from memsys.reporting import trust
 from memsys.reporting.figures import gap, number, rate
 
 
@@ -18,23 +20,31 @@ class Table:
     columns: list[str]
     rows: list[list[str]]
     """The first cell of each row names it."""
+    note: str = ""
 
 
-def score_tables(results: Sequence[Result], all_groups: bool = True) -> Iterator[Table]:
+def score_tables(
+    results: Sequence[Result], judges: Mapping[str, JudgeRecord | None], all_groups: bool = True
+) -> Iterator[Table]:
+    """`judges` are by benchmark."""
     for benchmark in dict.fromkeys(result.benchmark for result in results):
         for stage in STAGES:
-            yield from stage_tables(results, benchmark, stage, all_groups=all_groups)
+            yield from stage_tables(results, benchmark, stage, judges.get(benchmark), all_groups)
 
 
 def stage_tables(
-    results: Sequence[Result], benchmark: str, stage: Stage, all_groups: bool = True
+    results: Sequence[Result],
+    benchmark: str,
+    stage: Stage,
+    judge: JudgeRecord | None,
+    all_groups: bool = True,
 ) -> Iterator[Table]:
     """The stage's metrics, then the groups of each metric or of only the first."""
     if not (own := [result for result in results if (result.benchmark, result.stage) == (benchmark, stage)]):
         return
     title = stage_title(benchmark, stage)
     systems = list(dict.fromkeys(result.system for result in results if result.benchmark == benchmark))
-    yield _table(title, systems, {(r.system, r.metric): r for r in own if r.group == "all"})
+    yield _table(title, systems, {(r.system, marked(r)): r for r in own if r.group == "all"}, judge)
     grouped = list(dict.fromkeys(result.metric for result in own if result.group != "all"))
     for metric in grouped if all_groups else grouped[:1]:
         facets: dict[str, dict[tuple[str, str], Result]] = {}
@@ -42,7 +52,15 @@ def stage_tables(
             facet, _, group = result.group.rpartition(":")
             facets.setdefault(facet, {})[result.system, group] = result
         for facet in sorted(facets):
-            yield _table(f"{title}, {metric} by {facet or 'group'}", systems, facets[facet])
+            yield _table(f"{title}, {marked(result)} by {facet or 'group'}", systems, facets[facet], judge)
+
+
+def marked(result: Result) -> str:
+    return result.metric + trust.MARK * result.judged
+
+
+def footnote(judge: JudgeRecord | None) -> str:
+    return f"{trust.MARK} {trust.caption(judge)}" if judge else ""
 
 
 def difference_table(standing: Standing) -> Table:
@@ -51,7 +69,8 @@ def difference_table(standing: Standing) -> Table:
         for d in standing.differences
     ]
     columns = ["system", "minus", "difference", "verdict", "n", "users"]
-    return Table(f"{standing.title}, paired differences in {standing.metric}", columns, rows)
+    title = f"{standing.title}, paired differences in {standing.metric}{trust.MARK * bool(standing.judge)}"
+    return Table(title, columns, rows, footnote(standing.judge))
 
 
 def diagnosis_table(diagnosis: Diagnosis) -> Table:
@@ -60,9 +79,12 @@ def diagnosis_table(diagnosis: Diagnosis) -> Table:
         [loss.stage, gap(loss.amount, top, signed=False), number(loss.score, top)]
         for loss in diagnosis.losses
     ]
-    title = f"{diagnosis.benchmark}: where {diagnosis.system} loses {diagnosis.metric}"
+    metric = diagnosis.metric + trust.MARK * bool(diagnosis.judge)
+    title = f"{diagnosis.benchmark}: where {diagnosis.system} loses {metric}"
     columns = ["stage", "loses", "score with gold up to here"]
-    return Table(title, columns, [["as it is", "", number(diagnosis.score, top)], *rows])
+    return Table(
+        title, columns, [["as it is", "", number(diagnosis.score, top)], *rows], footnote(diagnosis.judge)
+    )
 
 
 def cost_table(samples: Sequence[Sample]) -> Table:
@@ -93,6 +115,12 @@ def incidents(samples: Sequence[Sample]) -> Iterator[str]:
             yield f"{system}: " + ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))
         for same in causes.values():
             yield f"{system}: {len(same)} failed like this: {same[0][:300]}"
+    if tokens := sum(sample.judge_tokens for sample in samples):
+        yield f"The judge took {tokens:,} tokens, which are no part of any system's cost."
+    if unscored := [sample.judge_failures[0] for sample in samples if sample.judge_failures]:
+        for kind, count in Counter(cause.partition(":")[0] for cause in unscored).items():
+            example = next(cause for cause in unscored if cause.startswith(kind))
+            yield f"The judge failed on {count} samples. What it left open is unscored: {example[:300]}"
 
 
 def _by_system(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
@@ -102,23 +130,28 @@ def _by_system(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
     return by_system
 
 
-def _table(title: str, systems: Sequence[str], cells: dict[tuple[str, str], Result]) -> Table:
+def _table(
+    title: str, systems: Sequence[str], cells: dict[tuple[str, str], Result], judge: JudgeRecord | None
+) -> Table:
     columns = list(dict.fromkeys(column for _, column in cells))
     rows = [[system, *(_cell(cells.get((system, column))) for column in columns)] for system in systems]
     sizes = sorted({result.n for result in cells.values()})
     size = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
-    return Table(f"{title} (n = {size})", ["system", *columns], rows)
+    note = footnote(judge) if any(result.judged for result in cells.values()) else ""
+    return Table(f"{title} (n = {size})", ["system", *columns], rows, note)
 
 
 def _cell(result: Result | None) -> str:
     if result is None:
         return "n/a"
     unscored = f"{result.unscored} unscored" if result.unscored else ""
-    if result.value is None or result.high is None:
+    if result.value is None:
         return unscored
-    digits = 1 if result.high > 1 else 2
-    interval = f"[{result.low:.{digits}f}, {result.high:.{digits}f}]"
-    return f"{result.value:.{digits + 1}f} {interval} {unscored}".strip()
+    if result.low is None or result.high is None:
+        return f"{result.value:.2f} {unscored}".strip()
+    digits = 1 if max(result.high, -result.low) > 5 else 2
+    interval = f"[{result.low:z.{digits}f}, {result.high:z.{digits}f}]"
+    return f"{result.value:z.{digits + 1}f} {interval} {unscored}".strip()
 
 
 def _group_order(result: Result) -> str:

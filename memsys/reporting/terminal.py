@@ -31,6 +31,8 @@ def show(tables: Iterable[Table], notes: Iterable[str] = ()) -> None:
                 rendered.add_row(*(printable(row[column]) for column in columns))
             console.print(rendered)
             console.print()
+        if table.note:
+            console.print(f"{printable(table.note)}\n", soft_wrap=True)
     for note in notes:
         console.print(printable(note), soft_wrap=True)
 

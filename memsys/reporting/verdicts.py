@@ -9,6 +9,8 @@ from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
 from memsys.analysis.differences import Difference, Outcome
 from memsys.analysis.failures import MANY_FAILURES
 from memsys.analysis.findings import Findings, Standing
+from memsys.judging.record import JudgeRecord
+from memsys.reporting import trust
 from memsys.reporting.figures import gap, number
 
 Tone = Literal["clear", "open", "warning"]
@@ -40,13 +42,29 @@ class Verdict:
 
 
 def verdicts(findings: Findings) -> list[Verdict]:
-    """For each benchmark: its last stage, the diagnoses, and then the earlier stages."""
+    """For each benchmark: its last stage, the diagnoses, and then the earlier stages. Then the judges."""
+    is_check = findings.run.manifest.kind == "check"
     found = []
-    for benchmark in findings.run.manifest.benchmarks:
-        stages = [_verdict(standing) for standing in findings.standings if standing.benchmark == benchmark]
+    for benchmark in () if is_check else findings.run.manifest.benchmarks:
+        standings = [standing for standing in findings.standings if standing.benchmark == benchmark]
+        stages = [_with_judge(_verdict(standing), standing.judge) for standing in standings]
         blames = [blame(diagnosis) for diagnosis in findings.diagnoses if diagnosis.benchmark == benchmark]
         found += [*(replace(last, is_main=True) for last in stages[:1]), *blames, *stages[1:]]
+    for judge in findings.judges:
+        tone: Tone = "warning" if trust.doubt(judge) else "clear"
+        found.append(Verdict("Trust", tone, trust.heading(judge), [*trust.details(judge)], is_check))
     return found
+
+
+def _with_judge(verdict: Verdict, judge: JudgeRecord | None) -> Verdict:
+    if not judge:
+        return verdict
+    verdict = replace(verdict, details=[*verdict.details, trust.caption(judge)])
+    if doubt := trust.doubt(judge):
+        return replace(
+            verdict, tone="warning", heading=f"The judge is {doubt}. By its scores: {verdict.heading}"
+        )
+    return verdict
 
 
 def _verdict(standing: Standing) -> Verdict:
@@ -59,6 +77,10 @@ def _verdict(standing: Standing) -> Verdict:
     if broken := [name for name, own in failed.items() if own.share >= MANY_FAILURES]:
         tone, heading = "warning", f"{heading} But {_some(broken)} failed on many samples."
     details = [_on_leader(standing, backends[0]), *(own.described(name) for name, own in failed.items())]
+    if unscored := [
+        f"{result.unscored:,} of {name}" for name, result in standing.scores.items() if result.unscored
+    ]:
+        details.append(f"Samples that are unscored, and left out: {_some(unscored)}.")
     if any(difference.low is not None for difference in standing.differences):
         details += [*_on_rivals(standing, backends), *_on_baselines(standing, backends), *_on_gold(standing)]
     return Verdict(topic, tone, heading, details)
@@ -143,6 +165,10 @@ def _on_gold(standing: Standing) -> Iterator[str]:
 
 
 def blame(diagnosis: Diagnosis) -> Verdict:
+    return _with_judge(_blame(diagnosis), diagnosis.judge)
+
+
+def _blame(diagnosis: Diagnosis) -> Verdict:
     topic = f"Diagnosis of {diagnosis.system} on {diagnosis.benchmark}, by {diagnosis.metric}"
     worst = max(diagnosis.losses, key=lambda loss: loss.amount.value)
     first = diagnosis.losses[0].amount

@@ -145,7 +145,7 @@ def test_a_win_over_a_system_that_crashed_is_a_warning():
     samples += [sample("b", user, 0, 0.0, failure="MemoryError: full") for user in range(8)]
     [verdict] = verdicts(analyse(run_of(samples)))
     assert (verdict.tone, verdict.heading.endswith("But b failed on many samples.")) == ("warning", True)
-    assert "b failed on 8 of 8 samples (MemoryError), which score 0." in verdict.details
+    assert "b failed on 8 of 8 samples (MemoryError), which score lowest." in verdict.details
 
 
 def test_each_backend_is_held_against_the_controls_of_its_own_reader():

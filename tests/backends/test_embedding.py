@@ -70,3 +70,8 @@ def test_a_loaded_memory_is_found_by_its_speaker_and_date(spec):
     plain, said = memories("Went diving", "Went skiing")
     backend.load([plain, replace(said, speaker="Ann", time=datetime(2021, 3, 1))])
     assert [backend.recall(query, 2)[0].id for query in ("Ann", "March 2021")] == [said.id] * 2
+
+
+def test_a_fixed_query_selects_the_same_turns_for_every_question():
+    backend = backend_with(session("I own skis.", "I own a kiln."), options=",query=kiln")
+    assert values(backend.recall("Do I own skis?", 1)) == ["I own a kiln."]

@@ -5,6 +5,7 @@ import pytest
 from helpers import memories, scripted, session, values
 
 from memsys import usage
+from memsys.backends.impression import Impression
 
 
 def lines(*texts):
@@ -75,3 +76,51 @@ def test_a_real_model_writes_both_kinds_of_profile(real_context):
     assert spent.failed_calls == []
     for written in (backend.memories(), recalled):
         assert any("Skoda" in value or "goldfish" in value for value in values(written))
+
+
+def impression(style):
+    return json.dumps({"personality": "Terse", "style": style})
+
+
+def test_the_dynamic_profile_is_revised_after_every_turn_and_keeps_the_facts():
+    replies = [lines("Keeps goats"), impression("Likes jokes"), lines("Keeps goats"), impression("No jokes")]
+    backend = (context := scripted(*replies)).build("backend", "profile:dynamic=true")
+    backend.observe(session("I keep goats, haha.", "A: Ha!", "Stop joking."))
+    assert [(m.value, m.type, m.evidence) for m in backend.recall("?", 99)] == [
+        ("Personality: Terse", "indirect", ("s0",)),
+        ("Style: No jokes", "indirect", ("s2",)),
+        ("Keeps goats", "direct", ("s0",)),
+    ]
+    assert "Likes jokes" in context.model.engine.prompts[-1]
+
+
+def test_an_echoed_example_or_a_failure_leaves_the_impression_as_it_was():
+    echo = impression("Wants a casual tone and plain words")
+    backend = scripted(lines(), impression("Brief"), lines(), echo, lines(), "junk").build(
+        "backend", "profile:dynamic=true"
+    )
+    backend.observe(session("One.", "Two.", "Three."))
+    assert values(backend.memories()) == ["Personality: Terse", "Style: Brief"]
+
+
+def test_a_real_model_forms_an_impression(real_context, monkeypatch):
+    monkeypatch.setattr(
+        "memsys.backends.impression._TEXT", {"type": "string", "minLength": 3, "maxLength": 12}
+    )
+    formed = Impression(real_context)
+    formed.update(session("Numbers only, please."))
+    assert [memory.value.partition(":")[0] for memory in formed.memories()] == ["Personality", "Style"]
+
+
+def test_a_profile_for_a_query_can_read_all_turns_or_select_by_a_fixed_query():
+    said = session(*(f"I own {thing}." for thing in ("goats", "a kiln", "skis")))
+    read = {}
+    for options in ("for_query=true,excerpts=all,part_tokens=12", "query=kiln,excerpts=1"):
+        context = scripted(lines())
+        backend = context.build("backend", f"profile:retriever=bm25,{options}")
+        backend.observe(said)
+        context.model.engine.batches.clear()
+        backend.recall("Do I own skis?", 99)
+        read[options[:5]] = [prompt.partition("[1] user: ")[2] for prompt in context.model.engine.prompts]
+    assert read["for_q"] == [f"{turn.text}\nRequest: Do I own skis?" for turn in said]
+    assert read["query"] == ["I own a kiln.\nRequest: kiln"]

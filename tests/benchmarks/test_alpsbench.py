@@ -64,7 +64,7 @@ def test_a_run_scores_all_tracks_and_its_predictions_score_the_same(tmp_path, re
     assert all(
         r.value == pytest.approx(100 if r.metric == "paper_score" else 1)
         for r in results
-        if r.system == "oracle"
+        if r.system == "oracle" and not r.judged
     )
     assert result(results, KEYWORD, "recall@1", "d1000").value == 1
     assert result(results, "rarest_id", "recall@1", "d100").value == rarest
@@ -73,7 +73,10 @@ def test_a_run_scores_all_tracks_and_its_predictions_score_the_same(tmp_path, re
     assert any("resampled" in note and "seed 0" in note for note in finished.manifest.notes)
     [folder] = (tmp_path / "run" / "predictions").glob("embedding*")
     files = {"extraction": "task1.jsonl", "update": "task2.jsonl", "retrieval": "task3_d100.jsonl"}
-    assert sorted(path.name for path in folder.iterdir()) == sorted(files.values())
+    assert sorted(path.name for path in folder.iterdir()) == [
+        *files.values(),
+        *(f"task4_ability{n}.jsonl" for n in range(1, 6)),
+    ]
     for stage, name in files.items():
         rescored = summarize(score_submission(f"alpsbench/{stage}", folder / name, selection, scripted()))
         own = [r for r in results if r.stage == stage]

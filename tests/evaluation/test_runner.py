@@ -177,7 +177,7 @@ def test_every_backend_is_closed(tmp_path, plugin):
 def test_a_backend_that_cannot_load_is_not_applicable_rather_than_zero(tmp_path, plugin):
     plan = Plan("alpsbench", [f"{plugin}:NoLoad"], Selection(write_alpsbench(tmp_path / "data"), limit=1))
     samples = run(plan, scripted(), tmp_path / "run").samples
-    assert {sample.stage for sample in samples if "NoLoad" in sample.system} == {"extraction"}
+    assert {sample.stage for sample in samples if "NoLoad" in sample.system} == {"extraction", "generation"}
 
 
 def test_a_reader_that_cannot_fit_the_prompt_is_a_failure_that_names_the_setting(tmp_path):

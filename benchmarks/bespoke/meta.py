@@ -1,0 +1,71 @@
+from pydantic import NonNegativeInt
+
+from memsys import Context, InputError
+from memsys.evaluation.benchmark import Selection
+from memsys.evaluation.manifest import Derived
+from memsys.evaluation.samples import Score
+from memsys.judging.checks import Check, Item
+from memsys.judging.judge import Judge, each, tagged
+from memsys.records import fresh_id
+
+from . import rating, release
+
+
+class MetaEvaluation(Check):
+    """BESPOKE's meta-evaluation: how the judge's ratings correlate with the users' own."""
+
+    headline = "within_one_point"
+    derived = (Derived(kind="sample correlation", metric="judge_rating", other="user_rating"),)
+
+    def __init__(
+        self, context: Context, selection: Selection, shots: NonNegativeInt = 6, feedback: bool = True
+    ) -> None:
+        found = release.load(selection, with_meta=True)
+        items = [
+            Item(
+                f"{q.id}/{number}",
+                q.user,
+                f"{q.query}\n\n{response.contents}",
+                rating.listed(response),
+                (q, response),
+            )
+            for q in found.questions
+            for number, response in enumerate(q.meta.response_list if q.meta else (), 1)
+        ]
+        if not items:
+            raise InputError("BESPOKE's meta_test has no responses.")
+        items.sort(key=lambda item: fresh_id(selection.seed, item.id))
+        self.items = selection.spread(items, lambda item: item.group)
+        self.subject = f"{len(self.items)} {'synthetic' if found.notes else 'BESPOKE'} responses"
+        self.data, self.notes = found.hashes, found.notes
+        if feedback:
+            self.notes = [
+                *self.notes,
+                "feedback_accuracy is the judge's own opinion of whether its feedback agrees.",
+            ]
+        self._shots, self._feedback = shots, feedback
+
+    def judge(self, judge: Judge, item: Item) -> tuple[list[Score], str]:
+        question, response = item.gold
+        # A response that is also a shot would come with its answer.
+        shots = [s for s in question.shots.response_list if s.contents.split() != response.contents.split()]
+        shown = rating.material(question, shots[: self._shots], response.contents)
+        ratings = rating.rate(judge, shown)
+        written = rating.feedback(judge, shown, ratings) if self._feedback else {}
+        comparisons = {
+            name: f"{tagged('first', rating.opinion(response, name).feedback)}\n{tagged('second', text)}\n"
+            "Do they make the same point?"
+            for name, text in written.items()
+        }
+        agrees = each(judge.affirms, "Here are two comments on one response.", comparisons)
+        scores = []
+        for name, given in ratings.items():
+            truth, group = rating.opinion(response, name).score, f"criterion:{name}"
+            scores += [
+                Score("within_one_point", None if given is None else float(abs(given - truth) <= 1), group),
+                Score("judge_rating", given, group, 5, 1),
+                Score("user_rating", truth, group, 5, 1),
+                *[Score("feedback_accuracy", agrees.get(name), group)] * self._feedback,
+            ]
+        lines = [f"{name}: {given:.1f}. {written.get(name, '')}" for name, given in ratings.items() if given]
+        return scores, "\n".join(lines)

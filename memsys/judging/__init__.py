@@ -1,0 +1,1 @@
+"""The judge, its pass over a run, and the checks of how far it can be trusted."""
