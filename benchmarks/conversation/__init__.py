@@ -58,8 +58,8 @@ class Conversation(Benchmark):
         self.headlines = {"generation": RAW}
         self.data = {f"conversation/{self.split}": fresh_id(found), "conversation/reference": reference}
         self.notes = [
-            f"Win rates are against {reference}, which gets 0.5. The length control is the variant "
-            + _VARIANTS[anchors]
+            f"Win rates are against {reference}, with the same reader, which gets 0.5.",
+            f"The length control is the variant {_VARIANTS[anchors]}",
         ]
         if self.split == "builtin":
             self.notes.append("The built-in scenarios are synthetic.")

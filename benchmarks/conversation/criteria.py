@@ -70,10 +70,10 @@ def duel_scores(
 ) -> list[Score]:
     """A failed turn loses the conversation. Against a reference that failed, nothing is learnt."""
     gap = []
-    if any(sample.failure for sample in own):
-        wins: float | None = 0.0
-    elif len(reference) != len(own) or any(sample.failure for sample in reference):
+    if len(reference) != len(own) or any(sample.failure for sample in reference):
         wins = None
+    elif any(sample.failure for sample in own):
+        wins = 0.0
     else:
         wins = judge.prefer(_background(scenario), _BETTER, transcript(own), transcript(reference))
         gap = [Score(GAP, _characters(own) - _characters(reference), top=None)]

@@ -1,10 +1,11 @@
 """Fixed user turns, from MT-Bench, MT-Bench-101 or the user's own file."""
 
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, model_validator
 
 from memsys import InputError
 from memsys.files import read_jsonl
@@ -62,6 +63,18 @@ class _Row(BaseModel, coerce_numbers_to_str=True):
     )
     sessions: list[list[Annotated[Said, BeforeValidator(_as_said)]]] = []
     goal: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelt_right(cls, row: object) -> object:
+        """Other fields are the user's own business, but a misspelt one would be lost without a word."""
+        if not isinstance(row, dict):
+            return row
+        fields = {key.strip().lower(): value for key, value in row.items()}
+        for key in fields.keys() - cls.model_fields.keys():
+            for meant in get_close_matches(key, cls.model_fields.keys() - fields.keys(), n=1, cutoff=0.75):
+                raise ValueError(f"unknown field '{key}'. Did you mean '{meant}'?")
+        return fields
 
 
 def read_scenarios(path: Path) -> list[Scenario]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from statistics import fmean
 from typing import Annotated
 
@@ -14,6 +14,7 @@ from memsys.evaluation.benchmark import Benchmark, Episode, Output, Played, Prob
 from memsys.evaluation.manifest import Derived
 from memsys.evaluation.samples import Judgement, Sample, Score
 from memsys.judging.judge import NA, Judge, Rating, each, tagged
+from memsys.models.language import LanguageModel
 from memsys.records import fresh_id
 from memsys.scheduler import gather
 
@@ -59,22 +60,31 @@ class LikeBench(Benchmark):
         if selection.split:
             raise InputError("likebench has no splits. Another --seed gives other users.")
         self._context, self._simulator = context, simulator
-        self._model = None if simulator.lower() in ("reader", "script") else context.language_model(simulator)
         self.headlines = {"generation": "likability", "update": "memory_recall"}
-        self.data = {"likebench/sessions and turns": f"{sessions} x {turns}"}
-        names = [f"{selection.seed}-{number}" for number in range(selection.limit or _USERS)]
+
+        def persona(number: int) -> Persona:
+            return Persona(f"{selection.seed}-{number}", number % 2 == 0, sessions, turns)
+
         self.episodes = [
-            _episode(name, Persona(name, number % 2 == 0, sessions, turns), max_tokens)
-            for number, name in enumerate(names)
+            _episode(f"{selection.seed}-{number}", persona(number), max_tokens)
+            for number in range(selection.limit or _USERS)
         ]
+        # The same users whatever the limit, so that runs of different sizes can be paired.
+        hidden = [(one.describe(), one.priors) for one in map(persona, range(_USERS))]
+        self.data = {f"likebench/seed-{selection.seed}": fresh_id(hidden)}
+
+    @cached_property
+    def _model(self) -> LanguageModel:
+        """Looked for late, because judging a run again does not need it."""
+        is_reader = self._simulator.lower() == "reader"
+        return self._context.model if is_reader else self._context.language_model(self._simulator)
 
     def speak(self, probe: Probe, dialogue: Sequence[Turn]) -> str:
         if self._simulator.lower() == "script":
             return probe.query
         now: _Moment = probe.gold
         session = [turn for turn in dialogue if turn.session == probe.session]
-        model = self._model or self._context.model
-        return simulator.speak(model, now.persona, now.persona.priors[now.session], now.turn, session)
+        return simulator.speak(self._model, now.persona, now.persona.priors[now.session], now.turn, session)
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         if probe.stage == "generation":

@@ -53,7 +53,7 @@ def _estimates(
         for name, other in contest.systems.items()
         if other.role == "anchor" and are_alike(entrant, other)
     ]
-    return win_rates(samples, anchors)
+    return win_rates(samples, anchors, entrant.spec == contest.reference)
 
 
 def _by_system(run: Run, benchmark: str) -> dict[str, list[Sample]]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from memsys.analysis.derived import all_results, warnings
 from memsys.analysis.diagnosis import Diagnosis, diagnose
-from memsys.analysis.differences import Difference, differences, rivals, scale_of
+from memsys.analysis.differences import Difference, are_alike, differences, rivals, scale_of
 from memsys.analysis.failures import Failures, failures
 from memsys.analysis.statistics import Result
+from memsys.analysis.winrates import GAP, RAW
 from memsys.evaluation.folder import Run
 from memsys.evaluation.manifest import Contest, Entrant
 from memsys.evaluation.samples import STAGES, Sample, Stage
@@ -30,6 +31,8 @@ class Standing:
     benchmark: str
     stage: Stage
     metric: str
+    against: str
+    """The reference, where there are several."""
     bottom: float
     top: float
     judge: JudgeRecord | None
@@ -43,7 +46,7 @@ class Standing:
 
     @property
     def title(self) -> str:
-        return stage_title(self.benchmark, self.stage)
+        return stage_title(self.benchmark, self.stage) + f" against {self.against}" * bool(self.against)
 
 
 @dataclass(frozen=True)
@@ -89,8 +92,9 @@ def analyse(run: Run) -> Findings:
             overall = [r for r in results if (r.benchmark, r.stage, r.group) == (benchmark, stage, "all")]
             samples = [sample for sample in own if sample.stage == stage]
             for metric in _headlines(contest, stage, overall):
-                if scored := [r for r in overall if r.metric == metric and r.value is not None]:
-                    standings.append(_standing(contest, own, scored))
+                scored = [r for r in overall if r.metric == metric and r.value is not None]
+                for against, cohort in _cohorts(contest, scored).items():
+                    standings.append(_standing(contest, own, cohort, against))
                     for ladder in (ladder for ladder in contest.ladders if ladder.scored_at == stage):
                         found = diagnose(ladder, samples, metric, contest.gold_caveat)
                         diagnoses.append(found and replace(found, judge=standings[-1].judge))
@@ -106,7 +110,19 @@ def _headlines(contest: Contest, stage: Stage, results: Sequence[Result]) -> lis
     return named or [result.metric for result in results if result.value is not None][:1]
 
 
-def _standing(contest: Contest, own: Sequence[Sample], results: Sequence[Result]) -> Standing:
+def _cohorts(contest: Contest, results: Sequence[Result]) -> dict[str, Sequence[Result]]:
+    """Figures against different references, such as each reader's own, say nothing about each other."""
+    references = {name: e for name, e in contest.systems.items() if e.spec == contest.reference}
+    cohorts: dict[str, Sequence[Result]] = {"": results}
+    if len(references) > 1 and results and results[0].metric in (RAW, GAP):
+        cohorts = {
+            name: [result for result in results if are_alike(contest.systems[result.system], reference)]
+            for name, reference in references.items()
+        }
+    return {name: cohort for name, cohort in cohorts.items() if cohort}
+
+
+def _standing(contest: Contest, own: Sequence[Sample], results: Sequence[Result], against: str) -> Standing:
     """`own` are the benchmark's samples of all stages, and `results` one metric's."""
     stage, metric = results[0].stage, results[0].metric
     samples = [sample for sample in own if sample.stage == stage]
@@ -120,6 +136,7 @@ def _standing(contest: Contest, own: Sequence[Sample], results: Sequence[Result]
         benchmark=results[0].benchmark,
         stage=stage,
         metric=metric,
+        against=against,
         bottom=bottom,
         top=top,
         judge=contest.judge if results[0].judged else None,

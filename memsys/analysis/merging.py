@@ -58,7 +58,9 @@ def _merge_benchmark(
         own |= {system: f"{system} in {run}" for system, label in own.items() if label in ambiguous}
 
     merged = next(iter(contests.values())).model_copy(update={"systems": {}, "ladders": []}, deep=True)
-    merged.judge = next((contest.judge for contest in contests.values() if contest.judge), None)
+    if judges := [contest.judge for contest in contests.values() if contest.judge]:
+        best_known = max(judges, key=lambda judge: sum(finding.size for finding in judge.checks.values()))
+        merged.judge = best_known.model_copy(update={"is_reader": any(judge.is_reader for judge in judges)})
     sources: dict[tuple[str, str, int], tuple[str, str]] = {}
     kept = []
     for run, contest in contests.items():

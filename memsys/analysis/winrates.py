@@ -25,13 +25,14 @@ class _Rows:
         return replace(self.duels, weights=counts[self.users])
 
 
-def win_rates(samples: Sequence[Sample], anchors: Sequence[Sequence[Sample]]) -> Iterator[Estimate]:
+def win_rates(
+    samples: Sequence[Sample], anchors: Sequence[Sequence[Sample]], is_reference: bool = False
+) -> Iterator[Estimate]:
     names = dict.fromkeys(sample.user for sample in samples if sample_value(sample, RAW) is not None)
     if not (users := {name: number for number, name in enumerate(names)}):
         return
     own = _rows(samples, users)
     steadying = [rows for anchor in anchors if (rows := _rows(anchor, users)).users]
-    is_reference = not own.duels.gaps.any() and (own.duels.wins == 0.5).all()
 
     def raw(duels: Duels, counts: Vector) -> float:
         return float(np.average(duels.wins, weights=duels.weights))

@@ -16,6 +16,10 @@ from memsys.reporting.files import write_reports
 
 def compare(folders: Sequence[Path], metric: str | None = None, out: Path | None = None) -> Run:
     runs = {name: RunFolder(folder).read() for name, folder in _named(folders).items()}
+    for name in (name for name, run in runs.items() if run.manifest.kind == "check"):
+        raise InputError(
+            f"{name} holds a check of a judge, and no run of memory systems. See its own report."
+        )
     _check_same_data({name: run.manifest for name, run in runs.items()})
     shared = _shared_ids(runs)
     merged = merge({name: _scored_only_on(shared, run) for name, run in runs.items()})

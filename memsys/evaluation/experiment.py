@@ -33,11 +33,11 @@ def run_experiment(
         for cell, context in _with_contexts(planned, new_context, cache):
             if cell.model and cell.plan.stage != "retrieval":
                 context.model  # noqa: B018 (finds the model, without loading its weights)
-            _, matches, _ = runner.prepare(cell.plan, context)
+            _, _, tasks = runner.prepare(cell.plan, context)
             if (
                 len(grid.models) > 1
                 and not grid.judge
-                and any(m.benchmark.judging == "always" for m in matches)
+                and any(m.benchmark.judging == "always" for m, _ in tasks)
             ):
                 raise InputError(
                     f"Each model would judge its own replies on {cell.plan.benchmark}, so their scores "

@@ -72,6 +72,8 @@ class Contest(BaseModel):
     ladders: list[Ladder] = []
     gold_caveat: str = ""
     derived: list[Derived] = []
+    reference: str | None = None
+    """The SPEC that win rates are against."""
     judge: JudgeRecord | None = None
 
 

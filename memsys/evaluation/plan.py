@@ -74,14 +74,16 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
                 Match(name, benchmark, system_name, system, Reader(context), plan.budget, context.seed)
             )
         settings = _settings(name, episodes, plan, context)
+        against = systems.get(benchmark.reference or "")
         contests[name] = Contest(
             split=benchmark.split,
             turn_cap=plan.turn_cap,
             headlines=dict(benchmark.headlines),
-            systems={spec: _entrant(spec, system, settings) for spec, system in systems.items()},
+            systems={spec: _entrant(spec, system, settings, against) for spec, system in systems.items()},
             ladders=ladders,
             gold_caveat=benchmark.gold_caveat,
             derived=list(benchmark.derived),
+            reference=benchmark.reference,
         )
     if plan.diagnose and not any(contest.ladders for contest in contests.values()):
         caveat = next(iter(benchmarks.values())).gold_caveat
@@ -101,10 +103,10 @@ def _settings(benchmark: str, episodes: Sequence[Episode], plan: Plan, context: 
     return settings | {"budget": str(plan.budget)} if "generation" in stages else settings
 
 
-def _entrant(spec: str, system: System, settings: dict[str, str]) -> Entrant:
+def _entrant(spec: str, system: System, settings: dict[str, str], reference: System | None) -> Entrant:
     if system.role in ("shortcut", "leak"):
         settings = {"options": settings["options"]}
-    elif not system.within_budget:
+    elif not system.within_budget and not (reference and reference.within_budget):
         settings = {key: value for key, value in settings.items() if key != "budget"}
     return Entrant(spec=spec, role=system.role, settings=settings)
 
@@ -125,6 +127,8 @@ def plan_tasks(plan: Plan, matches: Sequence[Match]) -> list[Task]:
 def _capped(episode: Episode, cap: int | None) -> Episode:
     if cap is None:
         return episode
+    if any(probe.session for probe in episode.probes):
+        raise InputError("--turn-cap cannot cut the turns of a live session. Use the benchmark's max_tokens.")
     steps = [
         replace(step, turns=tuple(replace(turn, text=turn.text[:cap]) for turn in step.turns))
         if isinstance(step, Observe)

@@ -28,10 +28,10 @@ def prepare(plan: Plan, context: Context) -> tuple[Manifest, list[Match], list[T
     tasks = plan_tasks(plan, matches)
     manifest = _manifest(plan, context, matches, tasks)
     manifest.benchmarks = contests
-    if _to_judge(matches, context):
+    if _to_judge(tasks, context):
         context.judge_model()  # Finds it, without loading its weights.
     elif context.has_own_judge:
-        manifest.notes.append(f"No judge is used: {plan.benchmark} has no judged metric.")
+        manifest.notes.append("No judge is used: this run has no judged metric.")
     return manifest, matches, tasks
 
 
@@ -67,15 +67,15 @@ def run(plan: Plan, context: Context, out: Path) -> Run:
         folder.write_manifest(manifest)
         finished = Run(manifest, _in_order(tasks, matches, logged))
         _write_submissions(finished, matches, out)
-        if benchmarks := _to_judge(matches, context):
+        if benchmarks := _to_judge(tasks, context):
             finished = judge_run(finished, benchmarks, context, folder)
         write_reports(finished, out)
     return finished
 
 
-def _to_judge(matches: Sequence[Match], context: Context) -> dict[str, Benchmark]:
+def _to_judge(tasks: Sequence[Task], context: Context) -> dict[str, Benchmark]:
     wanted = ("always", "on request") if context.has_own_judge else ("always",)
-    return {match.benchmark_name: match.benchmark for match in matches if match.benchmark.judging in wanted}
+    return {match.benchmark_name: match.benchmark for match, _ in tasks if match.benchmark.judging in wanted}
 
 
 def _keys(task: Task) -> list[tuple[str, str, str]]:

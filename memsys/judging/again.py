@@ -27,13 +27,18 @@ def judge_again(path: Path, data: Path | None, new_context: Callable[..., Contex
         context = new_context(seed=settings["seed"])
         selection = Selection(data, settings["split"], settings["limit"], settings["seed"])
         built = build_benchmarks(settings["benchmark"], selection, context)
-        if not (benchmarks := {name: one for name, one in built.items() if one.judging != "never"}):
-            raise InputError(f"{settings['benchmark']} has no judged metric.")
-        for name, digest in (item for benchmark in benchmarks.values() for item in benchmark.data.items()):
-            if manifest.data.get(name) != digest:
-                raise InputError(f"{name} is not what the run in {path} was made on. Name that as --data.")
         systems = [(name, system) for name, c in manifest.benchmarks.items() for system in c.systems]
         samples = sorted(folder.samples.read(), key=lambda sample: systems.index(sample.key[:2]))
+        played = {sample.benchmark for sample in samples}
+        benchmarks = {name: one for name, one in built.items() if name in played and one.judging != "never"}
+        if not benchmarks:
+            raise InputError(f"The run in {path} has no judged metric.")
+        for name, digest in (item for benchmark in benchmarks.values() for item in benchmark.data.items()):
+            if manifest.data.get(name) != digest:
+                raise InputError(
+                    f"{name} is not what the run in {path} was made on. Judging needs the same --data, and "
+                    f"the same contents in any file that '{settings['benchmark']}' names."
+                )
         judged = judge_run(Run(manifest, samples), benchmarks, context, folder)
         write_reports(judged, path)
     return judged

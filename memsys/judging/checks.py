@@ -17,6 +17,7 @@ from memsys.evaluation.progress import progress
 from memsys.evaluation.samples import Sample, Score
 from memsys.judging.judge import Judge
 from memsys.judging.record import Figure, Finding, JudgeRecord
+from memsys.records import fresh_id
 from memsys.reporting.files import write_reports
 from memsys.scheduler import interleave
 from memsys.usage import Usage, metering
@@ -126,7 +127,10 @@ def _samples(judge: Judge, name: str, key: str, check: Check, item: Item) -> lis
 
 
 def _findings(run: Run, checks: Mapping[str, Check], name: str) -> dict[str, Finding]:
-    findings = {key: Finding(data=check.subject, figures={}) for key, check in checks.items()}
+    findings = {
+        key: Finding(data=check.subject, source=fresh_id(check.data), figures={})
+        for key, check in checks.items()
+    }
     for r in all_results(run):
         if (r.system, r.group) == (name, "all") and r.value is not None and r.low is not None:
             figure = Figure(value=r.value, low=r.low, high=r.high or 0.0, n=r.n, unscored=r.unscored)

@@ -47,6 +47,13 @@ class Ruling:
         )
 
 
+class _Indifferent(Judge):
+    """Finds out which scores a failed sample forfeits, with no model."""
+
+    def weigh(self, material: str, question: str, labels: Sequence[str]) -> list[float]:
+        return [1 / len(labels)] * len(labels)
+
+
 def judge_run(run: Run, benchmarks: Mapping[str, Benchmark], context: Context, folder: RunFolder) -> Run:
     """Each judge's rulings have a log of their own, so judging resumes and a new judge erases nothing."""
     record = JudgeRecord.of(context.judge_name, context.judge_model())
@@ -106,10 +113,8 @@ def hear(
 
 def _rule(benchmark: Benchmark, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Ruling:
     with metering(Usage()) as usage:
-        judgement = benchmark.judge(Judge(None) if sample.failure else judge, probe, sample, played)
-    scores = judgement.scores
-    if sample.failure:  # No judge was needed to score it.
-        scores = forfeited(replace(score, value=score.bottom) for score in scores)
+        judgement = benchmark.judge(_Indifferent(None) if sample.failure else judge, probe, sample, played)
+    scores = forfeited(judgement.scores) if sample.failure else judgement.scores
     return Ruling(
         *sample.key,
         [replace(score, judged=True) for score in scores],

@@ -29,6 +29,8 @@ class Finding(BaseModel):
     """The outcome of one check."""
 
     data: str
+    source: str
+    """The same for checks that draw on the same data, however many items they take."""
     figures: dict[str, Figure]
 
     @property
@@ -56,9 +58,13 @@ class JudgeRecord(BaseModel):
         return record
 
     def remember(self, checks: dict[str, Finding]) -> None:
-        """Keep them for later runs. A quick trial does not displace a larger check."""
-        known = self.checks
-        kept = known | {k: v for k, v in checks.items() if k not in known or v.size >= known[k].size}
+        """Keep them for later runs. A quick trial does not displace a larger check on the same data."""
+        kept = dict(self.checks)
+        for name, new in checks.items():
+            if (old := kept.get(name)) and old.source == new.source and old.size > new.size:
+                logging.getLogger("memsys").warning("Later runs keep quoting the check on %s.", old.data)
+            else:
+                kept[name] = new
         text = TypeAdapter(dict[str, Finding]).dump_json(kept, indent=1).decode()
         try:
             write_atomically(cache_folder() / _FOLDER / f"{self.identity}.json", text)

@@ -96,7 +96,7 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
                 texts[_judged(sample)],
             ]
         )
-    order = {texts[standing.title]: position for position, standing in enumerate(findings.standings)}
+    order = {texts[stage_title(*part)]: position for position, part in enumerate(findings.parts)}
     return {
         "systems": list(numbers),
         "texts": list(texts),

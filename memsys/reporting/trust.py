@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from memsys.judging.record import JudgeRecord
+from memsys.analysis.failures import MANY_FAILURES
+from memsys.judging.record import Figure, JudgeRecord
 
 MARK = "†"
 
@@ -22,23 +23,30 @@ _DETAILS = {
     ("planted", "passes_vague"): "It passes {} of vague answers.",
     ("planted", "passes_wrong"): "It passes {} of wrong answers.",
     ("planted", "passes_stale"): "It passes {} of stale answers.",
-    ("bespoke", "pearson"): "Its ratings correlate with BESPOKE's users' at {} (Pearson).",
-    ("bespoke", "spearman"): "Its ratings correlate with BESPOKE's users' at {} (Spearman).",
+    ("bespoke", "pearson"): "On {data}, its ratings correlate with the given ones at {} (Pearson).",
+    ("bespoke", "spearman"): "On {data}, its ratings correlate with the given ones at {} (Spearman).",
 }
 
 
 def doubt(judge: JudgeRecord) -> str | None:
     """Why its figures should not be relied on, if there is a reason."""
-    weak, untested = [], []
+    skills: dict[str, list[str]] = {
+        "no better than chance": [],
+        "often without a verdict": [],
+        "unchecked": [],
+    }
     for skill, (check, name) in _SKILLS.items():
-        if check not in judge.checks or name not in judge.checks[check].figures:
-            untested.append(skill)
-        elif judge.checks[check].figures[name].low <= _CHANCE:
-            weak.append(skill)
+        figure = judge.checks[check].figures.get(name) if check in judge.checks else None
+        if check not in judge.checks:
+            skills["unchecked"].append(skill)
+        elif figure and figure.low <= _CHANCE:
+            skills["no better than chance"].append(skill)
+        elif not figure or figure.unscored >= MANY_FAILURES * (figure.n + figure.unscored):
+            skills["often without a verdict"].append(skill)
     doubts = [
-        state if len(skills) == len(_SKILLS) else f"{state} at {' and at '.join(skills)}"
-        for state, skills in (("no better than chance", weak), ("unchecked", untested))
-        if skills
+        state if len(own) == len(_SKILLS) else f"{state} at {' and at '.join(own)}"
+        for state, own in skills.items()
+        if own
     ]
     return ", and ".join(doubts) or None
 
@@ -51,8 +59,10 @@ def caption(judge: JudgeRecord) -> str:
     """Goes with every judged figure."""
     figures = {name: figure for finding in judge.checks.values() for name, figure in finding.figures.items()}
     parts = []
-    if "agreement" in figures:
-        parts.append(f"agrees with people on {figures['agreement']} of {judge.checks['llmbar'].data}")
+    if agreement := figures.get("agreement"):
+        parts.append(
+            f"agrees with people on {agreement} of {judge.checks['llmbar'].data}{_unscored(agreement)}"
+        )
     if "passes_wrong" in figures and "passes_right" in figures:
         parts.append(
             f"passes {figures['passes_right']} of right and {figures['passes_wrong']} of wrong answers"
@@ -64,12 +74,16 @@ def caption(judge: JudgeRecord) -> str:
 def details(judge: JudgeRecord) -> Iterator[str]:
     for skill, (check, name) in _SKILLS.items():
         if (finding := judge.checks.get(check)) and (figure := finding.figures.get(name)):
-            unscored = f", {figure.unscored} of them unscored" if figure.unscored else ""
-            yield f"At {skill} it is right {figure} of the time, on {finding.data}{unscored}. Chance is 0.5."
+            basis = finding.data + _unscored(figure)
+            yield f"At {skill} it is right {figure} of the time, on {basis}. Chance is 0.5."
     for (check, name), sentence in _DETAILS.items():
         if (finding := judge.checks.get(check)) and (figure := finding.figures.get(name)):
-            yield sentence.format(figure)
+            yield sentence.format(figure, data=finding.data)
     if not judge.checks:
         yield "Run `memsys check-judge` with the same --judge, and then this command again."
     if judge.is_reader:
-        yield "It is also the model that wrote the replies, and models tend to favour their own."
+        yield "It also wrote replies that it judged, and models tend to favour their own."
+
+
+def _unscored(figure: Figure) -> str:
+    return f", leaving out the {figure.unscored} that it failed on" if figure.unscored else ""

@@ -8,7 +8,7 @@ from memsys.analysis.bootstrap import MIN_USERS
 from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
 from memsys.analysis.differences import Difference, Outcome
 from memsys.analysis.failures import MANY_FAILURES
-from memsys.analysis.findings import Findings, Standing
+from memsys.analysis.findings import Findings, Standing, stage_title
 from memsys.judging.record import JudgeRecord
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number
@@ -44,7 +44,7 @@ class Verdict:
 def verdicts(findings: Findings) -> list[Verdict]:
     """For each benchmark: its last stage, the diagnoses, and then the earlier stages. Then the judges."""
     is_check = findings.run.manifest.kind == "check"
-    found = []
+    found = list(_left_unscored(findings))
     for benchmark in () if is_check else findings.run.manifest.benchmarks:
         standings = [standing for standing in findings.standings if standing.benchmark == benchmark]
         stages = [_with_judge(_verdict(standing), standing.judge) for standing in standings]
@@ -54,6 +54,14 @@ def verdicts(findings: Findings) -> list[Verdict]:
         tone: Tone = "warning" if trust.doubt(judge) else "clear"
         found.append(Verdict("Trust", tone, trust.heading(judge), [*trust.details(judge)], is_check))
     return found
+
+
+def _left_unscored(findings: Findings) -> Iterator[Verdict]:
+    for part in (part for part in findings.parts if not findings.standings_of(*part)):
+        own = (sample for sample in findings.run.samples if (sample.benchmark, sample.stage) == part)
+        if causes := [sample.judge_failures[0] for sample in own if sample.judge_failures]:
+            heading = f"There is no verdict: the judge failed on {len(causes):,} samples."
+            yield Verdict(stage_title(*part), "warning", heading, causes[:1], is_main=True)
 
 
 def _with_judge(verdict: Verdict, judge: JudgeRecord | None) -> Verdict:

@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pytest
@@ -90,6 +91,28 @@ def test_a_judge_that_only_likes_length_is_controlled(tmp_path):
     assert raw > 0.75 and controlled == pytest.approx(0.5, abs=0.08)
 
 
+def test_win_rates_against_different_references_are_not_ranked_together(file, memsys, tmp_path):
+    for name, says in (("weak", reply), ("strong", "Give it crickets.")):
+        reader = ScriptedEngine(says)
+        reader.identity = lambda adapter, name=name: name
+        run(
+            Plan(f"conversation:file={file}", [BM25]),
+            context_for(reader, judge=ScriptedJudge(likes_crickets)),
+            tmp_path / name,
+        )
+    assert memsys("compare", tmp_path / "weak", tmp_path / "strong", "--out", tmp_path / "both")[0] == 0
+    pairs = [
+        (row["system"], row["other"]) for row in csv.DictReader((tmp_path / "both/differences.csv").open())
+    ]
+    assert pairs == [(f"{BM25} [{name}]", f"none [{name}]") for name in ("weak", "strong")]
+    assert "against none [strong], by win_rate" in (tmp_path / "both/report.md").read_text()
+
+
+def test_a_turn_cap_is_refused_rather_than_claimed(tmp_path):
+    with pytest.raises(InputError, match="live session"):
+        run(Plan("conversation", [], turn_cap=10), context_for(ScriptedEngine()), tmp_path)
+
+
 def test_the_reader_sees_the_session_once_or_only_through_memory(tmp_path):
     file = write_jsonl(tmp_path / "own.jsonl", [{"turns": ["My pet is a gecko.", "Feed my pet?"]}])
     seen = {}
@@ -111,6 +134,8 @@ def test_a_failed_turn_loses_and_a_failed_reference_is_unscored(file, tmp_path):
     results = played(tmp_path / "b", f"file={file},reference=full,anchors=false", [], ScriptedEngine(failing))
     none = result(results, "none", "win_rate")
     assert (none.value, none.n, none.unscored) == (pytest.approx(0.1), 7, 1)
+    reference = result(results, "full", "win_rate")
+    assert (reference.low, reference.high, reference.unscored) == (0.5, 0.5, 1)
     assert "variant 'minimal'" in (tmp_path / "b/run/report.md").read_text()
 
 
@@ -125,6 +150,7 @@ def test_a_file_as_an_editor_saves_it_reads_like_a_clean_one(file, tmp_path):
     [
         ([], "has no rows"),
         ([{"turns": []}], "line 1: turns"),
+        ([{"Turns": ["a"], "session": [["b"]]}], "'session'. Did you mean 'sessions'"),
         ([{"turns": ["Hi", " "]}], "turns.1.*blank"),
         ([{"turns": ["Hi"] * 101}], "at most 100"),
         ([{"id": 1, "turns": ["a"]}, {"id": "1", "turns": ["b"]}], "line 2: the id '1' appears twice"),

@@ -69,17 +69,17 @@ def test_biases_are_told_apart(data):
 
 
 def test_a_judge_that_fails_on_3_of_10_has_7_scored_and_3_unscored(data):
-    failing = iter(range(3))
-    doomed = {}
+    path = data / "llmbar/natural.json"
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8-sig"))[:10]))
 
     def decide(prompt, labels):
-        task = block(prompt, "request")
-        if task and doomed.setdefault(task, task not in doomed and next(failing, None) is not None):
-            return Failure("too_long", ".")
-        return perfect(prompt, labels)
+        fails = block(prompt, "request") in ("Task 1", "Task 4", "Task 7")
+        return Failure("too_long", ".") if fails else perfect(prompt, labels)
 
-    agreement = checked(decide, data, limit=10)["agreement"]
+    agreement = checked(decide, data)["agreement"]
     assert (agreement.value, agreement.n, agreement.unscored) == (1, 7, 3)
+    trust = json.loads((data / "check/summary.json").read_text())["judges"]["judge/llmbar"]["trust"]
+    assert "often without a verdict at choosing" in trust and "leaving out the 3" in trust
 
 
 def test_a_run_carries_the_largest_check_of_its_own_judge(data):
@@ -101,6 +101,11 @@ def test_a_run_carries_the_largest_check_of_its_own_judge(data):
     )
     assert "is no better than chance at yes or no and at rating" in report("half")
     assert "is unchecked" in report("other")
+    (data / "llmbar/natural.json").write_text(
+        '[{"input": "", "output_1": "good", "output_2": "", "label": 1}]'
+    )
+    checked(perfect, data, out="other data")
+    assert "of 1 LLMBar pairs" in report("judge")
 
 
 def test_another_check_is_not_written_over_and_missing_data_is_named(data):

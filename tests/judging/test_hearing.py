@@ -95,7 +95,7 @@ def test_a_judge_that_always_fails_gives_no_verdict_by_another_metric(run, model
     models["kind"].decide = lambda prompt, labels: Failure("too_long", ".")
     status, output, _ = run("kind")
     assert (status, awareness(tmp_path / "run").unscored) == (0, 6)
-    assert "by grounding_accuracy" not in output
+    assert "by grounding_accuracy" not in output and "There is no verdict: the judge failed on 36" in output
     assert "6 unscored" in (tmp_path / "run/report.html").read_text()
 
 
@@ -122,6 +122,12 @@ def test_every_form_of_the_report_says_that_the_judge_is_unchecked(run, tmp_path
             assert ("unchecked" in row["judge"]) == (row["metric"] != "grounding_accuracy")
 
 
+def test_a_stage_without_judged_metrics_needs_no_model(run, models):
+    models.clear()
+    status, output, _ = run(None, "run", "--stage", "retrieval", "--limit", 1, benchmark="alpsbench")
+    assert (status, "judge" in output.rpartition("Report:")[0]) == (0, False)
+
+
 def test_runs_of_different_judges_are_not_paired(run, memsys, tmp_path):
     run("kind", "a"), run("harsh", "b"), run("kind", "c", "--budget", 3)
     status, _, errors = memsys("compare", tmp_path / "a", tmp_path / "b")
@@ -138,7 +144,9 @@ def test_an_experiment_with_several_readers_needs_one_judge(memsys, models, tmp_
     assert (status, "Name one judge for all" in errors) == (2, True)
     models["kind"].decide = lambda prompt, labels: labels[0]
     assert memsys("run", grid, "--judge", "kind", "--out", tmp_path / "out")[0] == 0
+    assert "favour their own" not in (tmp_path / "out/report.md").read_text()
     assert result(results_in(tmp_path / "out"), "full [reader]", "lc_win_rate").value == pytest.approx(0.5)
+    assert "favour their own" in memsys("run", grid, "--judge", "harsh", "--out", tmp_path / "out")[1]
 
 
 def test_judging_again_refuses_other_data_and_unfinished_or_unjudged_runs(run, memsys, tmp_path):
