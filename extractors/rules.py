@@ -9,11 +9,11 @@ from memsys.text import sentences, terms, utf8_size
 
 from . import labels
 
-_FIRST_PERSON = re.compile(
+FIRST_PERSON = re.compile(
     r"\bI\b(?![/.])|\b(?i:i['’]m|i['’]ve|i (am|have|like|love|hate|want|prefer|work|live|don)|my"
     r"|je|mon|ich|meine?|yo|soy|tengo|eu|meu|minha|я|мой|моя|меня|мне|أنا)\b|我|私|僕|나는|저는|내가|제가"
 )
-_QUESTION_MARKS = ("?", "？", "؟")
+QUESTION_MARKS = ("?", "？", "؟")
 _MAX_BYTES = 400  # A longer sentence is pasted text or code.
 _MIN_LABEL_COSINE = 0.25
 
@@ -58,6 +58,6 @@ def _real_sentences(text: str) -> list[str]:
 def _is_about_speaker(sentence: str) -> bool:
     return (
         utf8_size(sentence) <= _MAX_BYTES
-        and not sentence.endswith(_QUESTION_MARKS)
-        and bool(_FIRST_PERSON.search(sentence) and terms(sentence))
+        and not sentence.endswith(QUESTION_MARKS)
+        and bool(FIRST_PERSON.search(sentence) and terms(sentence))
     )

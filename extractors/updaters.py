@@ -30,7 +30,7 @@ def _nearest(embedder: Embedder, new: Memory, current: Sequence[Memory]) -> list
     return sorted(zip(own, cosines, strict=True), key=lambda pair: -pair[1])[:_CANDIDATES]
 
 
-def _repeated(new: Memory, current: Sequence[Memory]) -> Change | None:
+def repeated(new: Memory, current: Sequence[Memory]) -> Change | None:
     for old in current:
         if (old.speaker, old.value.casefold()) == (new.speaker, new.value.casefold()):
             return Change("retain", new, old.id)
@@ -52,7 +52,7 @@ class EntailmentUpdater:
         self._min_similarity = min_similarity
 
     def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
-        if change := _repeated(new, current):
+        if change := repeated(new, current):
             return change
         for old, cosine in _nearest(self._embedder, new, current):
             # Entailment models call any two unrelated facts a contradiction, so the topic must match first.
@@ -104,7 +104,7 @@ class ModelUpdater:
         self._adapter = context.adapter(adapter)
 
     def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
-        if change := _repeated(new, current):
+        if change := repeated(new, current):
             return change
         shown = [old for old, _ in _nearest(self._embedder, new, current)]
         choice = self._ask(new, shown) if shown else _Choice(action="add")

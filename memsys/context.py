@@ -1,8 +1,9 @@
 """What a backend gets to work with: shared models, and the other swappable parts."""
 
+from collections.abc import Callable, Hashable
 from copy import copy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from memsys import registry
 from memsys.models import defaults
@@ -14,6 +15,8 @@ from memsys.models.runtime import Runtime
 
 if TYPE_CHECKING:
     from memsys.models.local import LocalEngine
+
+Shared = TypeVar("Shared")
 
 
 class Context:
@@ -42,6 +45,7 @@ class Context:
         self._engines: dict[str, LocalEngine] = {}
         self._embedders: dict[str, Embedder] = {}
         self._pair_scorers: dict[str, PairScorer] = {}
+        self._shared: dict[tuple[object, ...], Any] = {}
 
     @property
     def model_name(self) -> str:
@@ -68,19 +72,23 @@ class Context:
             from memsys.models.local import LocalEngine  # Imports torch.
 
             if model not in self._engines:
-                self._engines[model] = LocalEngine(model, self.runtime)
+                new = LocalEngine(model, self.runtime)
+                # Two names, such as `id` and `id@revision`, may stand for the same weights.
+                twins = (old for old in self._engines.values() if old.identity(None) == new.identity(None))
+                self._engines[model] = next(twins, new)
             model = self._engines[model]
         return LanguageModel(model, self.runtime, self.seed)
 
     def unload_all_but(self, name: str) -> None:
         """Make room for one language model. The others load again when they are needed."""
-        for other in self._engines.keys() - {name}:
-            self._engines[other].unload()
+        for engine in self._engines.values():
+            if engine is not self._engines.get(name):
+                engine.unload()
 
     def reseeded(self, seed: int) -> "Context":
         """A context for another run, which shares this one's loaded models."""
         other = copy(self)
-        other.seed, other.plugin_code = seed, {}
+        other.seed, other.plugin_code, other._shared = seed, {}, {}
         vars(other).pop("model", None)
         return other
 
@@ -93,6 +101,13 @@ class Context:
         if name not in self._pair_scorers:
             self._pair_scorers[name] = PairScorer(self._named(name), self.runtime)
         return self._pair_scorers[name]
+
+    def shared(self, make: Callable[..., Shared], *arguments: Hashable) -> Shared:
+        """`make(context, *arguments)`, made once for all users."""
+        if (key := (make, *arguments)) not in self._shared:
+            self._shared[key] = make(self, *arguments)
+        made: Shared = self._shared[key]
+        return made
 
     def adapter(self, name: str | None) -> str | None:
         """The name to pass in the model's calls, once it is known that the adapter can be had."""

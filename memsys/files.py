@@ -9,9 +9,10 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -24,9 +25,13 @@ MAX_LINE = 64 * 2**20
 _LFS_POINTER = b"version https://git-lfs"
 
 
-def read_jsonl(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
-    """Validated rows with their line numbers, from a plain or gzipped file."""
+def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator[tuple[int, Row]]:
+    """Validated rows with their line numbers, from a plain or gzipped file.
+
+    Reading goes on after a bad row until there are `most_named` to put in the error.
+    """
     adapter = TypeAdapter(row_type)
+    problems = []
     for number, line in _lines(path):
         try:
             if line.strip():
@@ -34,7 +39,11 @@ def read_jsonl(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
         except ValidationError as error:
             # The parser sees one line at a time, so its own line number is always 1.
             problem = first_problem(error).replace("at line 1 column", "at column")
-            raise InputError(f"{path}, line {number}: {problem}") from None
+            problems.append(f"{path}, line {number}: {problem}")
+            if len(problems) == most_named:
+                break
+    if problems:
+        raise InputError("\n".join(problems))
 
 
 def read_csv(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
@@ -102,12 +111,18 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def write_atomically(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Leave either the old file or the whole new one, even if the disk fills or the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            file.write(text.encode())
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

@@ -13,7 +13,12 @@ _FILLER = frozenset(terms("user users like likes want wants prefers enjoys inter
 
 
 def supporting(
-    context: Context, claim: str, sources: Sequence[str], examples: Collection[str], cited: int | None = None
+    context: Context,
+    claim: str,
+    sources: Sequence[str],
+    examples: Collection[str],
+    cited: int | None = None,
+    min_cosine: float = _MIN_COSINE,
 ) -> int | None:
     """The position of a source that supports the claim: the cited one if it does, else the best one.
 
@@ -28,7 +33,7 @@ def supporting(
     if words and not is_echo and not any(strength):
         embedder = context.embedder(defaults.MULTILINGUAL_EMBEDDER)
         cosines = embedder.similarity([claim], sources)[0].tolist()
-        strength = [c if c >= _MIN_COSINE and text else 0.0 for c, text in zip(cosines, sources, strict=True)]
+        strength = [c if c >= min_cosine and text else 0.0 for c, text in zip(cosines, sources, strict=True)]
     if cited is not None and 0 <= cited < len(sources) and strength[cited]:
         return cited
     return strength.index(max(strength)) if any(strength) else None

@@ -24,6 +24,10 @@ class Backend(Protocol):
 
 
 class Extractor(Protocol):
+    """Optional: `changes(turns, current)` does the updater's work too. It gives a list of `Change`, or None
+    to leave these turns to `extract` and the updater.
+    """
+
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
         """The memories that the turns hold, in the order in which they were said."""
 
@@ -33,6 +37,8 @@ class Updater(Protocol):
 
 
 class Retriever(Protocol):
+    """Optional: with `reads_labels = True`, a memory's text is indexed with its label in front."""
+
     def index(self, texts: Sequence[str]) -> None:
         """Make these the texts to search, in place of any earlier ones."""
 

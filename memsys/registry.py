@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -25,6 +26,8 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "alpsbench/utilization": "memsys.benchmarks.alpsbench.utilization:Utilization",
         "personamem": "memsys.benchmarks.personamem:PersonaMem",
         "locomo": "memsys.benchmarks.locomo:LoCoMo",
+        "memora": "memsys.benchmarks.memora:Memora",
+        "labelled": "memsys.benchmarks.labelled:Labelled",
         "likebench": "memsys.benchmarks.likebench:LikeBench",
         "bespoke": "memsys.benchmarks.bespoke:Bespoke",
         "conversation": "memsys.benchmarks.conversation:Conversation",
@@ -43,6 +46,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "rules": "memsys.extractors.rules:RuleExtractor",
     },
     "updater": {
+        "auto": "memsys.extractors.updaters:EntailmentUpdater",  # `structured` asks its extractor first.
         "nli": "memsys.extractors.updaters:EntailmentUpdater",
         "llm": "memsys.extractors.updaters:ModelUpdater",
     },
@@ -57,6 +61,10 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "planted": "memsys.benchmarks.planted:Planted",
         "bespoke": "memsys.benchmarks.bespoke.meta:MetaEvaluation",
     },
+}
+_TRAINED: dict[Kind, str] = {
+    "extractor": "memsys.extractors.trained:TrainedExtractor",
+    "retriever": "memsys.retrievers.trained:TrainedRetriever",
 }
 _METHODS: dict[Kind, tuple[str, ...]] = {
     "benchmark": ("score",),
@@ -93,6 +101,8 @@ def build(kind: Kind, spec: str, *arguments: object) -> Any:
     """Construct what the SPEC names, with its options converted to the types that the class declares."""
     name, given = parse(spec)
     factory = find(kind, name).factory
+    if _is_trained(kind, name):
+        arguments += (Path(name),)
     known = options(factory, len(arguments))
     values = {key: value for key, value in given.items() if "." not in key}
     for key, value in given.items():
@@ -126,10 +136,19 @@ def _converter(factory: Any, key: str) -> TypeAdapter[Any]:
     return TypeAdapter(get_type_hints(factory.__init__, include_extras=True).get(key, untyped))
 
 
+def _is_trained(kind: Kind, name: str) -> bool:
+    """Whether the name is that of a folder from `memsys train`. A built-in or a plug-in comes first."""
+    if kind not in _TRAINED or name.lower() in _BUILT_IN[kind] or name in table(kind) or ".py:" in name:
+        return False
+    return Path(name).is_dir() or (Path(name).name != name and not name.endswith(".py"))
+
+
 @cache
 def find(kind: Kind, name: str) -> Plugin:
     if name.lower() in _BUILT_IN[kind]:
         return Plugin(pkgutil.resolve_name(_BUILT_IN[kind][name.lower()]), {})
+    if _is_trained(kind, name):
+        return Plugin(pkgutil.resolve_name(_TRAINED[kind]), {})
     if name.endswith(".py"):
         raise InputError(f"Name the class too: {name}:ClassName")
     if ".py:" not in name and name not in table(kind):

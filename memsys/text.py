@@ -17,7 +17,7 @@ _SIZE_PER_TURN = 6  # A turn's number and line break in a prompt.
 
 # These scripts put no space between words or, in Korean, between a word and its particles.
 _UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_TERM = regex.compile(rf"([[{_UNSPACED}]&&\w]+)|([\w--[{_UNSPACED}_]]+)", regex.V1)
+WORD = regex.compile(rf"([[{_UNSPACED}]&&\w]+)|([\w--[{_UNSPACED}_]]+)", regex.V1)
 _STEMMERS = {"latin": Stemmer.Stemmer("english"), "cyrillic": Stemmer.Stemmer("russian")}
 _CYRILLIC = regex.compile(r"\p{Cyrillic}")
 
@@ -75,6 +75,12 @@ def searchable(text: str, speaker: str | None, time: datetime | None) -> str:
     return f"{speaker}: {text}{date}" if speaker else text + date
 
 
+def indexed_text(memory: Memory, with_label: bool) -> str:
+    text = searchable(memory.value, memory.speaker, memory.time)
+    topic = memory.label.rpartition("/")[2].replace("_", " ")
+    return f"{topic}: {text}" if with_label and memory.label != "UNMAPPED" else text
+
+
 def byline(memory: Memory) -> str:
     """What goes before a memory's text when it is shown: its date and speaker, where known."""
     date = f"{memory.time:%Y-%m-%d} " if memory.time else ""
@@ -93,7 +99,7 @@ def numbered(turns: Iterable[Turn]) -> str:
 def terms(text: str) -> tuple[str, ...]:
     """Stemmed words without English stop words; characters and their pairs where words have no spaces."""
     found: list[str] = []
-    for unspaced, word in _TERM.findall(unicodedata.normalize("NFKC", text).casefold()):
+    for unspaced, word in WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
         if unspaced:
             found += [*unspaced, *(unspaced[i : i + 2] for i in range(len(unspaced) - 1))]
         elif word not in _stop_words():

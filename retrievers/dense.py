@@ -14,9 +14,9 @@ _OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
 class Dense:
     """Cosine search in an exact FAISS index. `auto` picks the embedder by the query's script."""
 
-    def __init__(self, context: Context, embedder: str = "auto") -> None:
+    def __init__(self, context: Context, embedder: str = "auto", non_latin: str | None = None) -> None:
         names = (defaults.EMBEDDER, defaults.MULTILINGUAL_EMBEDDER) if embedder == "auto" else (embedder,) * 2
-        self._for_latin, self._for_others = map(context.embedder, names)
+        self._for_latin, self._for_others = map(context.embedder, (names[0], non_latin or names[1]))
         self._texts: list[str] = []
         self._indexes: dict[str, Any] = {}
 
@@ -28,7 +28,7 @@ class Dense:
     def search(self, query: str, k: int) -> list[Hit]:
         if not self._texts or k < 1:
             return []
-        embedder = self._for_latin if _is_latin(query) else self._for_others
+        embedder = self._for_latin if is_latin(query) else self._for_others
         vector = embedder.queries([query])
         index = self._indexes.setdefault(embedder.name, faiss.IndexFlatIP(vector.shape[1]))
         if unindexed := self._texts[index.ntotal :]:
@@ -38,6 +38,6 @@ class Dense:
         return sorted(hits, key=lambda hit: (-hit.score, hit.position))
 
 
-def _is_latin(text: str) -> bool:
+def is_latin(text: str) -> bool:
     """Latin words against other letters: Chinese text full of English names is still Chinese."""
     return len(_LATIN.findall(text)) >= len(_OTHER_LETTER.findall(text))

@@ -16,9 +16,13 @@ class Hybrid:
     """Dense and BM25 scores, each standardised, added with `keyword_weight` on BM25."""
 
     def __init__(
-        self, context: Context, embedder: str = "auto", keyword_weight: NonNegativeFloat = 0.25
+        self,
+        context: Context,
+        embedder: str = "auto",
+        keyword_weight: NonNegativeFloat = 0.25,
+        non_latin: str | None = None,
     ) -> None:
-        self._dense = Dense(context, embedder)
+        self._dense = Dense(context, embedder, non_latin)
         self._keywords = BM25(context)
         self._keyword_weight = keyword_weight
         self._texts: list[str] = []

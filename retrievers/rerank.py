@@ -4,6 +4,7 @@ from pydantic import PositiveInt
 
 from memsys import Context, Hit, InputError, Retriever
 from memsys.models import defaults
+from memsys.models.encoders import PairScorer
 
 
 class Rerank:
@@ -23,12 +24,16 @@ class Rerank:
 
     def search(self, query: str, k: int) -> list[Hit]:
         hits = self._first.search(query, max(k, self._depth))
-        head, tail = hits[: self._depth], hits[self._depth :]
-        if not head:
-            return []
-        logits = self._scorer.logits([(query, self._texts[hit.position]) for hit in head])
-        if logits.shape[1] != 1:
-            raise InputError(f"'{self._scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
-        rescored = [Hit(hit.position, score) for hit, score in zip(head, logits[:, 0].tolist(), strict=True)]
-        rescored.sort(key=lambda hit: -hit.score)
-        return [*rescored, *(Hit(hit.position, rescored[-1].score) for hit in tail)][:k]
+        return reranked(self._scorer, query, self._texts, hits, self._depth)[:k]
+
+
+def reranked(scorer: PairScorer, query: str, texts: Sequence[str], hits: list[Hit], depth: int) -> list[Hit]:
+    head, tail = hits[:depth], hits[depth:]
+    if not head:
+        return []
+    logits = scorer.logits([(query, texts[hit.position]) for hit in head])
+    if logits.shape[1] != 1:
+        raise InputError(f"'{scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
+    rescored = [Hit(hit.position, score) for hit, score in zip(head, logits[:, 0].tolist(), strict=True)]
+    rescored.sort(key=lambda hit: -hit.score)
+    return [*rescored, *(Hit(hit.position, rescored[-1].score) for hit in tail)]

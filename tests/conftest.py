@@ -4,13 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from helpers import TINY_MODEL, ScriptedEngine, context_for
+import torch
+import transformers
+from helpers import FAMILIES, TINY_MODEL, ScriptedEngine, context_for
 from hypothesis import settings
 from memsys.benchmarks import bespoke, llmbar, locomo, personamem
 from memsys.benchmarks.alpsbench import download
 from memsys.benchmarks.conversation import scenarios
 
-from memsys import cli
+from memsys import Context, cli
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -72,3 +74,22 @@ def memsys(monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return command
+
+
+@pytest.fixture(scope="session")
+def random_model(tmp_path_factory):
+    """Makes a small language model of some family, with random weights, and gives its folder."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(Context().runtime.files(TINY_MODEL).folder)
+
+    def make(family="llama", seed=0):
+        folder = tmp_path_factory.mktemp(family)
+        ids = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 2}
+        config = transformers.AutoConfig.for_model(
+            family, vocab_size=len(tokenizer) + 64, initializer_range=0.3, **ids, **FAMILIES[family]
+        )
+        torch.manual_seed(seed)
+        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+        return str(folder)
+
+    return make

@@ -14,6 +14,23 @@ TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FAULTY = f"{Path(__file__).with_name('faulty.py')}:Faulty"
 MINILM = defaults.SMALL_EMBEDDER
 
+_SIZE = {
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 8,
+}
+FAMILIES = {
+    "llama": _SIZE,
+    "qwen3": _SIZE,
+    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2},
+    "mistral": _SIZE | {"sliding_window": 16},
+    "gemma3_text": _SIZE | {"sliding_window": 16},
+    "lfm2": _SIZE | {"layer_types": ["conv", "full_attention"]},
+}
+
 
 class ScriptedEngine:
     """Says each reply in turn, and then the last one for ever. A reply may be a function of the prompt."""
@@ -205,3 +222,31 @@ def write_alpsbench(root, split="dev", release="v1", gold=True, suffix=".jsonl")
             references = [key | {"gold": answer} for key, (_, answer) in zip(keys, pairs, strict=True)]
             write_jsonl(root / split / track / f"reference_output{suffix}", references)
     return root
+
+
+def chat(*texts, **labels):
+    """A row of the user's own file, from texts as `session` takes them."""
+    return {"messages": [{"role": turn.role, "content": turn.text} for turn in session(*texts)], **labels}
+
+
+def labelled_chats():
+    """Synthetic: for each hobby and town, a chat that states, one that changes, and one with nothing."""
+    towns = ("Bergen", "Seville", "Osaka", "Quito", "Tunis", "Perth")
+    for hobby, town, before in zip(HOBBIES, towns, towns[1:] + towns[:1], strict=True):
+        liking, home = f"Loves {hobby}", f"Lives in {town}"
+        yield chat(
+            f"I love {hobby}.",
+            "A: How nice.",
+            f"How far away is {town}?",
+            memories=[{"value": liking, "message": 1, "label": "Preferences/Entertainment"}],
+        )
+        yield chat(
+            f"I have moved to {town}.",
+            held=[liking, f"Lives in {before}"],
+            memories=[{"value": home, "message": 1, "replaces": f"Lives in {before}"}],
+            queries=[
+                {"query": f"Is there a bakery near me, away from {before}?", "memory": home},
+                {"query": f"What should I buy myself in {town}?", "memory": liking},
+            ],
+        )
+        yield chat(f"Who invented {hobby}?", memories=[])

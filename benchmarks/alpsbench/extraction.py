@@ -3,6 +3,7 @@ from collections.abc import Callable, Mapping
 from memsys import Context, Memory
 from memsys.evaluation.benchmark import Episode, Observe, Output, Probe, Selection
 
+from .changes import gold_changes
 from .items import Case, ItemsBenchmark, as_memories, as_turns
 from .release import Release
 from .rows import ExtractionGold, ExtractionInput
@@ -28,9 +29,8 @@ class Extraction(ItemsBenchmark):
         for row in selection.sample(rows, lambda row: row.user):
             case = Case(row.gold.memory_items if row.gold else None, as_turns(row.id, row.input.dialogue))
             ideal = None if case.gold is None else as_memories(row.id, case.gold)
-            episodes.append(
-                Episode(row.user, (Observe(case.turns), Probe(row.id, "extraction", ideal=ideal, gold=case)))
-            )
+            observe = Observe(case.turns, changes=gold_changes(row.id, case))
+            episodes.append(Episode(row.user, (observe, Probe(row.id, "extraction", ideal=ideal, gold=case))))
         self.episodes = episodes
         self.headlines = {"extraction": "semantic_f1"}
 

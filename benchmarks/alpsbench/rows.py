@@ -28,6 +28,7 @@ class Item(BaseModel):
 class StoredItem(Item):
     memory_id: str
     value: str
+    evidence: Any = Field(default=None, exclude=True)
 
 
 class Utterance(BaseModel):
@@ -52,6 +53,7 @@ class ExtractionGold(BaseModel):
 
 class UpdateInput(BaseModel):
     memory: list[StoredItem]
+    old_dialogue: list[Utterance] = []
     new_dialogue: list[Utterance]
 
 

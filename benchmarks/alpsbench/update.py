@@ -5,6 +5,7 @@ from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, S
 from memsys.evaluation.samples import Score
 
 from . import metrics
+from .changes import gold_changes
 from .items import Case, ItemsBenchmark, as_memories, as_turns
 from .release import Release
 from .rows import Item, UpdateGold, UpdateInput
@@ -27,8 +28,9 @@ class Update(ItemsBenchmark):
             probe = Probe(row.id, "update", ideal=ideal, gold=case)
             known = {item.value for item in case.before}
             news = None if ideal is None else tuple(memory for memory in ideal if memory.value not in known)
-            steps = (Load(as_memories(row.id, case.before)), Observe(turns, news), probe)
-            episodes.append(Episode(row.user, steps))
+            load = Load(as_memories(row.id, case.before), as_turns(row.id, row.input.old_dialogue))
+            observe = Observe(turns, news, gold_changes(row.id, case))
+            episodes.append(Episode(row.user, (load, observe, probe)))
         self.episodes = episodes
         self.headlines = {"update": "action_accuracy"}
 

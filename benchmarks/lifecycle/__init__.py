@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import NonNegativeInt
 
-from memsys import Context, Memory
+from memsys import Context, Memory, Turn
 from memsys.errors import unknown_name
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Selection
 from memsys.evaluation.samples import Score
@@ -56,9 +56,9 @@ def _episode(user: str, story: Story) -> Episode:
     opening = tuple(fact.memory for fact in story.opening_facts)
     state = tuple(fact.memory for fact in current)
     steps: list[Observe | Probe] = [
-        *(Observe(turns, story.extracted(turns)) for turns in story.opening),
+        *(_observe(story, turns) for turns in story.opening),
         Probe(f"{user}/extraction", "extraction", ideal=opening, gold=story),
-        *(Observe(turns, story.extracted(turns)) for turns in story.sequel),
+        *(_observe(story, turns) for turns in story.sequel),
         Probe(f"{user}/update", "update", ideal=state, gold=story),
     ]
     for fact in current:
@@ -81,6 +81,11 @@ def _episode(user: str, story: Story) -> Episode:
         )
         steps += [recall, answer]
     return Episode(user, tuple(steps))
+
+
+def _observe(story: Story, turns: tuple[Turn, ...]) -> Observe:
+    changes = story.changes(turns)
+    return Observe(turns, tuple(change.memory for change in changes), changes)
 
 
 def _about_user(story: Story, memories: Sequence[Memory]) -> list[str]:

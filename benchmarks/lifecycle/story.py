@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from memsys import Memory, Turn
-from memsys.records import MemoryType, fresh_id
+from memsys import Change, Memory, Turn
+from memsys.records import Action, MemoryType, fresh_id
 
 from . import topics
 from .topics import Topic
@@ -43,7 +43,7 @@ class Story:
         """Values that came up in the dialogue but were never the user's."""
         self.others: dict[str, str] = {}
         """Whose each value is, for those that are another person's."""
-        self._stated: dict[str, Memory] = {}
+        self._stated: dict[str, Change] = {}
 
         *first, added, _ = self._shuffled(topics.TOPICS)
         told = [partial(self._tell, topic, implied=i % 3 == 2) for i, topic in enumerate(first)]
@@ -68,7 +68,7 @@ class Story:
         wrong = [*filter(None, [fact.old]), *self.decoys[fact.topic], *self._unused[fact.topic]]
         return sorted([fact.value, *wrong[:3]])
 
-    def extracted(self, turns: Sequence[Turn]) -> tuple[Memory, ...]:
+    def changes(self, turns: Sequence[Turn]) -> tuple[Change, ...]:
         """What the turns state, repeat, change and retract, before anything is merged."""
         return tuple(self._stated[turn.id] for turn in turns if turn.id in self._stated)
 
@@ -94,13 +94,13 @@ class Story:
         memory = Memory(
             fresh_id(turn), topic.memory.format(value), kind, topic.label, 1.0, (turn,), self._time
         )
+        stale = self._facts.get(topic)
+        self._stated[turn] = Change("modify", memory, stale.memory.id) if stale else Change("add", memory)
         self._facts[topic] = Fact(topic, value, memory, fate, old)
-        self._stated[turn] = memory
 
-    def _restate(self, fact: Fact, turn: str, **changes: Any) -> None:
-        self._stated[turn] = replace(
-            fact.memory, id=fresh_id(turn), evidence=(turn,), time=self._time, **changes
-        )
+    def _restate(self, action: Action, fact: Fact, turn: str, **fields: Any) -> None:
+        memory = replace(fact.memory, id=fresh_id(turn), evidence=(turn,), time=self._time, **fields)
+        self._stated[turn] = Change(action, memory, fact.memory.id)
 
     def _tell(self, topic: Topic, implied: bool) -> None:
         self._establish(topic, topic.implied if implied else topic.stated[0], "retention")
@@ -114,13 +114,14 @@ class Story:
     def _repeat(self, topic: Topic) -> None:
         fact = self._facts[topic]
         evidence = (*fact.memory.evidence, self._say(topic.stated[1].format(fact.value)))
-        self._restate(fact, evidence[-1])
+        self._restate("retain", fact, evidence[-1])
         self._facts[topic] = replace(fact, memory=replace(fact.memory, evidence=evidence))
 
     def _retract(self, topic: Topic) -> None:
         fact = self._facts[topic]
         turn = self._say(self._random.choice(topics.RETRACTIONS).format(topic=topic.name, value=fact.value))
-        self._restate(fact, turn, value=f"Forget this: {fact.memory.value}", label=_FORGET, type="direct")
+        request = f"Forget this: {fact.memory.value}"
+        self._restate("delete", fact, turn, value=request, label=_FORGET, type="direct")
         self._facts[topic] = replace(fact, fate="deletion")
 
     def _decoy(self, topic: Topic) -> str:

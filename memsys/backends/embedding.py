@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat
 from memsys.context import Context
 from memsys.protocols import Retriever
 from memsys.records import Memory, Turn
-from memsys.text import searchable, split, utf8_size
+from memsys.text import indexed_text, searchable, split, utf8_size
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +53,8 @@ class Embedding:
         self._indexed = False
 
     def load(self, memories: Sequence[Memory]) -> None:
-        self._chunks = [_Chunk(m, searchable(m.value, m.speaker, m.time)) for m in memories]
+        labels = getattr(self._retriever, "reads_labels", False)
+        self._chunks = [_Chunk(memory, indexed_text(memory, labels)) for memory in memories]
         self._speakers = {memory.speaker for memory in memories if memory.speaker}
         self._indexed = False
 

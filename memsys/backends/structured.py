@@ -5,16 +5,17 @@ from memsys import usage
 from memsys.context import Context
 from memsys.protocols import Extractor, Retriever, Updater
 from memsys.records import Change, Memory, Turn, fresh_id
-from memsys.text import searchable
+from memsys.text import indexed_text
 
 
 class Structured:
     """Typed facts: an extractor finds them, an updater merges them, a retriever ranks them."""
 
     def __init__(
-        self, context: Context, extractor: str = "llm", updater: str = "nli", retriever: str = "hybrid"
+        self, context: Context, extractor: str = "llm", updater: str = "auto", retriever: str = "hybrid"
     ) -> None:
         self._extractor: Extractor = context.build("extractor", extractor)
+        self._joint = getattr(self._extractor, "changes", None) if updater.lower() == "auto" else None
         self._updater: Updater = context.build("updater", updater)
         self._retriever: Retriever = context.build("retriever", retriever)
         self._all: dict[str, Memory] = {}
@@ -23,7 +24,11 @@ class Structured:
         """Every decision of the updater, in order."""
 
     def observe(self, turns: Sequence[Turn]) -> None:
-        self.update(self._extractor.extract(turns))
+        if self._joint and (changes := self._joint(turns, self.memories())) is not None:
+            for change in changes:
+                self._apply(change)
+        else:
+            self.update(self._extractor.extract(turns))
 
     def update(self, memories: Sequence[Memory]) -> None:
         # One at a time, because a session may state a fact and then change it.
@@ -45,7 +50,8 @@ class Structured:
     def recall(self, query: str, budget: int) -> list[Memory]:
         if self._indexed is None:
             self._indexed = self.memories()
-            self._retriever.index([searchable(m.value, m.speaker, m.time) for m in self._indexed])
+            labels = getattr(self._retriever, "reads_labels", False)
+            self._retriever.index([indexed_text(memory, labels) for memory in self._indexed])
         return [self._indexed[hit.position] for hit in self._retriever.search(query, budget)]
 
     def _apply(self, change: Change) -> None:

@@ -10,7 +10,7 @@ from memsys.errors import InputError
 from memsys.evaluation.manifest import Derived
 from memsys.evaluation.samples import Judgement, Sample, Score, Stage
 from memsys.judging.judge import Judge
-from memsys.records import Memory, Turn, fresh_id
+from memsys.records import Change, Memory, Turn, fresh_id
 
 Item = TypeVar("Item")
 
@@ -20,11 +20,15 @@ class Observe:
     turns: tuple[Turn, ...]
     extracted: tuple[Memory, ...] | None = None
     """What a perfect extractor finds in them, if that is known. Only a diagnosis uses it."""
+    changes: tuple[Change, ...] | None = None
+    """What a perfect memory does about them, if that is known. Only training uses it."""
 
 
 @dataclass(frozen=True)
 class Load:
     memories: tuple[Memory, ...]
+    origin: tuple[Turn, ...] = ()
+    """The conversation that they came from, if it is known. No backend sees it."""
 
 
 @dataclass(frozen=True)

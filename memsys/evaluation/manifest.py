@@ -101,15 +101,19 @@ class Manifest(BaseModel):
             )
 
     def differences(self, now: "Manifest") -> Iterator[str]:
-        yield from _differences("setting", self.settings, now.settings)
-        yield from _differences("version of", self.versions, now.versions)
-        yield from _differences("revision of", self.models, now.models)
+        yield from setting_differences("setting", self.settings, now.settings)
+        yield from setting_differences("version of", self.versions, now.versions)
+        yield from setting_differences("revision of", self.models, now.models)
         for what, before, after in (("code", self.code, now.code), ("data", self.data, now.data)):
             changed = [name for name in before | after if before.get(name) != after.get(name)]
             yield from (f"the {what} of {name} has changed" for name in changed)
 
 
-def _differences(what: str, before: Mapping[str, object], after: Mapping[str, object]) -> Iterator[str]:
+def setting_differences(
+    what: str,
+    before: Mapping[str, object],
+    after: Mapping[str, object],
+) -> Iterator[str]:
     for name in {**before, **after}:
         if before.get(name) != after.get(name):
             yield f"{what} {name} was {before.get(name)!r}, now {after.get(name)!r}"

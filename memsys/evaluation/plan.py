@@ -1,6 +1,6 @@
 """What a run is asked to do, and the tasks that this comes to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -30,6 +30,8 @@ class Plan:
     budget: int = BUDGET
     turn_cap: int | None = None
     diagnose: bool = False
+    users: Collection[str] | None = None
+    """Only these of the selected users."""
 
 
 def benchmark_specs(spec: str) -> dict[str, str]:
@@ -54,6 +56,8 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
     shortcuts = {shortcut for benchmark in benchmarks.values() for shortcut in benchmark.shortcuts()}
     matches, contests = [], {}
     for name, benchmark in benchmarks.items():
+        if plan.users is not None:
+            benchmark.episodes = [episode for episode in benchmark.episodes if episode.user in plan.users]
         episodes = [_capped(episode, plan.turn_cap) for episode in benchmark.episodes]
         systems: dict[str, System] = {}
         ladders = []

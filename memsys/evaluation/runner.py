@@ -1,5 +1,6 @@
 """Plays every system on every episode into a run folder, or what is left of that after an interruption."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -18,6 +19,7 @@ from memsys.evaluation.submissions import write_submission
 from memsys.judging.hearing import judge_run
 from memsys.reporting.files import write_reports
 from memsys.scheduler import interleave
+from memsys.training.conversations import overlap_warnings
 
 _FALSE_START_SECONDS = 5
 
@@ -28,6 +30,11 @@ def prepare(plan: Plan, context: Context) -> tuple[Manifest, list[Match], list[T
     tasks = plan_tasks(plan, matches)
     manifest = _manifest(plan, context, matches, tasks)
     manifest.benchmarks = contests
+    models = dict.fromkeys([context.model_name, *context.runtime.models])
+    for name, benchmark in {match.benchmark_name: match.benchmark for match in matches}.items():
+        for warning in overlap_warnings(models, name, benchmark.episodes):
+            logging.getLogger("memsys").warning("%s", warning)
+            manifest.notes.append(warning)
     if _to_judge(tasks, context):
         context.judge_model()  # Finds it, without loading its weights.
     elif context.has_own_judge:
@@ -89,6 +96,8 @@ def _manifest(plan: Plan, context: Context, matches: Sequence[Match], tasks: Seq
     settings["backends"] = list(plan.backends)
     settings |= settings.pop("selection")
     settings["split"] = matches[0].benchmark.split
+    if (users := settings.pop("users")) is not None:
+        settings["users"] = sorted(users)
     del settings["data"]  # The hashes say what the data is; it may move.
     settings |= {"model": context.model_name, "device": runtime.device, "dtype": runtime.dtype}
     notes = [note for match in matches for note in match.benchmark.notes]

@@ -28,6 +28,10 @@ class ChatFormat:
     def tokens(self, text: str) -> list[int]:
         return self._encode(self._defused(text), special=False)
 
+    def reply(self, text: str) -> list[int]:
+        """The tokens that a model must generate to say this and stop."""
+        return [*self.tokens(text), self._tokenizer.eos_token_id]
+
     def render(self, messages: Sequence[Message]) -> str:
         if not self._tokenizer.chat_template:
             return "".join(f"{role.title()}: {content}\n\n" for role, content in messages) + "Assistant:\n"

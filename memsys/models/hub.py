@@ -14,7 +14,7 @@ from memsys.records import fresh_id
 # Hub repositories often hold the same weights in several formats.
 _WANTED = ["*.json", "*.jinja", "*.txt", "*.model", "*model*.safetensors"]
 _UNWANTED = ["onnx/*", "openvino/*", "original/*", "coreml/*"]
-_HASHED = {".json", ".jinja", ".txt", ".model", ".safetensors", ".bin"}
+_HASHED = {".json", ".jinja", ".txt", ".model", ".safetensors", ".bin", ".npz"}
 _TOKENIZERS = ("tokenizer.json", "vocab.*", "*.model")
 
 

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
 from memsys.errors import Failure, InputError
 from memsys.models.adapters import Adapters
@@ -83,11 +83,14 @@ class LocalEngine:
     @cached_property
     def model(self) -> Any:
         """Loaded late: a run that finds all its calls in the cache needs no weights."""
-        with self._files.loading() as folder:
-            dtype = getattr(torch, self._runtime.dtype)
-            model = AutoModelForCausalLM.from_pretrained(
-                folder, dtype=dtype, device_map=self._runtime.device, trust_remote_code=False
+        dtype = getattr(torch, self._runtime.arithmetic)
+        settings = {"dtype": dtype, "device_map": self._runtime.device, "trust_remote_code": False}
+        if self._runtime.dtype == "nf4":
+            settings["quantization_config"] = BitsAndBytesConfig(
+                load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
             )
+        with self._files.loading() as folder:
+            model = AutoModelForCausalLM.from_pretrained(folder, **settings)
         if self._runtime.device == "cpu":
             tune_for_cpu(model)
         return model.eval()

@@ -1,13 +1,14 @@
 """Where models run, and which revisions of them a run has used."""
 
 from functools import cached_property
+from importlib.util import find_spec
 
 from memsys.errors import InputError, unknown_name
 from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.hub import ModelFiles, locate
 
-_DTYPES = ("auto", "float32", "float16", "bfloat16")
+_DTYPES = ("auto", "float32", "float16", "bfloat16", "nf4")
 
 
 class Runtime:
@@ -44,10 +45,17 @@ class Runtime:
 
     @cached_property
     def dtype(self) -> str:
-        """Of the language model. Half precision is many times slower on most CPUs, whatever was stored."""
+        """Of the language model's weights."""
+        if self._dtype == "nf4" and not find_spec("bitsandbytes"):
+            raise InputError("--dtype nf4 needs bitsandbytes. Install it with: pip install 'memsys[4bit]'")
+        return self._dtype if self._dtype == "nf4" else self.arithmetic
+
+    @cached_property
+    def arithmetic(self) -> str:
+        """Half precision is many times slower on most CPUs, whatever was stored."""
         import torch
 
-        if self._dtype != "auto":
+        if self._dtype not in ("auto", "nf4"):
             return self._dtype
         if self.on_gpu:
             return "bfloat16" if torch.cuda.get_device_capability(self.device)[0] >= 8 else "float16"

@@ -5,7 +5,7 @@ import json
 import pytest
 import torch
 import transformers
-from helpers import MINILM, TINY_MODEL
+from helpers import FAMILIES, MINILM, TINY_MODEL
 from peft import LoraConfig, PeftModel, get_peft_model
 
 from memsys import Context, Failure, InputError, Message
@@ -18,41 +18,6 @@ QUESTIONS = ["Hi", "What is the capital of France?", "Name a colour. " * 6, "Hi"
 OPTIONS = ("Paris", "It is a rather long answer, this one.", "红色")
 SCORES = [ScoreRequest((SYSTEM, Message("user", q)), OPTIONS[: i % 3 + 1]) for i, q in enumerate(QUESTIONS)]
 GENERATIONS = [GenerateRequest((SYSTEM, Message("user", q)), 4 + i) for i, q in enumerate(QUESTIONS)]
-
-SIZE = {
-    "hidden_size": 32,
-    "intermediate_size": 64,
-    "num_hidden_layers": 2,
-    "num_attention_heads": 4,
-    "num_key_value_heads": 2,
-    "head_dim": 8,
-}
-FAMILIES = {
-    "llama": SIZE,
-    "qwen3": SIZE,
-    "gpt2": {"n_embd": 32, "n_layer": 2, "n_head": 2},
-    "mistral": SIZE | {"sliding_window": 16},
-    "gemma3_text": SIZE | {"sliding_window": 16},
-    "lfm2": SIZE | {"layer_types": ["conv", "full_attention"]},
-}
-
-
-@pytest.fixture(scope="module")
-def random_model(tmp_path_factory):
-    tokenizer = transformers.AutoTokenizer.from_pretrained(Context().runtime.files(TINY_MODEL).folder)
-
-    def make(family="llama", seed=0):
-        folder = tmp_path_factory.mktemp(family)
-        ids = {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 2}
-        config = transformers.AutoConfig.for_model(
-            family, vocab_size=len(tokenizer) + 64, initializer_range=0.3, **ids, **FAMILIES[family]
-        )
-        torch.manual_seed(seed)
-        transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
-        return str(folder)
-
-    return make
 
 
 def engine_of(name, **settings):

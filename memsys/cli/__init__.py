@@ -1,23 +1,38 @@
 """The command line. Anything slow to import is imported by the command that needs it."""
 
-import errno
 import inspect
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Annotated, NoReturn, get_args
+from typing import Annotated, get_args
 
 import typer
 
 from memsys import registry
+from memsys.cli import training
+from memsys.cli.options import (
+    BatchSize,
+    BenchmarkName,
+    Budget,
+    Data,
+    Device,
+    Dtype,
+    JudgeModel,
+    Limit,
+    Model,
+    NewFolder,
+    NoCache,
+    OneStage,
+    Seed,
+    Split,
+    TurnCap,
+    leave,
+    resumable,
+)
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import BACKENDS, BUDGET, Plan
-from memsys.evaluation.samples import Stage
 from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.reporting.summary import show_run
@@ -32,41 +47,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-BenchmarkName = Annotated[str, typer.Argument(metavar="BENCHMARK", help="See `memsys list`.")]
-Data = Annotated[
-    Path | None,
-    typer.Option(envvar="MEMSYS_DATA", metavar="DIR", help="The data folder. Without one, it is downloaded."),
-]
-Split = Annotated[str | None, typer.Option(metavar="NAME", help="Default: dev; for personamem, 32k.")]
-NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached model calls.")]
-NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]
-Model = Annotated[
-    str | None,
-    typer.Option(metavar="ID", help="Language model: hub id[@revision] or folder. Default: by device."),
-]
-JudgeModel = Annotated[
-    str | None,
-    typer.Option(
-        "--judge", metavar="ID", help="The judge's model. Default: --model, where a judge is needed."
-    ),
-]
-Limit = Annotated[
-    int | None,
-    typer.Option(min=1, metavar="N", help="A seeded sample of N users; for some benchmarks, N questions."),
-]
-Seed = Annotated[
-    int | None, typer.Option(metavar="N", help="For sampling, synthetic data and resampling. Default: 0.")
-]
-OneStage = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Score this stage alone.")]
-Budget = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help=f"Tokens of memory for the reader. Default: {BUDGET}.")
-]
-TurnCap = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Cut each turn to N characters, to save time.")
-]
-Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, cuda:N, mps or cpu.")]
-Dtype = Annotated[str, typer.Option(metavar="NAME", help="auto, float32, float16 or bfloat16.")]
-BatchSize = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: 64 on CUDA, else 16.")]
+app.add_typer(training.train, name="train")
+app.command(epilog="Example: memsys label chats.jsonl --out labelled.jsonl")(training.label)
+app.command(epilog="Example: memsys export runs/tuned --out models/merged")(training.export)
 
 
 @app.command(epilog="Example: memsys demo --out runs/demo")
@@ -120,7 +103,7 @@ def run(
     flags = {"backends": backend or None, "models": model, "budgets": budget, "seeds": seed}
     flags |= {"judge": judge, "split": split, "limit": limit, "stage": stage, "turn_cap": turn_cap}
     grid = read_grid(Path(benchmark), {key: value for key, value in flags.items() if value is not None})
-    with _resumable(out):
+    with resumable(out):
         finished = run_experiment(grid, data, new_context, not no_cache, out)
     show_run(finished, out)
 
@@ -175,7 +158,7 @@ def judge_again(
     new_context = partial(
         Context, judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
     )
-    with _resumable(folder):
+    with resumable(folder):
         judged = again.judge_again(folder, data, new_context)
     show_run(judged, folder)
 
@@ -204,7 +187,7 @@ def check_judge(
     from memsys.judging import checks
 
     context = Context(judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache)
-    with _resumable(out):
+    with resumable(out):
         checked = checks.check_judge(
             check or checks.CHECKS, Selection(data, split, limit, seed or 0), context, out
         )
@@ -286,7 +269,7 @@ def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete all cached
 def _run(plan: Plan, context: Context, out: Path) -> None:
     from memsys.evaluation import runner
 
-    with _resumable(out):
+    with resumable(out):
         finished = runner.run(plan, context, out)
     show_run(finished, out)
 
@@ -295,28 +278,8 @@ def _new_folder(kind: str) -> Path:
     return Path(f"runs/{kind}-{datetime.now():%Y%m%d-%H%M%S}")
 
 
-@contextmanager
-def _resumable(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        _exit(1, f"Interrupted. The same command with --out {out} resumes the run.")
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        _exit(
-            1,
-            f"Cannot write: {error.strerror}. Make room; the same command with --out {out} resumes the run.",
-        )
-
-
-def _exit(status: int, message: str) -> NoReturn:
-    print(f"memsys: {printable(message)}", file=sys.stderr)
-    sys.exit(status)
-
-
 def main() -> None:
     try:
         app(prog_name="memsys")
     except InputError as error:
-        _exit(2, str(error))
+        leave(2, str(error))

@@ -1,0 +1,116 @@
+"""What `memsys train extractor` wrote: a picker chooses passages, and a tuned model words the memories."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pydantic import PositiveInt
+
+from memsys import Change, Context, Failure, Memory, Turn, usage
+from memsys.cues import outside_fiction
+from memsys.grounding import supporting
+from memsys.records import fresh_id
+from memsys.scheduler import gather
+from memsys.training.card import model_folder
+
+from .. import labels
+from ..updaters import repeated
+from . import glossary, prompts
+from .passages import ENDS, Passage, passages
+from .picker import Picker, Role
+
+_MIN_COSINE = 0.25  # Lower than for a prompted model, which has examples to echo.
+
+
+class _Parts:
+    def __init__(self, context: Context, folder: Path) -> None:
+        folder, recipe = model_folder(folder, "extractor")
+        base = recipe.needs.get("base")  # An export has none: its adapter is merged.
+        self.adapter = context.adapter(str(folder)) if base else None
+        self.model = context.language_model(base.located(context.runtime) if base else str(folder))
+        embedder = context.embedder(recipe.needs["embedder"].located(context.runtime))
+        self.picker = Picker(folder, embedder)
+        self.english = glossary.Glossary(folder, embedder).english if recipe.gloss else str
+
+
+class TrainedExtractor:
+    def __init__(
+        self, context: Context, folder: Path, ends: PositiveInt = ENDS, max_tokens: PositiveInt = 160
+    ) -> None:
+        self._context = context
+        self._parts = context.shared(_Parts, folder)
+        self._ends = ends
+        self._max_tokens = max_tokens
+
+    def extract(self, turns: Sequence[Turn]) -> list[Memory]:
+        picker, found = self._parts.picker, passages(turns, self._ends)
+        role: Role = "first" if "first" in picker.heads else "new"
+        jobs = [partial(self._changes, found[position]) for position in picker.pick(role, found, ())]
+        return [change.memory for changes in gather(jobs) for change in changes]
+
+    def changes(self, turns: Sequence[Turn], current: Sequence[Memory]) -> list[Change] | None:
+        picker = self._parts.picker
+        if not current or "revision" not in picker.heads:
+            return None
+        found = passages(turns, self._ends)
+        targets = {n: picker.target(found[n], current) for n in picker.pick("revision", found, current)}
+        new = picker.pick("new" if "new" in picker.heads else "first", found, current, taken=targets)
+        jobs = [partial(self._changes, found[n], targets.get(n)) for n in sorted([*targets, *new])]
+        return _consistent([change for changes in gather(jobs) for change in changes], current)
+
+    def _changes(self, passage: Passage, old: Memory | None = None) -> list[Change]:
+        parts = self._parts
+        try:
+            reply = parts.model.generate(
+                prompts.prompt(parts.english(passage.text), old), self._max_tokens, adapter=parts.adapter
+            )
+        except Failure as failure:
+            usage.report(failure)
+            return []
+        if old and reply.strip() == prompts.FORGET:
+            request = _memory(passage, prompts.Line(passage.text, labels.FORGET, "direct"))
+            return [Change("delete", request, old.id)]
+        lines, malformed = prompts.parse(reply)
+        if malformed:
+            usage.report(Failure("bad_output", "The tuned model wrote a line that is not in its format."))
+        memories = [_memory(passage, line) for line in lines if self._is_supported(line, passage, old)]
+        return [
+            Change("modify", memory, old.id) if old and not position else Change("add", memory)
+            for position, memory in enumerate(memories)
+        ]
+
+    def _is_supported(self, line: prompts.Line, passage: Passage, old: Memory | None) -> bool:
+        real = outside_fiction(passage.turn.text)
+        is_mixed = labels.is_biographical(line.label) and real != passage.turn.text
+        sources = [real] if is_mixed else [passage.text, *([old.value] if old else [])]
+        if supporting(self._context, line.value, sources, (), min_cosine=_MIN_COSINE) is None:
+            usage.count("unsupported_memory")
+            return False
+        return True
+
+
+def _memory(passage: Passage, line: prompts.Line) -> Memory:
+    turn = passage.turn
+    key = fresh_id(turn.id, line.value)
+    return Memory(key, line.value, line.type, line.label, None, (turn.id,), turn.time, turn.speaker)
+
+
+def _consistent(changes: Sequence[Change], current: Sequence[Memory]) -> list[Change]:
+    """The changes were decided side by side. Put in order, each acts on what the earlier ones have left."""
+    held = {memory.id: memory for memory in current}
+    successors: dict[str | None, str] = {}
+    ordered = []
+    for change in changes:
+        new, target = change.memory, successors.get(change.target, change.target)
+        if change.action == "delete":
+            if held.pop(target or "", None):
+                ordered.append(Change("delete", new, target))
+        elif (repeat := repeated(new, list(held.values()))) and (repeat.target == target or not target):
+            ordered.append(repeat)
+        elif change.target and held.pop(target or "", None):
+            held[new.id], successors[change.target] = new, new.id
+            ordered.append(Change("modify", new, target))
+        else:
+            held[new.id] = new
+            ordered.append(Change("add", new))
+    return ordered

@@ -1,0 +1,48 @@
+"""Finds the passage that each gold memory of a lesson rests on."""
+
+from dataclasses import dataclass, field, replace
+
+from memsys import Change, Memory
+from memsys.models.encoders import Embedder
+from memsys.training.examples import Lesson
+
+from ..labels import FORGET
+from .passages import ENDS, Passage, passages
+
+# With a lower cosine the memory is not in the passage, and to learn it would be to learn to invent.
+_MIN_CITED, _MIN_UNCITED = 0.15, 0.3
+
+
+@dataclass
+class Aligned:
+    user: str
+    passages: list[Passage]
+    held: tuple[Memory, ...]
+    new: dict[int, list[Memory]] = field(default_factory=dict)
+    """By the position of their passage."""
+    revisions: list[tuple[int, Memory, Change]] = field(default_factory=list)
+    """A passage's position, the memory that it ends, and how."""
+    unplaced: int = 0
+
+
+def align(lesson: Lesson, embedder: Embedder) -> Aligned:
+    aligned = Aligned(lesson.user, passages(lesson.turns, ENDS), lesson.held)
+    held = {memory.id: memory for memory in lesson.held}
+    changes = [change for change in lesson.changes if change.action != "retain"]
+    texts = [passage.text for passage in aligned.passages]
+    for change, cosines in zip(
+        changes, embedder.similarity([c.memory.value for c in changes], texts), strict=True
+    ):
+        cited = [n for n, passage in enumerate(aligned.passages) if passage.turn.id in change.memory.evidence]
+        best = max(cited or range(len(texts)), key=lambda n: cosines[n], default=None)
+        old = held.get(change.target or "")
+        if best is None or cosines[best] < (_MIN_CITED if cited else _MIN_UNCITED):
+            aligned.unplaced += 1
+        elif old:
+            aligned.revisions.append((best, old, change))
+        elif change.action == "delete":  # Of what these very turns said: an updater can act on it.
+            request = replace(change.memory, label=FORGET)
+            aligned.new.setdefault(best, []).append(request)
+        else:
+            aligned.new.setdefault(best, []).append(change.memory)
+    return aligned

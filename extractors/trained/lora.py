@@ -1,0 +1,79 @@
+"""A LoRA adapter as the training loop takes it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
+from safetensors.torch import save
+
+from memsys.files import replacing
+from memsys.training.card import Pinned
+from memsys.training.workshop import Student
+
+_IGNORED = -100
+
+
+class Example(NamedTuple):
+    prompt: list[int]
+    answer: list[int]
+
+
+class LoraStudent(Student):
+    def __init__(
+        self,
+        model: Any,
+        base: Pinned,
+        examples: Sequence[Example],
+        rank: int,
+        checkpointing: bool,
+        folder: Path,
+    ) -> None:
+        super().__init__()
+        if checkpointing:
+            model.gradient_checkpointing_enable({"use_reentrant": False})
+        self.model = get_peft_model(
+            model, LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, target_modules="all-linear")
+        )
+        self.lengths = [len(prompt) + len(answer) for prompt, answer in examples]
+        self._base, self._examples, self._folder = base, examples, folder
+
+    def forward(self, examples: Sequence[int]) -> torch.Tensor:
+        """The loss is on the answers only. Padding is on the left, so that only the end needs logits."""
+        batch = [self._examples[example] for example in examples]
+        inputs = [[*prompt, *answer[:-1]] for prompt, answer in batch]
+        mask = self._padded([[1] * len(row) for row in inputs], 0)
+        answers = self._padded([answer for _, answer in batch], _IGNORED)
+        logits = self.model(
+            input_ids=self._padded(inputs, 0),
+            attention_mask=mask,
+            position_ids=(mask.cumsum(dim=1) - 1).clamp(min=0),
+            logits_to_keep=answers.shape[1],
+            use_cache=False,
+        ).logits[:, -answers.shape[1] :]
+        losses = torch.nn.functional.cross_entropy(
+            logits.flatten(0, 1).float(), answers.flatten(), ignore_index=_IGNORED, reduction="none"
+        )
+        # Each example counts alike, so that it makes no difference how processes share a batch.
+        return (losses.view_as(answers).sum(dim=1) / (answers != _IGNORED).sum(dim=1)).mean()
+
+    def _padded(self, rows: Sequence[list[int]], padding: int) -> torch.Tensor:
+        width = max(map(len, rows))
+        return torch.tensor([[padding] * (width - len(row)) + row for row in rows], device=self.model.device)
+
+    def save(self) -> None:
+        """PEFT's layout, with the base model's own name in place of this machine's cache folder."""
+        config: Any = self.model.peft_config["default"]
+        revision = None if Path(self._base.name).is_absolute() else self._base.revision
+        config = replace(
+            config, base_model_name_or_path=self._base.name, revision=revision, inference_mode=True
+        )
+        config.target_modules = sorted(config.target_modules)
+        config.save_pretrained(str(self._folder))
+        weights = get_peft_model_state_dict(self.model, save_embedding_layers=False)
+        with replacing(self._folder / "adapter_model.safetensors") as file:
+            file.write(
+                save({name: weight.cpu().contiguous() for name, weight in weights.items()}, {"format": "pt"})
+            )

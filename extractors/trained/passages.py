@@ -1,0 +1,30 @@
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memsys import Turn, usage
+from memsys.text import split, utf8_size
+
+ENDS = 2
+
+_BYTES = 320
+
+
+class Passage(NamedTuple):
+    turn: Turn
+    text: str
+
+
+def passages(turns: Iterable[Turn], ends: int) -> list[Passage]:
+    """What the user wrote, in short pieces. Of a long turn, only `ends` pieces at each end are read:
+    its middle is nearly always pasted text or code. Words that are repeated count once."""
+    found: dict[tuple[str | None, str], Passage] = {}
+    for turn in turns:
+        if turn.role != "user" or not (text := " ".join(turn.text.split())):
+            continue
+        pieces = split(text, _BYTES, utf8_size)
+        if len(pieces) > 2 * ends:
+            usage.count("middle_of_long_turn_unread")
+            del pieces[ends:-ends]
+        for piece in map(str.strip, pieces):
+            found.setdefault((turn.speaker, piece), Passage(turn, piece))
+    return list(found.values())

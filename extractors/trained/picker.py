@@ -1,0 +1,148 @@
+"""Chooses the passages that the language model reads. It never sees where in a dialogue one stands."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from memsys import Memory
+from memsys.models.encoders import Embedder
+from memsys.text import terms, utf8_size
+
+from ..rules import FIRST_PERSON, QUESTION_MARKS
+from .alignment import Aligned
+from .arrays import read_arrays, write_arrays
+from .passages import Passage
+
+FILE = "picker.npz"
+
+Role = Literal["first", "new", "revision"]
+"""A memory when none is held yet, one more beside those held, or the end of a held one."""
+
+_GRAMS = HashingVectorizer(
+    analyzer="char_wb", ngram_range=(1, 4), n_features=2**15, alternate_sign=False, binary=True
+)
+_FOLDS = 5
+_MISSED = 0.02  # The share of the right passages that may fall below the floor.
+_FLOOR_RANGE = (0.01, 0.3)
+_REPEAT = 0.85  # The cosine from which a passage says the same as a better one.
+_WORD_WEIGHT = 0.5
+
+
+class Head(NamedTuple):
+    """A logistic regression, and how many of its best passages to take."""
+
+    weights: Any
+    bias: float
+    floor: float
+    """No passage with a lower probability is taken."""
+    least: float
+    slope: float
+    """The count is `least + slope * (the sum of the probabilities)`."""
+
+
+class Picker:
+    def __init__(self, folder: Path, embedder: Embedder) -> None:
+        stored = read_arrays(folder / FILE)
+        self._embedder = embedder
+        self.heads: dict[Role, Head] = {
+            role: Head(*(stored[f"{role}_{field}"] for field in Head._fields))
+            for role in get_args(Role)
+            if f"{role}_weights" in stored
+        }
+
+    def pick(
+        self, role: Role, passages: Sequence[Passage], held: Sequence[Memory], taken: Collection[int] = ()
+    ) -> list[int]:
+        """Positions, in the order in which they were said."""
+        if not passages or not (head := self.heads.get(role)):
+            return []
+        chances = expit(_features(self._embedder, passages, held) @ head.weights + head.bias)
+        count = max(1, round(float(head.least + head.slope * chances.sum())))
+        vectors = self._embedder.queries([passage.text for passage in passages])
+        picked: list[int] = []
+        for position in np.argsort(-chances, kind="stable").tolist():
+            if len(picked) == count or chances[position] < head.floor:
+                break
+            rivals = [one for one in picked if passages[one].turn.speaker == passages[position].turn.speaker]
+            if position not in taken and not (vectors[rivals] @ vectors[position] >= _REPEAT).any():
+                picked.append(position)
+        return sorted(picked)
+
+    def target(self, passage: Passage, held: Sequence[Memory]) -> Memory | None:
+        """The memory that a passage is most about. Nobody's words end a memory of another speaker."""
+        own = [memory for memory in held if memory.speaker in (None, passage.turn.speaker)]
+        said = set(terms(passage.text))
+        shares = [len(said & (words := set(terms(m.value)))) / max(1, len(words)) for m in own]
+        cosines = self._embedder.similarity([passage.text], [memory.value for memory in own])[0]
+        return own[(cosines + _WORD_WEIGHT * np.array(shares)).argmax()] if own else None
+
+
+def write_picker(folder: Path, embedder: Embedder, lessons: Sequence[Aligned]) -> None:
+    first = [lesson for lesson in lessons if lesson.passages and not lesson.held]
+    later = [lesson for lesson in lessons if lesson.passages and lesson.held]
+    wanted: dict[Role, list[tuple[Aligned, Collection[int]]]] = {
+        "first": [(lesson, lesson.new.keys()) for lesson in first],
+        "new": [(lesson, lesson.new.keys()) for lesson in later],
+        "revision": [(lesson, {position for position, _, _ in lesson.revisions}) for lesson in later],
+    }
+    arrays = {
+        f"{role}_{field}": value
+        for role, own in wanted.items()
+        if any(positions for _, positions in own)
+        for field, value in _fit(embedder, own)._asdict().items()
+    }
+    write_arrays(folder / FILE, arrays)
+
+
+def _fit(embedder: Embedder, wanted: Sequence[tuple[Aligned, Collection[int]]]) -> Head:
+    rows = sparse.vstack([_features(embedder, one.passages, one.held) for one, _ in wanted], "csr")
+    right = np.array([n in positions for one, positions in wanted for n in range(len(one.passages))])
+    lesson = np.repeat(np.arange(len(wanted)), [len(one.passages) for one, _ in wanted])
+    # The count and the floor are set on probabilities from regressions that have not seen the lesson.
+    chances = np.zeros(len(right))
+    for fold in range(_FOLDS):
+        unseen = lesson % _FOLDS == fold
+        weights, bias = _regression(rows[~unseen], right[~unseen])
+        chances[unseen] = expit(rows[unseen] @ weights + bias)
+    sums, counts = np.bincount(lesson, chances), np.bincount(lesson, right)
+    line = LinearRegression(positive=True).fit(sums[counts > 0, None], counts[counts > 0])
+    floor = np.clip(np.quantile(chances[right], _MISSED), *_FLOOR_RANGE)
+    return Head(*_regression(rows, right), floor, line.intercept_, line.coef_[0])
+
+
+def _regression(rows: Any, right: Any) -> tuple[Any, float]:
+    if len(set(right)) < 2:  # Nothing to tell apart: every passage gets the same, smoothed, odds.
+        return np.zeros(rows.shape[1]), float(np.log((right.sum() + 1) / ((~right).sum() + 1)))
+    fitted = LogisticRegression(solver="liblinear", random_state=0).fit(rows, right)
+    return fitted.coef_[0], fitted.intercept_[0]
+
+
+def _features(embedder: Embedder, passages: Sequence[Passage], held: Sequence[Memory]) -> Any:
+    """The factors set how much each group is regularised. They were chosen on AlpsBench's training users."""
+    texts = [passage.text for passage in passages]
+    vectors = embedder.queries(texts)
+    to_others = vectors @ vectors.T
+    np.fill_diagonal(to_others, 0)
+    to_held = embedder.similarity(texts, [memory.value for memory in held]).max(axis=1, initial=0)
+    sizes = np.log([utf8_size(text) for text in texts])
+    plain = np.column_stack(
+        [
+            sizes / 2,
+            (sizes - sizes.mean()) / 2,
+            (np.log([utf8_size(passage.turn.text) for passage in passages]) - sizes) / 2,
+            np.full(len(texts), np.log(len(texts)) / 2),
+            [bool(FIRST_PERSON.search(text)) for text in texts],
+            [text.endswith(QUESTION_MARKS) for text in texts],
+            2 * to_others.sum(axis=1) / max(1, len(texts) - 1),
+            2 * to_others.max(axis=1),
+            2 * to_held,
+            2 * (to_held - to_held.max()),
+        ]
+    )
+    return sparse.hstack([vectors, plain, 1.5 * _GRAMS.transform(texts)], "csr")

@@ -1,0 +1,70 @@
+"""What the commands share: their flags, and how they stop."""
+
+import errno
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from memsys.evaluation.plan import BUDGET
+from memsys.evaluation.samples import Stage
+from memsys.reporting.terminal import printable
+
+BenchmarkName = Annotated[str, typer.Argument(metavar="BENCHMARK", help="See `memsys list`.")]
+Data = Annotated[
+    Path | None,
+    typer.Option(envvar="MEMSYS_DATA", metavar="DIR", help="The data folder. Without one, it is downloaded."),
+]
+Split = Annotated[str | None, typer.Option(metavar="NAME", help="Default: dev; for personamem, 32k.")]
+NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached model calls.")]
+NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]
+Model = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="Language model: hub id[@revision] or folder. Default: by device."),
+]
+JudgeModel = Annotated[
+    str | None,
+    typer.Option(
+        "--judge", metavar="ID", help="The judge's model. Default: --model, where a judge is needed."
+    ),
+]
+Limit = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="A seeded sample of N users; for some benchmarks, N questions."),
+]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="For sampling, synthetic data and resampling. Default: 0.")
+]
+OneStage = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Score this stage alone.")]
+Budget = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help=f"Tokens of memory for the reader. Default: {BUDGET}.")
+]
+TurnCap = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Cut each turn to N characters, to save time.")
+]
+Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, cuda:N, mps or cpu.")]
+Dtype = Annotated[str, typer.Option(metavar="NAME", help="auto, float32, float16, bfloat16 or nf4 (4 bits).")]
+BatchSize = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: 64 on CUDA, else 16.")]
+
+
+@contextmanager
+def resumable(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        leave(1, f"Interrupted. The same command with --out {out} resumes the run.")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        leave(
+            1,
+            f"Cannot write: {error.strerror}. Make room; the same command with --out {out} resumes the run.",
+        )
+
+
+def leave(status: int, message: str) -> NoReturn:
+    print(f"memsys: {printable(message)}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,148 @@
+"""The commands that train a model, label data for it, and export it."""
+
+import pkgutil
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from memsys.cli.options import BatchSize, Data, Device, Dtype, Limit, Model, NoCache, Seed, Split, resumable
+from memsys.context import Context
+from memsys.evaluation.benchmark import Selection
+from memsys.models import defaults
+from memsys.reporting.terminal import show
+
+if TYPE_CHECKING:
+    from memsys.training.job import Job
+
+train = typer.Typer(
+    help="Fine-tune an extractor or a retriever, and measure the gain.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Sources = Annotated[
+    list[str], typer.Argument(metavar="SOURCE...", help="Benchmarks, and labelled .jsonl files of your own.")
+]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The trained folder. The same command resumes it.")]
+Baselines = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--baseline", metavar="SPEC", help="What to compare with; repeatable. Default: it, untuned."
+    ),
+]
+Epochs = Annotated[int, typer.Option(min=1, metavar="N", help="The best by validation score is kept.")]
+LearningRate = Annotated[float, typer.Option(min=1e-9, max=1, metavar="X", help="At its peak.")]
+StepSize = Annotated[int, typer.Option("--batch-size", min=1, metavar="N", help="Examples in one step.")]
+
+
+@train.command(
+    epilog="Example: memsys train extractor alpsbench/extraction alpsbench/update --out runs/tuned"
+)
+def extractor(
+    sources: Sources,
+    out: Out,
+    model: Model = None,
+    data: Data = None,
+    split: Split = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    baselines: Baselines = None,
+    epochs: Epochs = 2,
+    learning_rate: LearningRate = 6e-4,
+    batch_size: StepSize = 8,
+    rank: Annotated[int, typer.Option(min=1, metavar="N", help="Of the LoRA adapter.")] = 16,
+    gradient_checkpointing: Annotated[
+        bool | None, typer.Option(help="Less memory, more time. Default: on a GPU only.")
+    ] = None,
+    gloss: Annotated[
+        bool,
+        typer.Option("--gloss", help="For a model that reads only English: gloss other languages for it."),
+    ] = False,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    no_cache: NoCache = False,
+) -> None:
+    """Train a LoRA adapter to extract and update memories."""
+    from memsys.training.job import Job
+    from memsys.training.workshop import Schedule, own_device
+
+    selection = Selection(data, split, limit, seed or 0)
+    schedule = Schedule(epochs, learning_rate, batch_size)
+    options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing, "gloss": gloss}
+    job = Job("extractor", sources, selection, schedule, model, baselines or (), options)
+    _train(job, partial(Context, model, device=own_device(device), dtype=dtype, cache=not no_cache), out)
+
+
+@train.command(epilog="Example: memsys train retriever alpsbench/retrieval --out runs/tuned-retriever")
+def retriever(
+    sources: Sources,
+    out: Out,
+    model: Annotated[str, typer.Option(metavar="ID", help="The embedder.")] = defaults.EMBEDDER,
+    reranker: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help=f"Also tune this cross-encoder, such as {defaults.RERANKER}."),
+    ] = None,
+    data: Data = None,
+    split: Split = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    baselines: Baselines = None,
+    epochs: Epochs = 2,
+    learning_rate: LearningRate = 3e-5,
+    batch_size: StepSize = 16,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    no_cache: NoCache = False,
+) -> None:
+    """Tune an embedder, and on request a reranker, with hard negatives."""
+    from memsys.training.job import Job
+    from memsys.training.workshop import Schedule, own_device
+
+    selection = Selection(data, split, limit, seed or 0)
+    schedule = Schedule(epochs, learning_rate, batch_size)
+    job = Job("retriever", sources, selection, schedule, model, baselines or (), {"reranker": reranker})
+    _train(job, partial(Context, device=own_device(device), dtype=dtype, cache=not no_cache), out)
+
+
+def _train(job: "Job", new_context: Callable[..., Context], out: Path) -> None:
+    from memsys.reporting.training import show_training
+    from memsys.training.job import train
+
+    with resumable(out):
+        outcome = train(job, partial(new_context, seed=job.selection.seed), out)
+    if outcome:
+        show_training(outcome, out)
+
+
+def label(
+    chats: Annotated[
+        Path, typer.Argument(metavar="CHATS", help="A .jsonl file with `messages` in each row.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A new file, to correct and then train on.")],
+    teacher: Annotated[
+        str | None, typer.Option("--teacher", "--model", metavar="ID", help="Default: the default --model.")
+    ] = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    batch_size: BatchSize = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Have a larger model label your chats for `memsys train extractor`."""
+    from memsys.training.teacher import label_chats
+
+    context = Context(teacher, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache)
+    with resumable(out):
+        show([], label_chats(chats, context, out))
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="From `memsys train extractor`.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")],
+) -> None:
+    """Merge a trained extractor into its base model, for an inference server."""
+    with resumable(out):
+        pkgutil.resolve_name("memsys.extractors.trained.export:export_merged")(folder, out)
+    show([], [f"Wrote {out}. Use it with: --backend structured:extractor={out}"])

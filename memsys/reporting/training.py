@@ -1,0 +1,47 @@
+"""What `memsys train` prints when it is done."""
+
+from pathlib import Path
+
+from memsys.reporting.figures import gap, number
+from memsys.reporting.tables import Table, incidents, score_tables
+from memsys.reporting.terminal import show
+from memsys.training.job import Outcome
+from memsys.training.scoring import Gain
+
+
+def show_training(outcome: Outcome, out: Path) -> None:
+    for findings in outcome.runs:
+        tables = score_tables(findings.results, {}, all_groups=False)
+        show(tables, [*findings.notes, *incidents(findings.run.samples), ""])
+    epochs = [
+        [name, str(count), number(epoch.loss), number(epoch.validation)]
+        for name, own in outcome.card.epochs.items()
+        for count, epoch in enumerate(own, 1)
+    ]
+    columns = ["source", "metric", "baseline", "before", "after", "gain", "verdict", "users"]
+    show(
+        [
+            Table("training", ["model", "epoch", "loss", "validation"], epochs, " ".join(outcome.card.notes)),
+            Table(
+                "before and after, on users who were kept out of training and validation",
+                columns,
+                [_row(gain) for gain in outcome.gains],
+                "Brackets hold 95% intervals of the paired difference.",
+            ),
+        ],
+        [f"Reports: {out / 'evaluation'}", f"Use it with: --backend {outcome.spec}"],
+    )
+
+
+def _row(gain: Gain) -> list[str]:
+    standing, difference = gain.standing, gain.difference
+    scores = (standing.scores[name].value or 0.0 for name in (difference.other, difference.system))
+    return [
+        gain.source if gain.source.startswith(standing.title) else f"{gain.source}: {standing.stage}",
+        standing.metric,
+        difference.other,
+        *(number(score, standing.top) for score in scores),
+        gap(difference, standing.top),
+        difference.outcome,
+        f"{difference.users:,}",
+    ]

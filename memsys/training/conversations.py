@@ -1,0 +1,45 @@
+"""Recognising a user or a conversation again, whatever id a data set gives it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from memsys.evaluation.benchmark import Episode, Load, Observe
+from memsys.files import read_text
+from memsys.records import Turn, fresh_id
+
+TRAINED_ON = "trained_on.txt"
+
+# Copies of a conversation may go on differently, and strangers may open with the same greeting.
+_OPENING = 500
+_SHORTEST = 60
+
+
+def marks(benchmark: str, episode: Episode) -> set[str]:
+    """Hashes of the user's id and of each conversation's opening. Related episodes share at least one."""
+    family = benchmark.partition("/")[0]
+    openings = (_opening(turns) for turns in _conversations(episode))
+    return {fresh_id(family, episode.user), *(fresh_id(text) for text in openings if len(text) >= _SHORTEST)}
+
+
+def _conversations(episode: Episode) -> Iterator[Sequence[Turn]]:
+    for step in episode.steps:
+        if isinstance(step, Observe):
+            yield step.turns
+        elif isinstance(step, Load):
+            yield step.origin
+
+
+def _opening(turns: Sequence[Turn]) -> str:
+    return " ".join(word for turn in turns[:_OPENING] for word in turn.text.casefold().split())[:_OPENING]
+
+
+def overlap_warnings(models: Iterable[str], benchmark: str, episodes: Sequence[Episode]) -> Iterator[str]:
+    """One for each of the models that was trained or tuned on some of the episodes."""
+    for name in models:
+        if (record := Path(name).expanduser() / TRAINED_ON).is_file():
+            seen = set(read_text(record).split())
+            if users := {episode.user for episode in episodes if marks(benchmark, episode) & seen}:
+                yield (
+                    f"Not a fair score: {name} was trained on the conversations of {len(users):,} of the "
+                    f"{len({episode.user for episode in episodes}):,} users of {benchmark} here."
+                )

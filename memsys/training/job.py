@@ -1,0 +1,184 @@
+"""`memsys train`: check everything, train or go on training, and measure the result."""
+
+import pkgutil
+import shutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from memsys.analysis.findings import Findings
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.evaluation.benchmark import Episode, Selection
+from memsys.evaluation.folder import RunFolder
+from memsys.evaluation.manifest import hardware, setting_differences, versions
+from memsys.evaluation.samples import Stage
+from memsys.evaluation.systems import build_system
+from memsys.files import write_atomically
+from memsys.models import defaults
+from memsys.training import examples, scoring
+from memsys.training.card import Card, Kind, Pinned, Recipe
+from memsys.training.conversations import TRAINED_ON, marks
+from memsys.training.sources import Source, read_sources
+from memsys.training.workshop import Schedule, Workshop, start_processes
+
+
+class Trainer(Protocol):
+    """Constructed as `Class(context, base, examples, **options)`, which refuses what it cannot learn from."""
+
+    recipe: Recipe
+    notes: list[str]
+    untuned: str
+    """The SPEC of the backend as it is before training."""
+
+    def train(self, workshop: Workshop, schedule: Schedule) -> None: ...
+
+
+class _Subject(NamedTuple):
+    trainer: str
+    examples: Callable[[Iterable[Episode]], Iterator[Any]]
+    stages: tuple[Stage, ...]
+    spec: str
+
+
+_SUBJECTS: dict[Kind, _Subject] = {
+    "extractor": _Subject(
+        "memsys.extractors.trained.trainer:ExtractorTrainer",
+        examples.lessons,
+        ("extraction", "update"),
+        "structured:extractor={}",
+    ),
+    "retriever": _Subject(
+        "memsys.retrievers.trainer:RetrieverTrainer",
+        examples.searches,
+        ("retrieval",),
+        "embedding:retriever={}",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    kind: Kind
+    sources: Sequence[str]
+    selection: Selection
+    schedule: Schedule
+    model: str | None = None
+    baselines: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    card: Card
+    spec: str
+    runs: list[Findings]
+    gains: list[scoring.Gain]
+
+
+def train(job: Job, new_context: Callable[[], Context], out: Path) -> Outcome | None:
+    """Of several processes, only the first gets an outcome."""
+    if {",", ":"} & set(str(out)):
+        raise InputError(f"A SPEC could not name {out}: choose an --out without a comma or a colon.")
+    subject, context = _SUBJECTS[job.kind], new_context()
+    sources = read_sources(job.sources, job.selection, context, subject.examples)
+    if not (scored := list(scoring.scored_stages(sources, subject.stages))):
+        raise InputError(f"No source scores {' or '.join(subject.stages)}, so the gain cannot be measured.")
+    base = job.model or (context.model_name if job.kind == "extractor" else defaults.EMBEDDER)
+    material = [example for source in sources for example in subject.examples(source.episodes("training"))]
+    trainer: Trainer = pkgutil.resolve_name(subject.trainer)(context, base, material, **job.options)
+    baselines = list(job.baselines) or [trainer.untuned]
+    for baseline in baselines:
+        build_system(context, baseline)
+    card = _card(job, Pinned.of(base, context.runtime), sources, context)
+    card.notes = trainer.notes
+    processes = start_processes(context.runtime)
+    with RunFolder(out).locked() if processes.is_main_process else nullcontext():
+        if processes.is_main_process:
+            _claim(out, card, trainer.recipe, sources)
+        processes.wait_for_everyone()
+        card = Card.read(out / "card.json")
+        if not card.finished:
+            # A new context each time, because one holds on to the weights that it has loaded.
+            spec = subject.spec.format(out / "model")
+            workshop = Workshop(
+                out,
+                processes,
+                job.selection.seed,
+                lambda: scoring.validation_score(spec, scored, new_context()),
+            )
+            trainer.train(workshop, job.schedule)
+            card.epochs, card.finished = workshop.epochs, True
+        processes.end_training()
+        if not processes.is_main_process:
+            return None
+        card.write(out / "card.json")
+        shutil.rmtree(out / "checkpoints", ignore_errors=True)
+        del trainer, context
+        spec = subject.spec.format(out if out.parent != Path() else f"./{out}")  # It may be called `rules`.
+        runs = scoring.held_out_runs([spec, *baselines], scored, new_context(), out / "evaluation")
+        gains = list(scoring.gains(spec, baselines, runs))
+        card.scores = [_row(gain) for gain in gains]
+        card.write(out / "card.json")
+    return Outcome(card, spec, [findings for _, findings in runs], gains)
+
+
+def _card(job: Job, base: Pinned, sources: Sequence[Source], context: Context) -> Card:
+    settings = {"sources": sorted(source.name for source in sources), **asdict(job.selection)}
+    del settings["data"]
+    return Card(
+        kind=job.kind,
+        base=base,
+        settings=settings | asdict(job.schedule) | {"dtype": context.runtime.dtype, **job.options},
+        data={name: digest for source in sources for name, digest in source.benchmark.data.items()},
+        users={source.name: dict(sorted(Counter(source.parts.values()).items())) for source in sources},
+        versions=versions(),
+        hardware=hardware(context.runtime.device),
+    )
+
+
+def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> None:
+    """Start the folder, or make sure that it holds this very training."""
+    if (out / "card.json").exists():
+        earlier = Card.read(out / "card.json")
+        before, now = (
+            {"kind": c.kind, "model": c.base.revision} | c.settings | c.data for c in (earlier, card)
+        )
+        for settings in (before, now):
+            settings.pop("gradient_checkpointing", None)  # It changes no result.
+        if differences := "; ".join(setting_differences("the", before, now)):
+            raise InputError(f"{out} holds a different training: {differences}. Choose another --out.")
+        if earlier.finished:
+            return
+    elif any(not file.name.startswith(".") for file in out.iterdir()):
+        raise InputError(f"{out} holds files but no training. Choose a new or empty folder for --out.")
+    else:
+        card.write(out / "card.json")
+    (out / "checkpoints").mkdir(exist_ok=True)
+    recipe.write(out / "model" / "memsys.json")
+    seen = {
+        mark
+        for source in sources
+        for episode in source.episodes("training", "validation")
+        for mark in marks(source.benchmark_name, episode)
+    }
+    write_atomically(out / "model" / TRAINED_ON, "".join(f"{mark}\n" for mark in sorted(seen)))
+
+
+def _row(gain: scoring.Gain) -> dict[str, Any]:
+    standing, difference = gain.standing, gain.difference
+    return {
+        "source": gain.source,
+        "stage": standing.stage,
+        "metric": standing.metric,
+        "baseline": difference.other,
+        "before": standing.scores[difference.other].value,
+        "after": standing.scores[difference.system].value,
+        "gain": difference.value,
+        "low": difference.low,
+        "high": difference.high,
+        "users": difference.users,
+    }

@@ -1,0 +1,79 @@
+"""Scores a model through the backend that will use it: for validation, and before and after training."""
+
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+from memsys.analysis.differences import Difference
+from memsys.analysis.findings import Findings, Standing, analyse
+from memsys.analysis.statistics import summarize
+from memsys.context import Context
+from memsys.evaluation import runner
+from memsys.evaluation.plan import BUDGET, Plan
+from memsys.evaluation.play import Match
+from memsys.evaluation.samples import Stage
+from memsys.evaluation.systems import build_system
+from memsys.files import file_name
+from memsys.reader import Reader
+from memsys.scheduler import interleave
+from memsys.training.sources import Source
+
+
+@dataclass(frozen=True)
+class Gain:
+    """The trained model against one baseline, on one source's held-out users."""
+
+    source: str
+    standing: Standing
+    difference: Difference
+
+
+def scored_stages(sources: Sequence[Source], stages: Collection[Stage]) -> Iterator[tuple[Source, Stage]]:
+    """A source that has no probe at these stages, such as `alpsbench/utilization`, only teaches."""
+    for source in sources:
+        present = {probe.stage for episode in source.benchmark.episodes for probe in episode.probes}
+        yield from ((source, stage) for stage in stages if stage in present)
+
+
+def validation_score(spec: str, scored: Sequence[tuple[Source, Stage]], context: Context) -> float:
+    """The mean of the headline metrics."""
+    system = build_system(context, spec)
+    figures = []
+    for source, stage in scored:
+        match = Match(source.name, source.benchmark, spec, system, Reader(context), BUDGET, context.seed)
+        episodes = [episode.keeping(lambda p: p.stage == stage) for episode in source.episodes("validation")]  # noqa: B023
+        jobs = (partial(match.play, episode) for episode in episodes if episode.steps)
+        results = summarize(s for played in interleave(jobs, context.runtime.jobs_in_flight) for s in played)
+        headline = source.benchmark.headlines.get(stage)
+        overall = [r for r in results if r.group == "all" and headline in (None, r.metric)]
+        figures += [result.value for result in overall[:1] if result.value is not None]
+    return fmean(figures or [0.0])
+
+
+def held_out_runs(
+    specs: Sequence[str], scored: Sequence[tuple[Source, Stage]], context: Context, folder: Path
+) -> list[tuple[Source, Findings]]:
+    """An ordinary run for each source and stage. The baselines may change, so none is resumed."""
+    shutil.rmtree(folder, ignore_errors=True)
+    found: list[tuple[Source, Findings]] = []
+    for source, stage in scored:
+        episodes = source.episodes("held out")
+        if any(probe.stage == stage for episode in episodes for probe in episode.probes):
+            plan = Plan(source.spec, specs, source.selection, stage, users={one.user for one in episodes})
+            name = f"{len(found) + 1}-{file_name(source.benchmark_name.partition('/')[0])}-{stage}"
+            found.append((source, analyse(runner.run(plan, context, folder / name))))
+    return found
+
+
+def gains(
+    trained: str, baselines: Collection[str], runs: Sequence[tuple[Source, Findings]]
+) -> Iterator[Gain]:
+    for source, findings in runs:
+        for standing in findings.standings:
+            both_ways = [*standing.differences, *(one.reversed() for one in standing.differences)]
+            for difference in both_ways:
+                if difference.system == trained and difference.other in baselines:
+                    yield Gain(source.name, standing, difference)

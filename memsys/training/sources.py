@@ -1,0 +1,52 @@
+"""The data that a training command names."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.evaluation.benchmark import Benchmark, Episode, Selection
+from memsys.evaluation.plan import benchmark_specs
+from memsys.training.split import Part, split
+
+_FILE_ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".ndjson")
+
+
+@dataclass
+class Source:
+    name: str
+    """A benchmark's SPEC, or the path of the user's own file."""
+    benchmark_name: str
+    spec: str
+    selection: Selection
+    benchmark: Benchmark
+    parts: dict[str, Part] = field(default_factory=dict)
+    """By user."""
+
+    def episodes(self, *parts: Part) -> list[Episode]:
+        return [episode for episode in self.benchmark.episodes if self.parts[episode.user] in parts]
+
+
+def read_sources(
+    names: Sequence[str],
+    selection: Selection,
+    context: Context,
+    examples: Callable[[Iterable[Episode]], Iterator[object]],
+) -> list[Source]:
+    """Read, checked and split. Of a family such as `alpsbench`, the members that have `examples`."""
+    sources: dict[str, Source] = {}
+    for name in names:
+        is_file = name.lower().endswith(_FILE_ENDINGS) or Path(name).is_file()
+        own = replace(selection, data=Path(name)) if is_file else selection
+        members = [
+            Source(name if is_file else spec, member, spec, own, context.build("benchmark", spec, own))
+            for member, spec in benchmark_specs("labelled" if is_file else name).items()
+        ]
+        if not (useful := [one for one in members if next(examples(one.benchmark.episodes), None)]):
+            raise InputError(f"'{name}' has no gold of the kind that this model learns from.")
+        sources |= {source.name: source for source in useful}
+    episodes = {name: (one.benchmark_name, one.benchmark.episodes) for name, one in sources.items()}
+    for name, parts in split(episodes, selection.seed).items():
+        sources[name].parts = parts
+    return list(sources.values())

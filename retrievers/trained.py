@@ -1,0 +1,47 @@
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import NonNegativeFloat, NonNegativeInt
+
+from memsys import Context, Hit
+from memsys.training.card import model_folder
+
+from .hybrid import Hybrid
+from .rerank import reranked
+
+
+class TrainedRetriever:
+    """What `memsys train retriever` wrote: `hybrid` on a tuned embedder, then its reranker if it has one."""
+
+    reads_labels = True
+
+    def __init__(
+        self,
+        context: Context,
+        folder: Path,
+        keyword_weight: NonNegativeFloat = 0.25,
+        depth: NonNegativeInt = 10,
+    ) -> None:
+        embedder, non_latin, reranker = context.shared(_models, folder)
+        self._first = Hybrid(context, embedder, keyword_weight, non_latin)
+        self._scorer = context.pair_scorer(reranker) if reranker and depth else None
+        self._depth = depth
+        self._texts: list[str] = []
+
+    def index(self, texts: Sequence[str]) -> None:
+        self._texts = list(texts)
+        self._first.index(texts)
+
+    def search(self, query: str, k: int) -> list[Hit]:
+        hits = self._first.search(query, max(k, self._depth))
+        return (reranked(self._scorer, query, self._texts, hits, self._depth) if self._scorer else hits)[:k]
+
+
+def _models(context: Context, folder: Path) -> tuple[str, str | None, str | None]:
+    folder, recipe = model_folder(folder, "retriever")
+    non_latin, reranker = recipe.needs.get("non_latin"), folder / "reranker"
+    return (
+        str(folder),
+        non_latin.located(context.runtime) if non_latin else None,
+        str(reranker) if reranker.is_dir() else None,
+    )

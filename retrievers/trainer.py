@@ -1,0 +1,132 @@
+"""Contrastive tuning of an embedder and a reranker, with sentence-transformers' losses."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from sentence_transformers.cross_encoder import losses as pair_losses
+from sentence_transformers.sentence_transformer import losses
+from sentence_transformers.util import batch_to_device
+
+from memsys import Context, InputError
+from memsys.models import defaults
+from memsys.models.encoders import Embedder, PairScorer
+from memsys.text import indexed_text
+from memsys.training.card import Pinned, Recipe
+from memsys.training.examples import Search
+from memsys.training.workshop import Schedule, Student, Workshop
+
+from .dense import is_latin
+
+_MINED = 8
+_NEGATIVES = 3  # Drawn from the mined ones at each step.
+_SAME_MEANING = 0.85  # A text so close to a wanted one is no negative.
+
+
+class Triple(NamedTuple):
+    query: str
+    wanted: str
+    negatives: list[str]
+
+
+class RetrieverTrainer:
+    def __init__(
+        self, context: Context, base: str, searches: Sequence[Search], reranker: str | None = None
+    ) -> None:
+        if context.runtime.dtype == "nf4":
+            raise InputError("--dtype nf4 is for language models. A retriever is trained in whole weights.")
+        self._context, self._base, self._reranker = context, base, reranker
+        self.recipe = Recipe(kind="retriever")
+        self.notes = []
+        self.untuned = f"embedding:retriever.embedder={base}"
+        if base == defaults.EMBEDDER:  # It reads English only, so other scripts keep the usual embedder.
+            self.recipe.needs["non_latin"] = Pinned.of(defaults.MULTILINGUAL_EMBEDDER, context.runtime)
+            self.untuned = "embedding"
+            if others := sum(not is_latin(search.query) for search in searches):
+                self.notes.append(f"{others:,} queries in other scripts than Latin were not trained on.")
+            searches = [search for search in searches if is_latin(search.query)]
+        if len({memory.value for search in searches for memory in (*search.wanted, *search.pool)}) < 2:
+            raise InputError(f"There is nothing to tell apart for {base}, or no query that it can read.")
+        if reranker and context.pair_scorer(reranker).logits([("a", "b")]).shape[1] != 1:
+            raise InputError(f"'{reranker}' is no reranker: it has several outputs.")
+        self._searches = searches
+
+    def train(self, workshop: Workshop, schedule: Schedule) -> None:
+        # The students get models of their own: a shared one would cache vectors under its old revision.
+        runtime = self._context.runtime
+        triples = mine(self._context.embedder(self._base), self._searches)
+        embedder = Embedder(self._base, runtime)
+        workshop.fit("embedder", partial(_EmbedderStudent, embedder, triples, workshop.folder), schedule)
+        if self._reranker:
+            scorer, folder = PairScorer(self._reranker, runtime), workshop.folder / "reranker"
+            workshop.fit("reranker", partial(_RerankerStudent, scorer, triples, folder), schedule)
+
+
+def mine(embedder: Embedder, searches: Sequence[Search]) -> list[Triple]:
+    """Each wanted memory with the wrong ones that the embedder ranks highest.
+
+    They come from the query's own pool or, if that has none, from all queries' memories.
+    """
+    text = partial(indexed_text, with_label=True)
+    every = list(dict.fromkeys(text(m) for search in searches for m in (*search.wanted, *search.pool)))
+    rows = {one: row for row, one in enumerate(every)}
+    vectors = embedder.passages(every)
+    triples = []
+    for search, query in zip(searches, embedder.queries([search.query for search in searches]), strict=True):
+        wanted = [rows[text(memory)] for memory in search.wanted]
+        others = {rows[text(memory)] for memory in search.pool} - set(wanted)
+        pool = np.array(sorted(others or set(rows.values()) - set(wanted)), int)
+        is_alike = (vectors[pool] @ vectors[wanted].T).max(axis=1) >= _SAME_MEANING
+        pool = pool if is_alike.all() else pool[~is_alike]
+        if hardest := [every[row] for row in pool[np.argsort(-vectors[pool] @ query)[:_MINED]]]:
+            triples += [Triple(search.query, every[row], hardest) for row in wanted]
+    if not triples:
+        raise InputError("Every query wants every memory, so there is nothing to tell apart.")
+    return triples
+
+
+class _Contrastive(Student):
+    def __init__(self, model: Any, triples: Sequence[Triple], folder: Path) -> None:
+        super().__init__()
+        self.model, self._triples, self._folder = model, triples, folder
+        self.lengths = [len(triple.query) for triple in triples]
+
+    def columns(self, examples: Sequence[int]) -> list[Sequence[str]]:
+        """The queries, their wanted texts, and columns of negatives."""
+        rows = []
+        for query, wanted, negatives in (self._triples[example] for example in examples):
+            drawn = [negatives[i] for i in torch.randperm(len(negatives)).tolist()] * _NEGATIVES
+            rows.append([query, wanted, *drawn[:_NEGATIVES]])
+        return [list(column) for column in zip(*rows, strict=True)]
+
+    def save(self) -> None:
+        self.model.save(str(self._folder), create_model_card=False)
+
+
+class _EmbedderStudent(_Contrastive):
+    def __init__(self, embedder: Embedder, triples: Sequence[Triple], folder: Path) -> None:
+        super().__init__(embedder.model, triples, folder)
+        self._prefixes = embedder.prefixes
+        self.model.prompts = dict(zip(("query", "document"), self._prefixes, strict=True))
+        self.loss = losses.MultipleNegativesRankingLoss(self.model)
+
+    def forward(self, examples: Sequence[int]) -> torch.Tensor:
+        features = [
+            self.model.preprocess([self._prefixes[number > 0] + text for text in column])
+            for number, column in enumerate(self.columns(examples))
+        ]
+        loss: torch.Tensor = self.loss([batch_to_device(one, self.model.device) for one in features], None)
+        return loss
+
+
+class _RerankerStudent(_Contrastive):
+    def __init__(self, scorer: PairScorer, triples: Sequence[Triple], folder: Path) -> None:
+        super().__init__(scorer.model, triples, folder)
+        self.loss = pair_losses.MultipleNegativesRankingLoss(self.model, 1, scale=1, activation_fn=None)
+
+    def forward(self, examples: Sequence[int]) -> torch.Tensor:
+        loss: torch.Tensor = self.loss(self.columns(examples), None)
+        return loss
