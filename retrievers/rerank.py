@@ -7,14 +7,12 @@ from memsys.models import defaults
 from memsys.models.encoders import PairScorer
 
 
-class Rerank:
-    """A cross-encoder reorders the best `depth` hits of another retriever."""
+class Reranked:
+    """Reranking, from parts that are already built."""
 
-    def __init__(
-        self, context: Context, first: str = "hybrid", model: str = defaults.RERANKER, depth: PositiveInt = 20
-    ) -> None:
-        self._first: Retriever = context.build("retriever", first)
-        self._scorer = context.pair_scorer(model)
+    def __init__(self, first: Retriever, scorer: PairScorer, depth: int) -> None:
+        self._first = first
+        self._scorer = scorer
         self._depth = depth
         self._texts: list[str] = []
 
@@ -24,16 +22,21 @@ class Rerank:
 
     def search(self, query: str, k: int) -> list[Hit]:
         hits = self._first.search(query, max(k, self._depth))
-        return reranked(self._scorer, query, self._texts, hits, self._depth)[:k]
+        head, tail = hits[: self._depth], hits[self._depth :]
+        if not head:
+            return []
+        logits = self._scorer.logits([(query, self._texts[hit.position]) for hit in head])
+        if logits.shape[1] != 1:
+            raise InputError(f"'{self._scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
+        rescored = [Hit(hit.position, score) for hit, score in zip(head, logits[:, 0].tolist(), strict=True)]
+        rescored.sort(key=lambda hit: -hit.score)
+        return [*rescored, *(Hit(hit.position, rescored[-1].score) for hit in tail)][:k]
 
 
-def reranked(scorer: PairScorer, query: str, texts: Sequence[str], hits: list[Hit], depth: int) -> list[Hit]:
-    head, tail = hits[:depth], hits[depth:]
-    if not head:
-        return []
-    logits = scorer.logits([(query, texts[hit.position]) for hit in head])
-    if logits.shape[1] != 1:
-        raise InputError(f"'{scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
-    rescored = [Hit(hit.position, score) for hit, score in zip(head, logits[:, 0].tolist(), strict=True)]
-    rescored.sort(key=lambda hit: -hit.score)
-    return [*rescored, *(Hit(hit.position, rescored[-1].score) for hit in tail)]
+class Rerank(Reranked):
+    """A cross-encoder reorders the best `depth` hits of another retriever."""
+
+    def __init__(
+        self, context: Context, first: str = "hybrid", model: str = defaults.RERANKER, depth: PositiveInt = 20
+    ) -> None:
+        super().__init__(context.build("retriever", first), context.pair_scorer(model), depth)

@@ -3,11 +3,11 @@ from pathlib import Path
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from memsys import Context, Hit
+from memsys import Context, Hit, Retriever
 from memsys.training.card import model_folder
 
 from .hybrid import Hybrid
-from .rerank import reranked
+from .rerank import Reranked
 
 
 class TrainedRetriever:
@@ -23,18 +23,15 @@ class TrainedRetriever:
         depth: NonNegativeInt = 10,
     ) -> None:
         embedder, non_latin, reranker = context.shared(_models, folder)
-        self._first = Hybrid(context, embedder, keyword_weight, non_latin)
-        self._scorer = context.pair_scorer(reranker) if reranker and depth else None
-        self._depth = depth
-        self._texts: list[str] = []
+        self._retriever: Retriever = Hybrid(context, embedder, keyword_weight, non_latin)
+        if reranker and depth:
+            self._retriever = Reranked(self._retriever, context.pair_scorer(reranker), depth)
 
     def index(self, texts: Sequence[str]) -> None:
-        self._texts = list(texts)
-        self._first.index(texts)
+        self._retriever.index(texts)
 
     def search(self, query: str, k: int) -> list[Hit]:
-        hits = self._first.search(query, max(k, self._depth))
-        return (reranked(self._scorer, query, self._texts, hits, self._depth) if self._scorer else hits)[:k]
+        return self._retriever.search(query, k)
 
 
 def _models(context: Context, folder: Path) -> tuple[str, str | None, str | None]:
