@@ -15,7 +15,6 @@ _MIN_CITED, _MIN_UNCITED = 0.15, 0.3
 
 @dataclass
 class Aligned:
-    user: str
     passages: list[Passage]
     held: tuple[Memory, ...]
     new: dict[int, list[Memory]] = field(default_factory=dict)
@@ -26,7 +25,7 @@ class Aligned:
 
 
 def align(lesson: Lesson, embedder: Embedder) -> Aligned:
-    aligned = Aligned(lesson.user, passages(lesson.turns, ENDS), lesson.held)
+    aligned = Aligned(passages(lesson.turns, ENDS), lesson.held)
     held = {memory.id: memory for memory in lesson.held}
     changes = [change for change in lesson.changes if change.action != "retain"]
     texts = [passage.text for passage in aligned.passages]

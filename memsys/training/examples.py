@@ -11,7 +11,6 @@ from memsys.records import Change, Memory, Turn
 class Lesson:
     """For an extractor: some turns, the memories held before them, and what the turns change."""
 
-    user: str
     turns: tuple[Turn, ...]
     held: tuple[Memory, ...]
     changes: tuple[Change, ...]
@@ -21,7 +20,6 @@ class Lesson:
 class Search:
     """For a retriever: a query, the memories that it needs, and the ones among which they are sought."""
 
-    user: str
     query: str
     wanted: tuple[Memory, ...]
     pool: tuple[Memory, ...]
@@ -34,7 +32,7 @@ def lessons(episodes: Iterable[Episode]) -> Iterator[Lesson]:
             if isinstance(step, Load):
                 held = {memory.id: memory for memory in step.memories}
             elif isinstance(step, Observe) and step.changes is not None:
-                yield Lesson(episode.user, step.turns, tuple(held.values()), step.changes)
+                yield Lesson(step.turns, tuple(held.values()), step.changes)
                 for change in step.changes:
                     if change.action in ("modify", "delete"):
                         del held[change.target]
@@ -54,4 +52,4 @@ def searches(episodes: Iterable[Episode]) -> Iterator[Search]:
                 key = (episode.user, step.query, tuple(memory.value for memory in step.ideal))
                 if key not in given:
                     given.add(key)
-                    yield Search(episode.user, step.query, step.ideal, step.state or loaded)
+                    yield Search(step.query, step.ideal, step.state or loaded)

@@ -45,7 +45,7 @@ def test_a_real_embedder_and_reranker_are_tuned_and_load_from_a_moved_folder(tmp
 def test_negatives_are_the_nearest_wrong_memories_and_no_paraphrase_of_the_right_one():
     wanted = Memory("w", "Has a pet dog")
     pool = (*memories("Pays a mortgage", "Has a dog as a pet", "Feeds the birds in the park"), wanted)
-    [triple] = mine(context_for().embedder(MINILM), [Search("u", "Which pet food to buy?", (wanted,), pool)])
+    [triple] = mine(context_for().embedder(MINILM), [Search("Which pet food to buy?", (wanted,), pool)])
     assert (triple.wanted, triple.negatives) == (
         "Has a pet dog",
         ["Feeds the birds in the park", "Pays a mortgage"],

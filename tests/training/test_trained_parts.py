@@ -44,7 +44,7 @@ def test_the_unread_middle_of_a_long_turn_is_counted():
 
 def lesson(*texts, gold=()):
     changes = tuple(Change("add", memory) for memory in memories(*gold))
-    return align(Lesson("u", tuple(session(*texts)), (), changes), EMBEDDER)
+    return align(Lesson(tuple(session(*texts)), (), changes), EMBEDDER)
 
 
 def test_the_picker_finds_the_telling_passage_wherever_it_stands(tmp_path):
