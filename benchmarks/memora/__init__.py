@@ -80,20 +80,20 @@ def _episodes(sessions: Sequence[tuple[Session, Record | None]]) -> Iterator[Epi
     state: dict[str, Memory] = {}
     for session, record in sessions:
         key, before = f"{session.persona}/{session.session_id}", tuple(state.values())
-        turns = _turns(key, session)
+        when = datetime.combine(session.date, time())
+        turns = _turns(key, session, when)
         change = None
         if record:
             flags = [said.share_memory and said.speaker == "user_agent" for said in session.conversation]
             evidence = tuple(turn.id for turn, flag in zip(turns, flags, strict=True) if flag)
-            when = datetime.combine(session.date, time())
             memory = Memory(fresh_id(key), record.value, label=record.label, evidence=evidence, time=when)
             stale = state.pop(record.former_subject or record.subject, None)
             if session.operation != "delete":
                 state[record.subject] = memory
-                is_news = stale is None or stale.value == memory.value
-                change = (
-                    Change("modify", memory, stale.id) if stale and not is_news else Change("add", memory)
-                )
+                if stale and stale.value != memory.value:
+                    change = Change("modify", memory, stale.id)
+                else:
+                    change = Change("add", memory)
             elif stale:
                 change = Change("delete", memory, stale.id)
         if change or not session.operation:
@@ -103,8 +103,7 @@ def _episodes(sessions: Sequence[tuple[Session, Record | None]]) -> Iterator[Epi
             yield Episode(session.persona, (Load(before), observe, probe))
 
 
-def _turns(key: str, session: Session) -> tuple[Turn, ...]:
-    when = datetime.combine(session.date, time())
+def _turns(key: str, session: Session, when: datetime) -> tuple[Turn, ...]:
     return tuple(
         Turn(
             fresh_id(key, n),
