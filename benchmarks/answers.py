@@ -7,7 +7,8 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from memsys import InputError
 from memsys.evaluation.samples import Sample
-from memsys.files import read_csv, read_jsonl
+from memsys.files import read_jsonl
+from memsys.spreadsheets import read_csv
 
 
 class _Answer(BaseModel, coerce_numbers_to_str=True):

@@ -1,7 +1,8 @@
 """The labels of structured memories. The names are AlpsBench's; the examples are synthetic."""
 
+from memsys.cues import FORGET as FORGET
+
 UNMAPPED = "UNMAPPED"
-FORGET = "Constraints_and_Boundaries/Do_Not_Remember"
 
 EXAMPLES = {
     "Personal_Background/Identity": "My name, age, gender and nationality.",

@@ -1,19 +1,13 @@
-import re
 from collections.abc import Sequence
 
 from memsys import Context, Memory, Turn, usage
-from memsys.cues import outside_fiction
+from memsys.cues import FIRST_PERSON, QUESTION_MARKS, outside_fiction
 from memsys.models import defaults
 from memsys.records import fresh_id
 from memsys.text import sentences, terms, utf8_size
 
 from . import labels
 
-FIRST_PERSON = re.compile(
-    r"\bI\b(?![/.])|\b(?i:i['’]m|i['’]ve|i (am|have|like|love|hate|want|prefer|work|live|don)|my"
-    r"|je|mon|ich|meine?|yo|soy|tengo|eu|meu|minha|я|мой|моя|меня|мне|أنا)\b|我|私|僕|나는|저는|내가|제가"
-)
-QUESTION_MARKS = ("?", "？", "؟")
 _MAX_BYTES = 400  # A longer sentence is pasted text or code.
 _MIN_LABEL_COSINE = 0.25
 

@@ -1,11 +1,14 @@
 """What a backend gets to work with: shared models, and the other swappable parts."""
 
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from memsys import registry
+from memsys.errors import InputError
+from memsys.guard import TIMEOUT, guarded, untimed
 from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.encoders import Embedder, PairScorer
@@ -32,11 +35,13 @@ class Context:
         batch_size: int | None = None,
         seed: int = 0,
         cache: bool | Cache = True,
+        timeout: float = TIMEOUT,
     ) -> None:
         if isinstance(cache, bool):
             cache = Cache.open() if cache else Cache.disabled()
         self.runtime = Runtime(device, dtype, batch_size, cache)
         self.seed = seed
+        self._timeout = timeout
         self.plugin_code: dict[str, str] = {}
         """Hashes of the source files of every plug-in built so far."""
         self.has_own_judge = judge is not None
@@ -66,6 +71,7 @@ class Context:
     def judge_model(self) -> LanguageModel:
         return self.model if self._judge is None else self.language_model(self._judge)
 
+    @untimed()
     def language_model(self, model: str | Engine) -> LanguageModel:
         """Keep what this returns: only calls to the same object are batched together."""
         if isinstance(model, str):
@@ -92,6 +98,12 @@ class Context:
         vars(other).pop("model", None)
         return other
 
+    def with_model(self, model: str | Engine | None) -> "Context":
+        """A context with another language model, which shares this one's loaded models."""
+        other = self.reseeded(self.seed)
+        other._model = model or self._model
+        return other
+
     def embedder(self, name: str) -> Embedder:
         if name not in self._embedders:
             self._embedders[name] = Embedder(self._named(name), self.runtime)
@@ -101,6 +113,21 @@ class Context:
         if name not in self._pair_scorers:
             self._pair_scorers[name] = PairScorer(self._named(name), self.runtime)
         return self._pair_scorers[name]
+
+    @property
+    def has_embedders(self) -> bool:
+        return bool(self._embedders)
+
+    @property
+    def has_used_model(self) -> bool:
+        return "model" in vars(self)
+
+    def forget_texts(self) -> None:
+        """Drop the encoders' results from memory. The models and the cache stay."""
+        for embedder in self._embedders.values():
+            embedder.forget()
+        for scorer in self._pair_scorers.values():
+            scorer.forget()
 
     def shared(self, make: Callable[..., Shared], *arguments: Hashable) -> Shared:
         """`make(context, *arguments)`, made once for all users."""
@@ -121,5 +148,17 @@ class Context:
 
     def build(self, kind: registry.Kind, spec: str, *arguments: object) -> Any:
         """A new backend, extractor, updater or retriever, as its SPEC describes it."""
-        self.plugin_code |= registry.find(kind, registry.parse(spec)[0]).code
-        return registry.build(kind, spec, self, *arguments)
+        name, _ = registry.parse(spec)
+        is_built_in = registry.is_built_in(kind, name)
+        try:
+            with untimed() if is_built_in else guarded(self._timeout):
+                self.plugin_code |= registry.find(kind, name).code
+                return registry.build(kind, spec, self, *arguments)
+        except Exception as error:
+            if is_built_in or kind != "benchmark" or isinstance(error, InputError):
+                raise
+            raise InputError(f"Cannot construct '{spec}': {type(error).__name__}: {error}") from error
+
+    def guard(self) -> AbstractContextManager[None]:
+        """For a call that may reach a plug-in: a hang or an exit in it becomes a `Failure`."""
+        return guarded(self._timeout) if self.plugin_code else nullcontext()

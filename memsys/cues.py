@@ -1,9 +1,18 @@
-"""Phrases by which a user announces make-believe or takes something back. Mostly English, and few:
-a false alarm loses a true fact, so only requests count, and not mentions."""
+"""Phrases by which a user speaks of themselves, announces make-believe or takes something back. The last two
+are mostly English, and few: a false alarm loses a true fact, so only requests count, and not mentions."""
 
 import re
 
 from memsys.text import sentences
+
+FORGET = "Constraints_and_Boundaries/Do_Not_Remember"
+"""The label of a memory that takes another back."""
+
+FIRST_PERSON = re.compile(
+    r"\bI\b(?![/.])|\b(?i:i['’]m|i['’]ve|i (am|have|like|love|hate|want|prefer|work|live|don)|my"
+    r"|je|mon|ich|meine?|yo|soy|tengo|eu|meu|minha|я|мой|моя|меня|мне|أنا)\b|我|私|僕|나는|저는|내가|제가"
+)
+QUESTION_MARKS = ("?", "？", "؟")
 
 _REQUEST = (
     r"(?:^\W*|[,;:]\s+"

@@ -1,18 +1,18 @@
 """Reading and writing the files that every part of the product shares."""
 
-import codecs
-import csv
 import gzip
 import hashlib
 import io
+import json
 import os
 import re
+import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TextIO, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -23,6 +23,7 @@ Row = TypeVar("Row")
 
 MAX_LINE = 64 * 2**20
 _LFS_POINTER = b"version https://git-lfs"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator[tuple[int, Row]]:
@@ -32,7 +33,7 @@ def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator
     """
     adapter = TypeAdapter(row_type)
     problems = []
-    for number, line in _lines(path):
+    for number, line in read_lines(path):
         try:
             if line.strip():
                 yield number, adapter.validate_json(line.strip())
@@ -46,30 +47,6 @@ def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator
         raise InputError("\n".join(problems))
 
 
-def read_csv(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
-    """The same for a table with a header, in any letter case, whose separator is `,`, `;` or a tab."""
-    adapter = TypeAdapter(row_type)
-    lines = (line for _, line in _lines(path))
-    opening: list[str] = []
-    for line in lines:
-        opening.append(line)
-        if line.strip():
-            break
-    csv.field_size_limit(MAX_LINE)
-    reader = csv.reader(chain(opening, lines), delimiter=max(",;\t", key="".join(opening).count), strict=True)
-    rows = (cells for cells in reader if any(map(str.strip, cells)))
-    try:
-        header = ["_".join(name.lower().split()) for name in next(rows, [])]
-        for cells in rows:
-            if any(map(str.strip, cells[len(header) :])):
-                raise csv.Error(f"{len(cells)} cells, but the header has {len(header)}")
-            row = dict(zip(header, map(str.strip, cells), strict=False))
-            yield reader.line_num, adapter.validate_python(row)
-    except (csv.Error, ValidationError) as error:
-        problem = first_problem(error) if isinstance(error, ValidationError) else error
-        raise InputError(f"{path}, line {reader.line_num}: {problem}") from None
-
-
 def read_json(path: Path, shape: type[Row]) -> Row:
     try:
         return TypeAdapter(shape).validate_json(read_text(path))
@@ -79,35 +56,74 @@ def read_json(path: Path, shape: type[Row]) -> Row:
 
 def read_text(path: Path) -> str:
     lines, size = [], 0
-    for _, line in _lines(path):
+    for _, line in read_lines(path):
         lines.append(line)
         if (size := size + len(line)) > MAX_LINE:
             raise InputError(f"{path} is longer than {MAX_LINE:,} characters.")
     return "".join(lines)
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    number = 0
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    with opened(path) as text:
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), 1):
+            if len(line) > MAX_LINE:
+                raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters.")
+            yield number, decoded(line, path, number)
+
+
+@contextmanager
+def opened(path: Path | zipfile.Path) -> Iterator[TextIO]:
+    """Plain or gzipped text in UTF-8, or in UTF-16 or UTF-32. Pass what is read through `decoded`."""
     try:
+        file: Any
         with path.open("rb") as file:
-            if file.peek().startswith(_LFS_POINTER):
+            if file.peek(64).startswith(_LFS_POINTER):
                 raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` there.")
-            raw = gzip.GzipFile(fileobj=file) if file.peek().startswith(b"\x1f\x8b") else file
-            utf16 = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            if file.peek(64).startswith(_WORKBOOKS):
+                raise InputError(
+                    f"{path} is a workbook or an archive, not text. Save it as CSV, or unpack it."
+                )
+            raw = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
             # Bad bytes are let through the decoder, which reads ahead, so that the right line is named.
-            text = io.TextIOWrapper(raw, "utf-16" if utf16 else "utf-8-sig", errors="surrogateescape")
-            while line := text.readline(MAX_LINE + 1):
-                number += 1
-                if len(line) > MAX_LINE:
-                    raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters.")
-                line.encode()
-                yield number, line
+            yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), errors="surrogateescape")
     except UnicodeError:
-        raise InputError(f"{path}, line {number}: not UTF-8 text. Save the file as UTF-8.") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path} is a damaged gzip file: {error}") from None
+        raise InputError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        kind = "gzip" if isinstance(path, Path) else "ZIP"
+        raise InputError(f"{path} is a damaged {kind} file: {error}") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}") from None
+
+
+def is_archive(path: Path) -> bool:
+    """By its first bytes, so that one which is cut short is still known for what it is."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4) in (_WORKBOOKS[0], b"PK\x05\x06")
+    return False
+
+
+def decoded(text: str, path: object, first_line: int) -> str:
+    """Another encoding is refused: Windows-1252 and its kin cannot be told apart for sure."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        line = first_line + text.count("\n", 0, error.start)
+        raise InputError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+    return text
+
+
+def refuse_to_overwrite(out: Path) -> None:
+    """For a file that a model writes and the user then corrects."""
+    if out.exists():
+        raise InputError(f"{out} exists, and may hold your corrections. Choose a new file for --out.")
+    folder = next(filter(Path.exists, out.absolute().parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write {out}: {folder} is no folder that you can write to.")
+
+
+def write_jsonl(path: Path, rows: Iterable[object]) -> None:
+    with replacing(path) as file:
+        file.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
 
 
 def write_atomically(path: Path, text: str) -> None:
@@ -119,15 +135,15 @@ def write_atomically(path: Path, text: str) -> None:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Leave either the old file or the whole new one, even if the disk fills or the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    unfinished = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
+        with unfinished.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        unfinished.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def file_name(text: str) -> str:

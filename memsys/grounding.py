@@ -12,6 +12,10 @@ _MIN_COSINE = 0.4
 _FILLER = frozenset(terms("user users like likes want wants prefers enjoys interested asks thanks please"))
 
 
+def content_words(text: str) -> set[str]:
+    return set(terms(text)) - _FILLER
+
+
 def supporting(
     context: Context,
     claim: str,
@@ -26,8 +30,8 @@ def supporting(
     meaning. A claim that repeats one of the prompt's `examples` needs all of its words. This stops
     inventions and echoes; it does not prove that the claim is true.
     """
-    words = set(terms(claim)) - _FILLER
-    is_echo = any(words == set(terms(example)) - _FILLER for example in examples)
+    words = content_words(claim)
+    is_echo = any(words == content_words(example) for example in examples)
     shares = [len(words.intersection(terms(source))) / max(1, len(words)) for source in sources]
     strength = [share if share >= (1.0 if is_echo else _MIN_SHARE) else 0.0 for share in shares]
     if words and not is_echo and not any(strength):

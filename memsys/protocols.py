@@ -11,6 +11,8 @@ class Backend(Protocol):
 
     Optional: `load(memories)` sets the state verbatim, `update(memories)` merges memories as if they
     had been extracted, `close()` frees outside state, and `stages` names the stages that it serves.
+    For a store, `history()` lists superseded memories, and `restore(memories, turns)` takes back both lists
+    and the journal. Without `restore`, a store replays the journal through `observe`.
     """
 
     def observe(self, turns: Sequence[Turn]) -> None:

@@ -8,6 +8,8 @@ from memsys.context import Context
 from memsys.records import Memory, Message, Turn
 from memsys.text import byline, split
 
+BUDGET = 512
+
 _INSTRUCTIONS = Message(
     "system", "You are the user's assistant. Use your notes about the user. Newer notes override older ones."
 )
@@ -36,16 +38,14 @@ class Reader:
         self, query: str, memories: Sequence[Memory], max_tokens: int = 256, in_view: Sequence[Turn] = ()
     ) -> str:
         """`in_view` are the latest turns of a live session, which the reader sees word for word."""
-        instructions, request = _prompt(query, memories)
-        earlier = [Message(turn.role, turn.text) for turn in in_view]
-        return self._context.model.generate([instructions, *earlier, request], max_tokens, setting=_SETTING)
+        return self._context.model.generate(prompt(query, memories, in_view), max_tokens, setting=_SETTING)
 
     def choose(
         self, query: str, memories: Sequence[Memory], options: Sequence[str], per_token: bool = False
     ) -> str:
         """The option that is likeliest as the reply. The model sees no list, so their order is no cue."""
         options = sorted(set(options))  # Not even through rounding in a batch.
-        scores = self._context.model.score(_prompt(query, memories), options, setting=_SETTING)
+        scores = self._context.model.score(prompt(query, memories), options, setting=_SETTING)
         lengths = scores.lengths if per_token else [1] * len(options)
         merits = (logprob / max(1, length) for logprob, length in zip(scores.logprobs, lengths, strict=True))
         return max(zip(merits, options, strict=True))[1]
@@ -62,6 +62,7 @@ def _note(memory: Memory) -> str:
     return f"- {byline(memory)}{' '.join(memory.value.split())}\n"
 
 
-def _prompt(query: str, memories: Sequence[Memory]) -> list[Message]:
+def prompt(query: str, memories: Sequence[Memory], in_view: Sequence[Turn] = ()) -> list[Message]:
     notes = "".join(map(_note, memories)) or "(none)\n"
-    return [_INSTRUCTIONS, Message("user", f"Notes about me:\n{notes}\n{query}")]
+    earlier = [Message(turn.role, turn.text) for turn in in_view]
+    return [_INSTRUCTIONS, *earlier, Message("user", f"Notes about me:\n{notes}\n{query}")]

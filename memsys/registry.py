@@ -27,7 +27,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "personamem": "memsys.benchmarks.personamem:PersonaMem",
         "locomo": "memsys.benchmarks.locomo:LoCoMo",
         "memora": "memsys.benchmarks.memora:Memora",
-        "labelled": "memsys.benchmarks.labelled:Labelled",
+        "labelled": "memsys.benchmarks.own:Labelled",
         "likebench": "memsys.benchmarks.likebench:LikeBench",
         "bespoke": "memsys.benchmarks.bespoke:Bespoke",
         "conversation": "memsys.benchmarks.conversation:Conversation",
@@ -36,6 +36,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "structured": "memsys.backends.structured:Structured",
         "embedding": "memsys.backends.embedding:Embedding",
         "profile": "memsys.backends.profile:Profile",
+        "mem0": "memsys.backends.mem0:Mem0",
         "none": "memsys.evaluation.controls:NoMemory",
         "full": "memsys.evaluation.controls:FullHistory",
         "shuffled": "memsys.evaluation.controls:Shuffled",
@@ -62,11 +63,13 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "bespoke": "memsys.benchmarks.bespoke.meta:MetaEvaluation",
     },
 }
-_TRAINED: dict[Kind, str] = {
+_FROM_PATH: dict[Kind, str] = {
+    "benchmark": "memsys.benchmarks.own:Own",
     "extractor": "memsys.extractors.trained:TrainedExtractor",
     "retriever": "memsys.retrievers.trained:TrainedRetriever",
 }
-_METHODS: dict[Kind, tuple[str, ...]] = {
+_OWN_ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".ndjson")
+METHODS: dict[Kind, tuple[str, ...]] = {
     "benchmark": ("score",),
     "backend": ("observe", "memories", "recall"),
     "extractor": ("extract",),
@@ -101,7 +104,7 @@ def build(kind: Kind, spec: str, *arguments: object) -> Any:
     """Construct what the SPEC names, with its options converted to the types that the class declares."""
     name, given = parse(spec)
     factory = find(kind, name).factory
-    if _is_trained(kind, name):
+    if _is_path(kind, name):
         arguments += (Path(name),)
     known = options(factory, len(arguments))
     values = {key: value for key, value in given.items() if "." not in key}
@@ -136,9 +139,22 @@ def _converter(factory: Any, key: str) -> TypeAdapter[Any]:
     return TypeAdapter(get_type_hints(factory.__init__, include_extras=True).get(key, untyped))
 
 
-def _is_trained(kind: Kind, name: str) -> bool:
-    """Whether the name is that of a folder from `memsys train`. A built-in or a plug-in comes first."""
-    if kind not in _TRAINED or name.lower() in _BUILT_IN[kind] or name in table(kind) or ".py:" in name:
+def is_own_file(name: str) -> bool:
+    """Whether a benchmark's name is that of the user's file. A built-in or a plug-in comes first."""
+    if name.lower() in table("benchmark") or name.endswith(".py") or ".py:" in name:
+        return False
+    return name.lower().endswith(_OWN_ENDINGS) or Path(name).is_file()
+
+
+def is_built_in(kind: Kind, name: str) -> bool:
+    return name.lower() in _BUILT_IN[kind] or _is_path(kind, name)
+
+
+def _is_path(kind: Kind, name: str) -> bool:
+    """Whether the name is such a file's, or that of a folder from `memsys train`."""
+    if kind == "benchmark":
+        return is_own_file(name)
+    if kind not in _FROM_PATH or name.lower() in _BUILT_IN[kind] or name in table(kind) or ".py:" in name:
         return False
     return Path(name).is_dir() or (Path(name).name != name and not name.endswith(".py"))
 
@@ -147,8 +163,8 @@ def _is_trained(kind: Kind, name: str) -> bool:
 def find(kind: Kind, name: str) -> Plugin:
     if name.lower() in _BUILT_IN[kind]:
         return Plugin(pkgutil.resolve_name(_BUILT_IN[kind][name.lower()]), {})
-    if _is_trained(kind, name):
-        return Plugin(pkgutil.resolve_name(_TRAINED[kind]), {})
+    if _is_path(kind, name):
+        return Plugin(pkgutil.resolve_name(_FROM_PATH[kind]), {})
     if name.endswith(".py"):
         raise InputError(f"Name the class too: {name}:ClassName")
     if ".py:" not in name and name not in table(kind):
@@ -157,8 +173,8 @@ def find(kind: Kind, name: str) -> Plugin:
         plugin = from_file(*name.rsplit(":", 1)) if ".py:" in name else from_entry_point(table(kind)[name])
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"Cannot load {kind} '{name}': {type(error).__name__}: {error}") from None
-    if missing := [method for method in _METHODS[kind] if not hasattr(plugin.factory, method)]:
+    if missing := [method for method in METHODS[kind] if not hasattr(plugin.factory, method)]:
         raise InputError(f"'{name}' is no {kind}: it lacks the method '{missing[0]}'.")
     return plugin

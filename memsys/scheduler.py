@@ -14,6 +14,8 @@ from typing import Any, Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
 
+from memsys.guard import untimed
+
 Request = TypeVar("Request")
 Result = TypeVar("Result")
 
@@ -30,7 +32,8 @@ class Service(Generic[Request, Result]):
             return []
         job = getcurrent()
         if not isinstance(job, _Job):
-            return self.handle(requests)
+            with untimed():
+                return self.handle(requests)
         job.service, job.requests = self, requests
         results: Sequence[Result] = job.parent.switch()
         return results

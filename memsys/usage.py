@@ -1,6 +1,7 @@
 """Books tokens, time and incidents to the sample that caused them."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -27,7 +28,8 @@ _current: ContextVar[Usage | None] = ContextVar("usage", default=None)
 
 
 @contextmanager
-def metering(usage: Usage) -> Iterator[Usage]:
+def metering(usage: Usage, passed_on: bool = False) -> Iterator[Usage]:
+    """With `passed_on`, an outer meter is told too. Without one, failures are logged."""
     token = _current.set(usage)
     start = clock()
     try:
@@ -35,6 +37,18 @@ def metering(usage: Usage) -> Iterator[Usage]:
     finally:
         usage.seconds += clock() - start
         _current.reset(token)
+        if passed_on:
+            _pass_on(usage)
+
+
+def _pass_on(inner: Usage) -> None:
+    if outer := _current.get():
+        outer.prompt_tokens += inner.prompt_tokens
+        outer.completion_tokens += inner.completion_tokens
+        outer.model_calls += inner.model_calls
+        outer.counts = dict(Counter(outer.counts) + Counter(inner.counts))
+    for failure in inner.failed_calls:
+        report(failure)
 
 
 def spend(prompt_tokens: int, completion_tokens: int) -> None:
@@ -50,7 +64,7 @@ def count(incident: str) -> None:
         usage.counts[incident] = usage.counts.get(incident, 0) + 1
 
 
-def report(failure: Failure) -> None:
+def report(failure: Failure | str) -> None:
     """Record a failure that the caller goes on from."""
     if usage := _current.get():
         usage.failed_calls.append(str(failure))

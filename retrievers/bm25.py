@@ -25,4 +25,15 @@ class BM25:
     def search(self, query: str, k: int) -> list[Hit]:
         words = list(terms(query))
         scores = self._index.get_scores(words) if self._index and words else np.zeros(self._size)
-        return [Hit(int(i), float(scores[i])) for i in np.argsort(-scores, kind="stable")[:k]]
+        # Only those that can be among the best are sorted. Of equals, the earlier comes first.
+        least = np.partition(scores, -k)[-k] if 0 < k < self._size else -np.inf
+        candidates = np.concatenate([np.flatnonzero(scores > least), np.flatnonzero(scores == least)[:k]])
+        best = candidates[np.argsort(-scores[candidates], kind="stable")[:k]]
+        return list(map(Hit, best.tolist(), scores[best].tolist()))
+
+    def with_every_word(self, query: str) -> set[int]:
+        found = np.full(self._size, bool(self._index and terms(query)))
+        for word in set(terms(query)):
+            if found.any():
+                found &= self._index.get_scores([word]) > 0
+        return set(np.flatnonzero(found).tolist())

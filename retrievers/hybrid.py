@@ -4,7 +4,6 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from memsys import Context, Hit
-from memsys.text import terms
 
 from .bm25 import BM25
 from .dense import Dense
@@ -25,10 +24,8 @@ class Hybrid:
         self._dense = Dense(context, embedder, non_latin)
         self._keywords = BM25(context)
         self._keyword_weight = keyword_weight
-        self._texts: list[str] = []
 
     def index(self, texts: Sequence[str]) -> None:
-        self._texts = list(texts)
         self._dense.index(texts)
         self._keywords.index(texts)
 
@@ -36,10 +33,10 @@ class Hybrid:
         # Scores rather than ranks: rank fusion would trust BM25's order even where no word matches.
         fused = _standardised(self._dense.search(query, max(k, _DEPTH)))
         best = max(fused.values(), default=0.0)
-        words = set(terms(query))
+        complete = self._keywords.with_every_word(query) if self._keyword_weight else set()
         for position, score in _standardised(self._keywords.search(query, max(k, _DEPTH))).items():
             # A text that has every word of the query comes first: embedders are poor at bare keywords.
-            has_all = score > 0 and self._keyword_weight > 0 and words.issubset(terms(self._texts[position]))
+            has_all = score > 0 and position in complete
             fused[position] = fused.get(position, 0.0) + self._keyword_weight * score + best * has_all
         return sorted(map(Hit._make, fused.items()), key=lambda hit: (-hit.score, hit.position))[:k]
 

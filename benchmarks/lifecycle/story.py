@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from memsys import Change, Memory, Turn
+from memsys.cues import FORGET
 from memsys.records import Action, MemoryType, fresh_id
 
 from . import topics
@@ -15,8 +16,6 @@ from .topics import Topic
 
 Item = TypeVar("Item")
 Fate = Literal["retention", "addition", "modification", "deletion"]
-
-_FORGET = "Constraints_and_Boundaries/Do_Not_Remember"
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ class Story:
         fact = self._facts[topic]
         turn = self._say(self._random.choice(topics.RETRACTIONS).format(topic=topic.name, value=fact.value))
         request = f"Forget this: {fact.memory.value}"
-        self._restate("delete", fact, turn, value=request, label=_FORGET, type="direct")
+        self._restate("delete", fact, turn, value=request, label=FORGET, type="direct")
         self._facts[topic] = replace(fact, fate="deletion")
 
     def _decoy(self, topic: Topic) -> str:

@@ -9,7 +9,8 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator
 from memsys import InputError
 from memsys.errors import unknown_name
 from memsys.evaluation.benchmark import Selection
-from memsys.files import read_csv, read_jsonl, sha256
+from memsys.files import read_jsonl, sha256
+from memsys.spreadsheets import read_csv
 
 from ..sources import Source
 

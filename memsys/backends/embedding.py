@@ -24,6 +24,8 @@ class _Chunk:
 class Embedding:
     """The dialogue itself, in chunks with speaker and date. A hit also lifts the turns beside it."""
 
+    appends_only = True  # So a store need not hold the earlier sessions in memory to take in a new one.
+
     def __init__(
         self,
         context: Context,

@@ -70,5 +70,8 @@ class Impression:
                     fresh_id(last.id, value), value, "indirect", evidence=(last.id,), time=last.time
                 )
 
+    def restore(self, memories: Sequence[Memory]) -> None:
+        self._parts = {memory.value.partition(": ")[0].lower(): memory for memory in memories}
+
     def memories(self) -> list[Memory]:
         return list(self._parts.values())

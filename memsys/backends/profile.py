@@ -11,7 +11,7 @@ from memsys.backends.impression import Impression
 from memsys.context import Context
 from memsys.cues import asks_to_forget, outside_fiction
 from memsys.errors import Failure
-from memsys.grounding import supporting
+from memsys.grounding import content_words, supporting
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Memory, Message, Turn, fresh_id
 from memsys.text import numbered, sentences, user_parts
@@ -83,6 +83,7 @@ class Profile:
         self._max_lines = max_lines
         self._part_tokens = part_tokens
         self._lines: list[Memory] = []
+        self._past: dict[str, Memory] = {}
         self._dialogue = Embedding(context, retriever) if for_query or query else None
         self._excerpts = excerpts
         self._query = query
@@ -98,13 +99,26 @@ class Profile:
                     Memory(turn.id, turn.text, evidence=(turn.id,), time=turn.time, speaker=turn.speaker)
                     for turn in part
                 ]
-                self._lines = self._write(_PROMPT, self._lines, f"Messages:\n{numbered(part)}", sources)
+                lines = self._write(_PROMPT, self._lines, f"Messages:\n{numbered(part)}", sources)
+                self._replace_lines(lines, part[-1])
                 if self._impression:
                     self._impression.update(part)
 
     def load(self, memories: Sequence[Memory]) -> None:
-        self._lines = list(memories)
+        self._lines, self._past = list(memories), {}
         self._impression = self._impression and Impression(self._context)
+
+    def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
+        self._past = {memory.id: memory for memory in memories if memory.superseded_by}
+        self._lines = [m for m in memories if m.type == "direct" and not m.superseded_by]
+        if self._impression:
+            self._impression.restore([memory for memory in memories if memory.type == "indirect"])
+        if self._dialogue:
+            self._dialogue.observe([turn for turn in turns if turn.role == "user"])
+
+    def history(self) -> list[Memory]:
+        """The lines that a rewrite has dropped."""
+        return list(self._past.values())
 
     def memories(self) -> list[Memory]:
         return [*self._inferred(), *self._lines]
@@ -125,6 +139,17 @@ class Profile:
             material = f"Messages:\n{numbered(part)}\nRequest: {query}"
             lines = self._write(_QUERY_PROMPT, lines, material, [by_id[turn.id] for turn in part])
         return [*self._inferred(), *lines]
+
+    def _replace_lines(self, lines: list[Memory], cause: Turn) -> None:
+        new = [line for line in lines if line not in self._lines]
+        for old in (old for old in self._lines if old not in lines):
+            # A rewrite does not say which line took an old one's place, so the most similar is taken.
+            shared = {line.id: len(content_words(old.value) & content_words(line.value)) for line in new}
+            successor = max(filter(shared.__getitem__, shared), key=shared.__getitem__, default=cause.id)
+            self._past[old.id] = replace(old, superseded_by=successor)
+        for line in new:
+            self._past.pop(line.id, None)
+        self._lines = lines
 
     def _inferred(self) -> list[Memory]:
         return self._impression.memories() if self._impression else []

@@ -6,6 +6,7 @@ from memsys.context import Context
 from memsys.protocols import Extractor, Retriever, Updater
 from memsys.records import Change, Memory, Turn, fresh_id
 from memsys.text import indexed_text
+from memsys.times import moment
 
 
 class Structured:
@@ -40,6 +41,9 @@ class Structured:
         self._indexed = None
         self.changes = []
 
+    def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
+        self.load(memories)
+
     def memories(self) -> list[Memory]:
         return [memory for memory in self._all.values() if memory.superseded_by is None]
 
@@ -56,18 +60,26 @@ class Structured:
 
     def _apply(self, change: Change) -> None:
         new = change.memory
-        if new.id in self._all:  # The same words again must not overwrite their own history.
-            new = replace(new, id=fresh_id(new.id, len(self.changes)))
+        while new.id in self._all:  # The same words again must not overwrite their own history.
+            new = replace(new, id=fresh_id(new.id, len(self._all)))
         target = self._all.get(change.target or "")
         if change.action != "add" and (target is None or target.superseded_by):
             usage.count("bad_operation")
             change = Change("add", new)
         if change.action in ("add", "modify"):
             self._all[new.id] = new
-        if target and change.action == "retain":
+        if target and change.action in ("modify", "delete") and _is_older(new, target):
+            usage.count("older_than_held")  # An old export may be ingested after a newer one.
+            if change.action == "modify":
+                self._all[new.id] = replace(new, superseded_by=target.id)
+        elif target and change.action == "retain":
             evidence = tuple(dict.fromkeys(target.evidence + new.evidence))
             self._all[target.id] = replace(target, evidence=evidence)
         elif target and change.action != "add":
             self._all[target.id] = replace(target, superseded_by=new.id)
         self.changes.append(replace(change, memory=new))
         self._indexed = None
+
+
+def _is_older(memory: Memory, other: Memory) -> bool:
+    return bool(memory.time and other.time and moment(memory.time) < moment(other.time))

@@ -9,7 +9,7 @@ from typing import Annotated, get_args
 import typer
 
 from memsys import registry
-from memsys.cli import training
+from memsys.cli import own, store, training
 from memsys.cli.options import (
     BatchSize,
     BenchmarkName,
@@ -25,6 +25,7 @@ from memsys.cli.options import (
     OneStage,
     Seed,
     Split,
+    Timeout,
     TurnCap,
     leave,
     resumable,
@@ -32,9 +33,11 @@ from memsys.cli.options import (
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Selection
-from memsys.evaluation.plan import BACKENDS, BUDGET, Plan
+from memsys.evaluation.plan import BACKENDS, Plan
+from memsys.guard import TIMEOUT
 from memsys.models import defaults
 from memsys.models.cache import Cache
+from memsys.reader import BUDGET
 from memsys.reporting.summary import show_run
 from memsys.reporting.tables import score_tables
 from memsys.reporting.terminal import printable, show
@@ -47,6 +50,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+app.add_typer(own.commands)
+app.add_typer(store.commands)
 app.add_typer(training.train, name="train")
 app.command(epilog="Example: memsys label chats.jsonl --out labelled.jsonl")(training.label)
 app.command(epilog="Example: memsys export runs/tuned --out models/merged")(training.export)
@@ -67,7 +72,10 @@ def demo(out: NewFolder = None, no_cache: NoCache = False) -> None:
 @app.command(epilog="Example: memsys run alpsbench/retrieval --backend embedding --limit 40 --out runs/first")
 def run(
     benchmark: Annotated[
-        str, typer.Argument(metavar="BENCHMARK", help="See `memsys list`. Or an experiment's .toml file.")
+        str,
+        typer.Argument(
+            metavar="BENCHMARK", help="See `memsys list`. Or your own .jsonl, or an experiment's .toml."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The run folder. The same command resumes it.")],
     backend: Annotated[
@@ -89,9 +97,10 @@ def run(
     dtype: Dtype = "auto",
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
+    timeout: Timeout = TIMEOUT,
 ) -> None:
     """Score backends on a benchmark, beside `none` and the benchmark's shortcuts."""
-    new_context = partial(Context, device=device, dtype=dtype, batch_size=batch_size)
+    new_context = partial(Context, device=device, dtype=dtype, batch_size=batch_size, timeout=timeout)
     if not benchmark.lower().endswith(".toml"):
         selection = Selection(data, split, limit, seed or 0)
         plan = Plan(benchmark, backend or BACKENDS, selection, stage, budget or BUDGET, turn_cap)
@@ -126,6 +135,7 @@ def diagnose(
     dtype: Dtype = "auto",
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
+    timeout: Timeout = TIMEOUT,
 ) -> None:
     """Put gold in at each stage in turn, and show how much of the final score each one loses."""
     selection = Selection(data, split, limit, seed or 0)
@@ -138,6 +148,7 @@ def diagnose(
         batch_size=batch_size,
         seed=selection.seed,
         cache=not no_cache,
+        timeout=timeout,
     )
     _run(plan, context, out or _new_folder("diagnosis"))
 

@@ -9,11 +9,13 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from memsys.evaluation.plan import BUDGET
 from memsys.evaluation.samples import Stage
+from memsys.reader import BUDGET
 from memsys.reporting.terminal import printable
 
-BenchmarkName = Annotated[str, typer.Argument(metavar="BENCHMARK", help="See `memsys list`.")]
+BenchmarkName = Annotated[
+    str, typer.Argument(metavar="BENCHMARK", help="See `memsys list`. Or a .jsonl file of your own.")
+]
 Data = Annotated[
     Path | None,
     typer.Option(envvar="MEMSYS_DATA", metavar="DIR", help="The data folder. Without one, it is downloaded."),
@@ -34,6 +36,18 @@ JudgeModel = Annotated[
 Limit = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="A seeded sample of N users; for some benchmarks, N questions."),
+]
+SomeChats = Annotated[
+    int | None, typer.Option("--limit", min=1, metavar="N", help="A seeded sample of N conversations.")
+]
+Timeout = Annotated[
+    float,
+    typer.Option(
+        min=0,
+        metavar="SECONDS",
+        envvar="MEMSYS_TIMEOUT",
+        help="For one call of a plug-in, models aside. 0 is never.",
+    ),
 ]
 Seed = Annotated[
     int | None, typer.Option(metavar="N", help="For sampling, synthetic data and resampling. Default: 0.")

@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsys.cli.options import BatchSize, Data, Device, Dtype, Limit, Model, NoCache, Seed, Split, resumable
+from memsys.cli.options import (
+    BatchSize,
+    Data,
+    Device,
+    Dtype,
+    Limit,
+    Model,
+    NoCache,
+    Seed,
+    SomeChats,
+    Split,
+    resumable,
+)
 from memsys.context import Context
 from memsys.evaluation.benchmark import Selection
 from memsys.models import defaults
@@ -118,13 +130,13 @@ def _train(job: "Job", new_context: Callable[..., Context], out: Path) -> None:
 
 
 def label(
-    chats: Annotated[
-        Path, typer.Argument(metavar="CHATS", help="A .jsonl file with `messages` in each row.")
-    ],
+    chats: Annotated[Path, typer.Argument(metavar="CHATS", help="An export, or a .jsonl file of your own.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A new file, to correct and then train on.")],
     teacher: Annotated[
         str | None, typer.Option("--teacher", "--model", metavar="ID", help="Default: the default --model.")
     ] = None,
+    limit: SomeChats = None,
+    seed: Seed = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
     batch_size: BatchSize = None,
@@ -133,9 +145,11 @@ def label(
     """Have a larger model label your chats for `memsys train extractor`."""
     from memsys.training.teacher import label_chats
 
-    context = Context(teacher, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache)
+    context = Context(
+        teacher, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
+    )
     with resumable(out):
-        show([], label_chats(chats, context, out))
+        show([], label_chats(chats, context, out, limit))
 
 
 def export(

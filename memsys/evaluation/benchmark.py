@@ -57,6 +57,8 @@ class Probe:
     """Makes this a turn of a live session: the backend then observes the query and its own answer."""
     in_view: int | None = None
     """How many of that session's latest exchanges the reader sees word for word. None is all."""
+    unit: str = ""
+    """What intervals treat as independent, if that is not the episode's user."""
 
     def unanswered(self) -> Observe:
         """A live turn for a backend that only listens."""
@@ -198,3 +200,8 @@ class Benchmark(ABC):
     def submitted(self, path: Path) -> Mapping[str, Output]:
         """The same file's rows by probe id, for a judge."""
         return {}
+
+
+def is_built_in(benchmark: Benchmark) -> bool:
+    """A fault in a plug-in costs one sample. One in memsys must stop the run."""
+    return type(benchmark).__module__.startswith("memsys.")

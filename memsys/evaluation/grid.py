@@ -13,9 +13,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Positive
 
 from memsys.errors import InputError, first_problem, unknown_name
 from memsys.evaluation.benchmark import Selection
-from memsys.evaluation.plan import BACKENDS, BUDGET, Plan, benchmark_specs
+from memsys.evaluation.plan import BACKENDS, Plan, benchmark_specs
 from memsys.evaluation.samples import Stage
 from memsys.files import read_text
+from memsys.reader import BUDGET
 from memsys.records import fresh_id
 
 MAX_CELLS = 1000

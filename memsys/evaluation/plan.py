@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from memsys import registry
 from memsys.context import Context
@@ -13,10 +14,9 @@ from memsys.evaluation.manifest import Contest, Entrant
 from memsys.evaluation.play import Match
 from memsys.evaluation.samples import Stage
 from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
-from memsys.reader import Reader
+from memsys.reader import BUDGET, Reader
 
 BACKENDS = ("structured", "embedding", "profile")
-BUDGET = 512
 
 Task = tuple[Match, Episode]
 
@@ -37,6 +37,8 @@ class Plan:
 def benchmark_specs(spec: str) -> dict[str, str]:
     """SPECs by benchmark name. The name of a family, such as `alpsbench`, stands for all its members."""
     name, _ = registry.parse(spec)
+    if registry.is_own_file(name):
+        return {Path(name).name: spec}
     known = registry.table("benchmark")
     family = [member for member in known if member.startswith(f"{name.lower()}/")]
     names = family or [name.lower() if name.lower() in known else name]
@@ -71,11 +73,22 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
             for anchor, instruction in benchmark.anchors.items():
                 systems[anchor] = Anchor(systems[reference], instruction)
         for shortcut, answer in benchmark.shortcuts().items():
-            systems[shortcut] = Shortcut(answer, "leak" if shortcut in benchmark.leaks else "shortcut")
+            systems[shortcut] = Shortcut(
+                answer, "leak" if shortcut in benchmark.leaks else "shortcut", context.guard
+            )
         for system_name, system in systems.items():
             system.prepare(episodes)
             matches.append(
-                Match(name, benchmark, system_name, system, Reader(context), plan.budget, context.seed)
+                Match(
+                    name,
+                    benchmark,
+                    system_name,
+                    system,
+                    Reader(context),
+                    plan.budget,
+                    context.seed,
+                    context.guard,
+                )
             )
         settings = _settings(name, episodes, plan, context)
         against = systems.get(benchmark.reference or "")
@@ -99,7 +112,8 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
 
 
 def _settings(benchmark: str, episodes: Sequence[Episode], plan: Plan, context: Context) -> dict[str, str]:
-    known = registry.options(registry.find("benchmark", benchmark).factory, 2)
+    name, _ = registry.parse(benchmark_specs(plan.benchmark)[benchmark])
+    known = registry.options(registry.find("benchmark", name).factory, 2)
     given = sorted(registry.parse(plan.benchmark)[1].items())
     options = [f"{k}={v}" for k, v in given if k not in known or v.lower() != str(known[k].default).lower()]
     settings = {"options": ",".join(options), "model": context.model_name, "dtype": context.runtime.dtype}

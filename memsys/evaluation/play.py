@@ -2,13 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
 from memsys.errors import Failure, InputError
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step
-from memsys.evaluation.samples import NO_REPLY, Sample, forfeited
+from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step, is_built_in
+from memsys.evaluation.samples import NO_REPLY, Sample, Score, checked_scores, forfeited
 from memsys.evaluation.systems import System
+from memsys.guard import Guard
 from memsys.reader import Reader
 from memsys.records import Turn, fresh_id
 from memsys.scheduler import gather
@@ -71,6 +73,7 @@ class Match:
     reader: Reader
     budget: int
     seed: int
+    guard: Guard = nullcontext
 
     def play(self, episode: Episode, advance: Callable[[], None] = lambda: None) -> list[Sample]:
         """`advance` is called as each probe is done."""
@@ -97,8 +100,14 @@ class Match:
                 player.waiting.append(step)
                 continue
             usage = Usage()
-            probe = self._spoken(step, dialogue, usage) if step.session else step
-            one = _Asked(probe, player.ask(probe, usage), usage, dialogue)
+            try:
+                probe = self._spoken(step, dialogue, usage) if step.session else step
+            except Exception as error:
+                if is_built_in(self.benchmark):
+                    raise
+                probe, one = step, _Asked(step, error, usage, dialogue)
+            else:
+                one = _Asked(probe, player.ask(probe, usage), usage, dialogue)
             if probe.session:
                 one = self._answered(one)
                 [said] = probe.unanswered().turns
@@ -113,7 +122,7 @@ class Match:
 
     def _spoken(self, probe: Probe, dialogue: Sequence[Turn], usage: Usage) -> Probe:
         """What a simulated user spends is not the system's cost, but its incidents are shown."""
-        with metering(Usage()) as own:
+        with metering(Usage()) as own, self.guard():
             query = self.benchmark.speak(probe, dialogue)
         usage.counts |= {name: count for name, count in own.counts.items() if name.startswith("user_")}
         return replace(probe, query=query)
@@ -146,17 +155,28 @@ class Match:
             return self.reader.choose(query, output.memories, probe.options, probe.per_token)
         return self.reader.reply(query, output.memories, probe.max_tokens, in_view)
 
+    def _scores(self, probe: Probe, output: Output, usage: Usage) -> list[Score]:
+        """A plug-in's fault in scoring is not the system's, so it leaves the sample unscored."""
+        if is_built_in(self.benchmark):
+            return self.benchmark.score(probe, output)
+        try:
+            with self.guard():
+                return checked_scores(self.benchmark.score(probe, output))
+        except InputError:
+            raise
+        except Exception as error:
+            usage.failed_calls.append(f"scorer: {_cause(error)}")
+            return [Score("scorer_failed", None)]
+
     def _finish(self, episode: Episode, cites_turns: bool, asked: _Asked) -> Sample:
         probe, usage, outcome = asked.probe, asked.usage, self._answered(asked).outcome
         output = Output(failure=_cause(outcome)) if isinstance(outcome, Exception) else outcome
-        scores = self.benchmark.score(
-            probe, replace(output, cites_turns=cites_turns, dialogue=asked.dialogue)
-        )
+        scores = self._scores(probe, replace(output, cites_turns=cites_turns, dialogue=asked.dialogue), usage)
         return Sample(
             benchmark=self.benchmark_name,
             system=self.system_name,
             id=probe.id,
-            user=episode.user,
+            user=probe.unit or episode.user,
             stage=probe.stage,
             scores=forfeited(scores) if output.failure else scores,
             prompt_tokens=usage.prompt_tokens,

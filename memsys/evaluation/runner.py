@@ -100,7 +100,7 @@ def _manifest(plan: Plan, context: Context, matches: Sequence[Match], tasks: Seq
         settings["users"] = sorted(users)
     del settings["data"]  # The hashes say what the data is; it may move.
     settings |= {"model": context.model_name, "device": runtime.device, "dtype": runtime.dtype}
-    notes = [note for match in matches for note in match.benchmark.notes]
+    notes = [note for match in matches for note in (*match.benchmark.notes, *match.system.notes)]
     if plan.turn_cap:
         notes.append(f"Every turn was cut to its first {plan.turn_cap} characters.")
     played = {id(match) for match, _ in tasks}

@@ -1,9 +1,12 @@
 """The per-sample log is a run's result; every table derives from it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Literal, get_args
 
+from pydantic import ConfigDict, TypeAdapter
+
+from memsys.errors import Failure
 from memsys.records import Memory
 
 Stage = Literal["extraction", "update", "retrieval", "generation"]
@@ -30,6 +33,20 @@ class Score:
     """The best possible value. None for a measure that has no best, such as a length."""
     bottom: float = 0.0
     judged: bool = False
+
+
+_SCORES = TypeAdapter(list[Score], config=ConfigDict(allow_inf_nan=False))
+
+
+def checked_scores(scores: object) -> list[Score]:
+    """A copy that is sure to be read back from the log, whatever a plug-in put in it."""
+    if not isinstance(scores, list | tuple) or not all(isinstance(score, Score) for score in scores):
+        raise Failure("bad_output", f"Expected a list of Score, got {repr(scores)[:100]}.")
+    checked = _SCORES.validate_python([asdict(score) for score in scores])
+    for score in checked:
+        if score.value is not None and score.top is not None and not score.bottom <= score.value <= score.top:
+            raise Failure("bad_output", f"{score.metric} is {score.value}, beyond its `bottom` or `top`.")
+    return checked
 
 
 def forfeited(scores: Iterable[Score]) -> list[Score]:

@@ -1,6 +1,5 @@
 """Predictions in a benchmark's official format: writing a run's, and scoring anyone's."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Selection
 from memsys.evaluation.plan import benchmark_specs
 from memsys.evaluation.samples import Sample
-from memsys.files import file_name, write_atomically
+from memsys.files import file_name, write_jsonl
 from memsys.judging.hearing import hear
 
 
@@ -20,7 +19,7 @@ def write_submission(benchmark: Benchmark, samples: Sequence[Sample], out: Path)
     """Write one system's samples under `predictions/SYSTEM/`."""
     folder = out / "predictions" / file_name(samples[0].system)
     for name, rows in benchmark.submission(samples).items():
-        write_atomically(folder / name, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+        write_jsonl(folder / name, rows)
 
 
 def score_submission(spec: str, path: Path, selection: Selection, context: Context) -> list[Sample]:
@@ -29,9 +28,9 @@ def score_submission(spec: str, path: Path, selection: Selection, context: Conte
         raise InputError(f"A file holds the predictions for one benchmark. Name one of: {', '.join(specs)}.")
     if not path.is_file():
         raise InputError(f"No such predictions file: {path}")
-    kind: Any = registry.find("benchmark", name).factory
+    kind: Any = registry.find("benchmark", registry.parse(spec)[0]).factory
     options = {**kind.submission_options(path), **registry.parse(spec)[1]}
-    spec = f"{name}:{','.join(f'{key}={value}' for key, value in options.items())}"
+    spec = f"{registry.parse(spec)[0]}:{','.join(f'{key}={value}' for key, value in options.items())}"
     benchmark: Benchmark = context.build("benchmark", spec, selection)
     scores = benchmark.score_submission(path)
     samples = [

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,6 +12,7 @@ from memsys.context import Context
 from memsys.errors import Failure, InputError, first_problem
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
 from memsys.evaluation.samples import QUERY_STAGES, STAGES, Role
+from memsys.guard import Guard
 from memsys.protocols import Backend
 from memsys.records import Memory
 
@@ -24,6 +26,8 @@ class System(ABC):
     role: Role = "backend"
     within_budget = True
     instruction = ""
+    notes: Sequence[str] = ()
+    """For the report."""
 
     def serves(self, episode: Episode, probe: Probe) -> bool:
         return True
@@ -40,12 +44,15 @@ class System(ABC):
 
 
 class Shortcut(System):
-    def __init__(self, answer: Callable[[Probe], Output], role: Role) -> None:
-        self._answer = answer
+    def __init__(self, answer: Callable[[Probe], Output], role: Role, guard: Guard = nullcontext) -> None:
+        self._answer, self._guard = answer, guard
         self.role = role
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
-        return (self._answer(step) for step in steps if isinstance(step, Probe))
+        for probe in (step for step in steps if isinstance(step, Probe)):
+            with self._guard():
+                output = self._answer(probe)
+            yield output
 
 
 class Anchor(System):
@@ -72,35 +79,40 @@ class BackendSystem(System):
         self._context = context
         self._spec = spec
         self._stages = getattr(example, "stages", STAGES)
+        self.notes = [str(note) for note in getattr(example, "notes", ())]
         self.loads = hasattr(example, "load")
         self.updates = hasattr(example, "update")
-        _close(example)
+        with suppress(Exception), context.guard():  # Each episode's own `close` reports it.
+            _close(example)
 
     def serves(self, episode: Episode, probe: Probe) -> bool:
         needs_load = any(isinstance(step, Load) for step in episode.steps)
         return probe.stage in self._stages and (self.loads or not needs_load)
 
     def play(self, user: str, steps: Iterable[Step], budget: int, gold_extraction: bool = False) -> Outputs:
-        backend = self._context.build("backend", self._spec)
+        backend, guard = self._context.build("backend", self._spec), self._context.guard
         logged: dict[str, Memory] = {}
         has_news = False  # Loaded memories are the benchmark's own, and would swamp the log.
         try:
             for step in steps:
                 if isinstance(step, Observe):
-                    if gold_extraction:
-                        backend.update(list(step.extracted or ()))
-                    else:
-                        backend.observe(list(step.turns))
+                    with guard():
+                        if gold_extraction:
+                            backend.update(list(step.extracted or ()))
+                        else:
+                            backend.observe(list(step.turns))
                     has_news = True
                 elif isinstance(step, Load):
-                    backend.load(list(step.memories))
+                    with guard():
+                        backend.load(list(step.memories))
                 else:
-                    output = _ask(backend, step, budget)
+                    output = _ask(backend, step, budget, guard)
                     if has_news and step.stage in QUERY_STAGES and isinstance(output, Output):
-                        output, has_news = _with_changes(output, backend, logged), False
+                        output, has_news = _with_changes(output, backend, logged, guard), False
                     yield output
         finally:
-            _close(backend)
+            with guard():
+                _close(backend)
 
 
 def build_system(context: Context, spec: str) -> System:
@@ -114,22 +126,26 @@ def build_system(context: Context, spec: str) -> System:
     return built if isinstance(built, System) else BackendSystem(context, spec, built)
 
 
-def _ask(backend: Backend, probe: Probe, budget: int) -> Output | Exception:
+def _ask(backend: Backend, probe: Probe, budget: int, guard: Guard) -> Output | Exception:
     try:
-        if probe.stage not in QUERY_STAGES:
-            return Output(_checked(backend.memories()))
-        return Output(
-            _checked(backend.recall(probe.query, budget if probe.stage == "generation" else _NO_BUDGET))
-        )
+        with guard():
+            if probe.stage not in QUERY_STAGES:
+                return Output(checked_memories(backend.memories()))
+            return Output(
+                checked_memories(
+                    backend.recall(probe.query, budget if probe.stage == "generation" else _NO_BUDGET)
+                )
+            )
     except Exception as error:
         return error
 
 
-def _with_changes(output: Output, backend: Backend, logged: dict[str, Memory]) -> Output:
+def _with_changes(output: Output, backend: Backend, logged: dict[str, Memory], guard: Guard) -> Output:
     """Adds how the backend's memories differ from `logged`, and brings that up to date."""
     try:
-        held = {memory.id: memory for memory in backend.memories()}
-        stored = _checked([memory for key, memory in held.items() if logged.get(key) != memory])
+        with guard():
+            held = {memory.id: memory for memory in backend.memories()}
+        stored = checked_memories([memory for key, memory in held.items() if logged.get(key) != memory])
     except Exception:  # They are listed only for the report, so this must not cost the answer.
         usage.count("memories_not_listed")
         return output
@@ -139,7 +155,7 @@ def _with_changes(output: Output, backend: Backend, logged: dict[str, Memory]) -
     return replace(output, stored=stored, dropped=dropped)
 
 
-def _checked(memories: Sequence[Memory]) -> list[Memory]:
+def checked_memories(memories: Sequence[Memory]) -> list[Memory]:
     """A copy that is sure to be read back from the log, whatever a plug-in put in it."""
     if not isinstance(memories, list | tuple) or not all(isinstance(memory, Memory) for memory in memories):
         raise Failure("bad_output", f"Expected a list of Memory, got {repr(memories)[:100]}.")

@@ -1,17 +1,20 @@
 """The judge's pass over outputs that are already there."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from memsys.context import Context
-from memsys.evaluation.benchmark import Benchmark, Played, Probe
+from memsys.errors import InputError
+from memsys.evaluation.benchmark import Benchmark, Played, Probe, is_built_in
 from memsys.evaluation.folder import Log, Run, RunFolder
 from memsys.evaluation.manifest import source_hash
 from memsys.evaluation.progress import progress
-from memsys.evaluation.samples import Sample, Score, forfeited
+from memsys.evaluation.samples import Judgement, Sample, Score, forfeited
 from memsys.files import file_name
+from memsys.guard import Guard
 from memsys.judging.judge import Judge
 from memsys.judging.record import JudgeRecord
 from memsys.records import fresh_id
@@ -99,7 +102,8 @@ def hear(
 
     def rule(sample: Sample) -> Ruling:
         number, probe = places[sample.benchmark, sample.id]
-        return _rule(benchmarks[sample.benchmark], judge, probe, sample, episodes[sample.benchmark, number])
+        played, guard = episodes[sample.benchmark, number], context.guard if context else nullcontext
+        return _rule(benchmarks[sample.benchmark], judge, probe, sample, played, guard)
 
     # Episode by episode, because the prompts about one user open alike.
     queue = sorted(pending, key=lambda s: (s.benchmark, places[s.benchmark, s.id][0]))
@@ -111,9 +115,20 @@ def hear(
             advance()
 
 
-def _rule(benchmark: Benchmark, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Ruling:
+def _rule(
+    benchmark: Benchmark, judge: Judge, probe: Probe, sample: Sample, played: Played, guard: Guard
+) -> Ruling:
     with metering(Usage()) as usage:
-        judgement = benchmark.judge(_Indifferent(None) if sample.failure else judge, probe, sample, played)
+        try:
+            with guard():
+                judgement = benchmark.judge(
+                    _Indifferent(None) if sample.failure else judge, probe, sample, played
+                )
+        except Exception as error:
+            if is_built_in(benchmark) or isinstance(error, InputError):
+                raise
+            usage.failed_calls.append(f"scorer: {type(error).__name__}: {error}")
+            judgement = Judgement([Score("scorer_failed", None)])
     scores = forfeited(judgement.scores) if sample.failure else judgement.scores
     return Ruling(
         *sample.key,

@@ -1,7 +1,7 @@
 """Generates a batch token by token, each row under its own schema, limit and seed."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -72,8 +72,12 @@ class Decoder:
         unread: Sequence[Tokens],
         requests: Sequence[GenerateRequest],
         lengths: Sequence[int],
+        watch: Callable[[str], None] | None = None,
     ) -> list[Completion | Failure]:
-        """`unread` is what each row has yet to read of its prompt; `lengths` are the whole prompts'."""
+        """`unread` is what each row has yet to read of its prompt; `lengths` are the whole prompts'.
+
+        `watch` is given the first row's text so far, after each token.
+        """
         sequences = [_Sequence(request, self._matcher(request.schema)) for request in requests]
         active = sequences
         logits = rows.feed(unread)
@@ -86,6 +90,8 @@ class Decoder:
             for sequence, row, likeliest in zip(active, logits, logits.argmax(dim=-1).tolist(), strict=True):
                 token = sequence.sample(row) if sequence.request.temperature else likeliest
                 sequence.append(token, token in self._ends)
+            if watch:
+                watch(self._text(sequences[0]))
             running = [position for position, sequence in enumerate(active) if sequence.running]
             if not running:
                 return [self._result(*pair) for pair in zip(sequences, lengths, strict=True)]
@@ -115,7 +121,10 @@ class Decoder:
             return overflow()
         if sequence.matcher and sequence.matcher.is_error():
             return Failure("bad_schema", sequence.matcher.get_error().splitlines()[0])
-        text = self._tokenizer.decode(
+        return Completion(self._text(sequence), prompt_tokens, len(sequence.tokens), sequence.finished)
+
+    def _text(self, sequence: _Sequence) -> str:
+        text: str = self._tokenizer.decode(
             sequence.tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
-        return Completion(text, prompt_tokens, len(sequence.tokens), sequence.finished)
+        return text

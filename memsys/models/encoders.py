@@ -44,6 +44,9 @@ class _Memo:
         self._service(missing)
         return np.stack([self._known[item] for item in items]) if items else np.zeros((0, 0), np.float32)
 
+    def forget(self) -> None:
+        self._known.clear()
+
     def _fetch(self, items: Sequence[Item]) -> list[Vectors]:
         revision = self._runtime.files(self._name).revision
         keys = {item: cache_key("encoder", _VERSION, revision, item) for item in items}
@@ -69,6 +72,7 @@ class Embedder:
         self.name = name
         self._runtime = runtime
         self._embed = _Memo(name, runtime, self._encode)
+        self.forget = self._embed.forget
 
     def queries(self, texts: Sequence[str]) -> Vectors:
         return self._embed([(self.prefixes[0], text) for text in texts])
@@ -124,6 +128,7 @@ class PairScorer:
         self.name = name
         self._runtime = runtime
         self._score = _Memo(name, runtime, self._predict)
+        self.forget = self._score.forget
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
         """A row for each pair. The end of a pair that exceeds the model's window is not read."""

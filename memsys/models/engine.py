@@ -43,7 +43,10 @@ class Likelihoods:
 
 
 class Engine(Protocol):
-    """A request that cannot be served gets a `Failure` in its place; the others are unaffected."""
+    """A request that cannot be served gets a `Failure` in its place; the others are unaffected.
+
+    Optional: `stream(request, watch)` generates for one request, and gives `watch` the text as it grows.
+    """
 
     @property
     def window(self) -> int:

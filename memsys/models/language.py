@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any, TypeVar
@@ -64,6 +65,29 @@ class LanguageModel:
         if not completion.finished:
             usage.count("reply_cut_at_limit")
         return without_thinking(completion.text)
+
+    def stream(self, messages: Sequence[Message], max_tokens: int, write: Callable[[str], object]) -> str:
+        """`generate`, uncached, which gives `write` each new piece of the reply."""
+        shown = ""
+
+        def watch(text: str) -> None:
+            nonlocal shown
+            with suppress(Failure):  # It is still thinking.
+                visible = without_thinking(text).rstrip("\ufffd")  # A token may end inside a character.
+                if visible != shown and visible.startswith(shown) and not "<think>".startswith(visible):
+                    write(visible[len(shown) :])
+                    shown = visible
+
+        request = GenerateRequest(_MESSAGES.validate_python(messages), max_tokens)
+        stream = getattr(self.engine, "stream", None)
+        result = stream(request, watch) if stream else self.engine.generate([request])[0]
+        if isinstance(result, Failure):
+            raise result
+        usage.spend(result.prompt_tokens, result.completion_tokens)
+        if not result.finished:
+            usage.count("reply_cut_at_limit")
+        watch(result.text)
+        return without_thinking(result.text)
 
     def generate_json(
         self,

@@ -71,6 +71,10 @@ class LocalEngine:
         typical_steps = max((request.max_tokens for request in requests), default=0) // 12
         return self._run(jobs, self._generate_batch, passes=1 + typical_steps)
 
+    def stream(self, request: GenerateRequest, watch: Callable[[str], None]) -> Completion | Failure:
+        job = _Job(0, request, self.chat.prompt(request.messages), request.max_tokens)
+        return self._run([job], partial(self._generate_batch, watch=watch), passes=1)[0]
+
     def score(self, requests: Sequence[ScoreRequest]) -> list[Likelihoods | Failure]:
         jobs = []
         for position, request in enumerate(requests):
@@ -165,13 +169,14 @@ class LocalEngine:
         return self._prefixes.start(jobs[0].prompt[:shared], jobs[0].request.adapter, len(jobs))
 
     def _generate_batch(
-        self, shared: int, jobs: Sequence[_Job[GenerateRequest]]
+        self, shared: int, jobs: Sequence[_Job[GenerateRequest]], watch: Callable[[str], None] | None = None
     ) -> list[Completion | Failure]:
         return self._decoder.decode(
             self._start(shared, jobs),
             [job.prompt[shared:] for job in jobs],
             [job.request for job in jobs],
             [len(job.prompt) for job in jobs],
+            watch,
         )
 
     def _score_batch(self, shared: int, jobs: Sequence[_Job[ScoreRequest]]) -> list[Likelihoods | Failure]:

@@ -4,6 +4,7 @@ from functools import cached_property
 from importlib.util import find_spec
 
 from memsys.errors import InputError, unknown_name
+from memsys.guard import untimed
 from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.hub import ModelFiles, locate
@@ -19,6 +20,7 @@ class Runtime:
         self.cache = cache
         self.models: dict[str, ModelFiles] = {}
 
+    @untimed()
     def files(self, name: str) -> ModelFiles:
         if name not in self.models:
             self.models[name] = locate(name)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from memsys import registry
+from memsys.chats.labelled import has_labels
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Episode, Selection
 from memsys.evaluation.plan import benchmark_specs
 from memsys.training.split import Part, split
-
-_FILE_ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".ndjson")
 
 
 @dataclass
@@ -37,7 +37,12 @@ def read_sources(
     """Read, checked and split. Of a family such as `alpsbench`, the members that have `examples`."""
     sources: dict[str, Source] = {}
     for name in names:
-        is_file = name.lower().endswith(_FILE_ENDINGS) or Path(name).is_file()
+        is_file = registry.is_own_file(name)
+        if is_file and not has_labels(Path(name)):
+            raise InputError(
+                f"{name} has no labels. Have a model write them, correct them, and train on that file: "
+                f"memsys label {name} --out labelled.jsonl"
+            )
         own = replace(selection, data=Path(name)) if is_file else selection
         members = [
             Source(name if is_file else spec, member, spec, own, context.build("benchmark", spec, own))

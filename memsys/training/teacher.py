@@ -1,36 +1,40 @@
 """`memsys label`: a model writes the labels, for the user to correct."""
 
-import json
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from memsys.backends.structured import Structured
+from memsys.chats.conversation import Skipped
+from memsys.chats.labelled import Asked, Chat, as_row, has_labels, read_rows
+from memsys.chats.spool import sampled
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.progress import progress
-from memsys.files import write_atomically
+from memsys.files import refuse_to_overwrite, write_jsonl
+from memsys.records import Memory, fresh_id
 from memsys.scheduler import interleave
-from memsys.training.chats import Chat, read_chats
 from memsys.usage import Usage, metering
 
 
-def label_chats(path: Path, context: Context, out: Path) -> list[str]:
+def label_chats(path: Path, context: Context, out: Path, limit: int | None = None) -> list[str]:
     """Rows that have labels are copied. Gives what there is to tell the user."""
-    if out.exists():
-        raise InputError(f"{out} exists, and may hold your corrections. Choose a new file for --out.")
-    folder = next(filter(Path.exists, out.absolute().parents))
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"Cannot write {out}: {folder} is no folder that you can write to.")
-    chats = read_chats(path, Chat)
-    rows = [chat.model_dump(exclude_unset=True) for _, chat in chats]
-    wanted = [position for position, (_, chat) in enumerate(chats) if chat.memories is None]
+    refuse_to_overwrite(out)
+    skipped = Skipped()
+    given: list[Chat | Asked]
+    if not has_labels(path):
+        given = [Chat.model_validate(as_row(one)) for one in sampled([path], limit, context.seed, skipped)]
+    elif limit:
+        raise InputError(f"--limit would leave labelled rows of {path} behind. It is for exports.")
+    else:
+        given = [row for _, row in read_rows(path)]
+    rows = [row.model_dump(mode="json", exclude_unset=True) for row in given]
+    wanted = {n: row for n, row in enumerate(given) if isinstance(row, Chat) and row.memories is None}
     failed: list[int] = []
 
     def fill(position: int) -> None:
         with metering(Usage()) as usage:
-            labels = _labels(chats[position][1], context)
+            labels = _labels(wanted[position], context)
         rows[position].pop("label_error", None)
         if usage.failed_calls:  # An empty list would teach that there is nothing to remember.
             failed.append(position + 1)
@@ -40,17 +44,18 @@ def label_chats(path: Path, context: Context, out: Path) -> list[str]:
     with progress(len(wanted), "chats") as advance:
         for _ in interleave((partial(fill, position) for position in wanted), context.runtime.jobs_in_flight):
             advance()
-    write_atomically(out, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
+    write_jsonl(out, rows)
     lines = ", ".join(map(str, sorted(failed)))
     return [
-        f"{context.model_name} labelled {len(wanted) - len(failed):,} of the {len(rows):,} chats in {out}.",
+        *skipped.lines(),
+        f"{context.model_name} labelled {len(wanted) - len(failed):,} of the {len(rows):,} rows in {out}.",
         *([f"It failed on lines {lines}: see `label_error`. Label or delete them."] if failed else []),
         f"Correct its mistakes, then run: memsys train extractor {out} --out DIR",
     ]
 
 
 def _labels(chat: Chat, context: Context) -> dict[str, Any]:
-    turns, before = chat.turns(), {memory.id: memory for memory in chat.before()}
+    turns, before = chat.turns(), {fresh_id(value): Memory(fresh_id(value), value) for value in chat.held}
     numbers = {turn.id: number for number, turn in turns.items()}
     backend = Structured(context, "llm", "llm", "bm25")
     backend.load(list(before.values()))

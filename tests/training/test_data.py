@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsys import InputError
+from memsys.chats.labelled import read_rows
 from memsys.evaluation.benchmark import Episode, Load, Observe, Selection
 from memsys.training import examples
-from memsys.training.chats import LabelledChat, read_chats
 from memsys.training.conversations import marks
 from memsys.training.sources import read_sources
 from memsys.training.split import split
@@ -105,7 +105,7 @@ def test_an_untidy_file_reads_as_a_clean_one(tmp_path):
     clean = write_jsonl(tmp_path / "clean.jsonl", labelled_chats())
     text = clean.read_text().replace('"role": "user"', '"Role": "USER"').replace('"content"', '"Text"')
     (tmp_path / "untidy.jsonl").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").encode())
-    one, other = ([row for _, row in read_chats(p, LabelledChat)] for p in (clean, tmp_path / "untidy.jsonl"))
+    one, other = ([row for _, row in read_rows(p)] for p in (clean, tmp_path / "untidy.jsonl"))
     assert one == other
 
 
@@ -121,4 +121,4 @@ def test_an_untidy_file_reads_as_a_clean_one(tmp_path):
 )
 def test_a_bad_label_is_named(tmp_path, labels, problem):
     with pytest.raises(InputError, match=f"line 1: .*{problem}"):
-        read_chats(write_jsonl(tmp_path / "chats.jsonl", [chat("I row.", **labels)]), LabelledChat)
+        lessons_of("labelled", Selection(write_jsonl(tmp_path / "chats.jsonl", [chat("I row.", **labels)])))

@@ -1,0 +1,70 @@
+"""Scores on the user's own gold. Texts match as in AlpsBench's `semantic_f1`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from memsys import Memory
+from memsys.evaluation.benchmark import Output
+from memsys.evaluation.samples import Score
+from memsys.models.encoders import Embedder
+from memsys.text import WORD
+
+from ..alpsbench import metrics
+from ..alpsbench.rows import StoredItem
+from ..matching import f1
+from ..ranking import evidence_scores, rank_scores
+from .timeline import Changes, Question
+
+_DEPTH = 10
+
+
+def state_scores(embedder: Embedder, case: Changes, memories: Sequence[Memory]) -> list[Score]:
+    gone = {change.target for change in case.changes}
+    # Under the ids by which AlpsBench's metrics tell the actions apart.
+    gold = _items([memory for memory in case.before if memory.id not in gone]) + [
+        StoredItem(memory_id=f"{c.target}_updated" if c.target else c.memory.id, value=c.memory.value)
+        for c in case.changes
+        if c.action != "delete"
+    ]
+    final = _items(memories)
+    matched = metrics.semantic_f1(embedder, gold, final)
+    scores = [Score("semantic_f1", float(not final) if matched is None else matched)]
+    if not case.before:
+        return scores
+    outcomes = metrics.action_accuracy(embedder, _items(case.before), gold, final)
+    kept = {item.value for item in gold}
+    others = [item.value for item in final if item.value not in kept]
+    for change in (change for change in case.changes if change.action == "delete"):
+        lingers = (embedder.similarity([change.memory.value], others) >= metrics.MIN_COSINE).any()
+        # A store that holds nothing has not deleted anything.
+        outcomes.append(("deletion", float(not lingers and bool(final or not gold))))
+    return [*(Score("action_accuracy", credit, action) for action, credit in outcomes), *scores]
+
+
+def _items(memories: Sequence[Memory]) -> list[StoredItem]:
+    return [StoredItem(memory_id=memory.id, value=memory.value) for memory in memories]
+
+
+def recall_scores(embedder: Embedder, question: Question, output: Output) -> list[Score]:
+    best = output.memories[:_DEPTH]
+    cosines = embedder.similarity([memory.value for memory in best], [*question.wanted, *question.rivals])
+    to_wanted = cosines[:, : len(question.wanted)].max(axis=1)
+    # "Lives in Cork" is close to "Lives in Lima", but closer to the memory that this has replaced.
+    says_it = (to_wanted >= metrics.MIN_COSINE) & (to_wanted >= cosines.max(axis=1))
+    # To cite every turn must not be a way to hit every time.
+    cites_it = [0 < len(m.evidence) <= 2 * len(set(m.evidence) & set(question.evidence)) for m in best]
+    ranks = rank_scores((said or cited for said, cited in zip(says_it, cites_it, strict=True)), (1, _DEPTH))
+    is_traced = question.evidence and output.cites_turns
+    return [*ranks, *evidence_scores(output.memories, question.evidence, _DEPTH)] if is_traced else ranks
+
+
+def word_f1(answer: str, gold: str) -> float:
+    given, wanted = Counter(_words(answer)), Counter(_words(gold))
+    return f1((given & wanted).total(), wanted.total(), given.total())
+
+
+def _words(text: str) -> Iterator[str]:
+    """Characters, where a script has no spaces."""
+    for unspaced, word in WORD.findall(text.casefold()):
+        if word not in ("a", "an", "the"):
+            yield from unspaced or [word]

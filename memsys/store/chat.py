@@ -1,0 +1,60 @@
+"""A conversation with a store's memory, which goes into that memory."""
+
+from collections.abc import Callable
+from datetime import datetime
+from secrets import token_hex
+from typing import NamedTuple
+
+from memsys.chats.conversation import Role
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.models.engine import Engine
+from memsys.reader import BUDGET, Reader, prompt
+from memsys.records import Memory, Turn
+from memsys.store import Store
+
+_IN_VIEW = 6  # Turns. The earlier ones reach the model through memory only.
+
+
+class Reply(NamedTuple):
+    text: str
+    memories: list[Memory]
+    """What the model was given."""
+
+
+class Chat:
+    """`model` writes the replies. The default is the store's own."""
+
+    def __init__(
+        self,
+        store: Store,
+        user: str,
+        model: str | Engine | None = None,
+        budget: int = BUDGET,
+        max_tokens: int = 256,
+    ) -> None:
+        self._store, self._user, self._budget, self._max_tokens = store, user, budget, max_tokens
+        self._context: Context = store.context.with_model(model)
+        self._session = token_hex(8)
+        self._turns: list[Turn] = []
+
+    def say(self, text: str, write: Callable[[str], object] = str) -> Reply:
+        """`write` gets each piece of the reply as it comes. The exchange is on the disk when this returns."""
+        if not text.strip():
+            raise InputError("There is nothing to say.")
+        said, in_view = self._turn("user", text), self._turns[-_IN_VIEW:]
+        shown = {turn.id for turn in in_view}
+        recalled = self._store.recall(self._user, text, self._budget)
+        # What the model sees anyway would only use up the budget.
+        unseen = [
+            memory for memory in recalled if not (memory.evidence and shown.issuperset(memory.evidence))
+        ]
+        memories = Reader(self._context).fit(unseen, self._budget)
+        reply = self._context.model.stream(prompt(text, memories, in_view), self._max_tokens, write)
+        self._turns += [said, self._turn("assistant", reply)]
+        given = [*memories, *(Memory.from_turn(turn, turn.text) for turn in in_view)]
+        self._store.observe(self._user, self._turns[-2:], given=given)
+        return Reply(reply, memories)
+
+    def _turn(self, role: Role, text: str) -> Turn:
+        return Turn(token_hex(8), role, text, self._session, datetime.now().astimezone())

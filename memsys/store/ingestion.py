@@ -1,0 +1,73 @@
+"""From files of chats to a store, one committed step at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+
+from memsys.chats.conversation import Conversation, Skipped
+from memsys.chats.spool import Spool, spooled
+from memsys.errors import Failure, unknown_name
+from memsys.evaluation.progress import progress
+from memsys.store.file import Entry
+from memsys.usage import Usage, metering
+
+_STEP_CHARACTERS = 200_000
+
+
+@dataclass
+class Ingested:
+    conversations: int = 0
+    turns: int = 0
+    """How many are new."""
+    known: int = 0
+    """How many turns the user already had."""
+    failed: int = 0
+    """Conversations that were left out because every model call failed. Ingesting again retries them."""
+    skipped: Skipped = field(default_factory=Skipped)
+    usage: Usage = field(default_factory=Usage)
+
+
+def ingest(
+    user: str,
+    files: Sequence[str | PathLike[str]],
+    add: Callable[[Sequence[Entry]], int],
+    in_bulk: bool,
+    show_progress: bool,
+) -> Ingested:
+    """Every file is read to its end before anything is stored."""
+    done = Ingested()
+    with spooled(files, done.skipped) as spool, metering(done.usage):
+        _choose(spool, user, files)
+        with progress(len(spool) * show_progress, "conversations") as advance:
+            for step in _steps(spool, _STEP_CHARACTERS * in_bulk):
+                entries = [Entry(turn, found.turns[0].id) for found in step for turn in found.turns]
+                try:
+                    new = add(entries)
+                except Failure:
+                    done.failed += len(step)
+                else:
+                    done.turns, done.known = done.turns + new, done.known + len(entries) - new
+                done.conversations += len(step)
+                for _ in step:
+                    advance()
+    return done
+
+
+def _choose(spool: Spool, user: str, files: Sequence[object]) -> None:
+    """Of a file that names several users, only this one's chats are theirs."""
+    for number, file in enumerate(files):
+        if len(named := spool.users(number)) > 1:
+            if user not in named:
+                raise unknown_name(f"user of {file}", user, sorted(named)[:50])
+            spool.keep_only(user, number)
+
+
+def _steps(conversations: Iterable[Conversation], characters: int) -> Iterator[list[Conversation]]:
+    step, size = [], 0
+    for conversation in conversations:
+        step.append(conversation)
+        if (size := size + sum(len(turn.text) for turn in conversation.turns)) >= characters:
+            yield step
+            step, size = [], 0
+    if step:
+        yield step

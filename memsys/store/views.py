@@ -1,0 +1,75 @@
+"""A user's backend, brought back from the file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from memsys.records import Memory
+from memsys.store.file import Entry
+
+_KEPT = 8
+
+
+@dataclass
+class View:
+    backend: Any
+    version: str | None
+    saved: dict[str, Memory]
+    """What the file holds of it."""
+
+    @classmethod
+    def of(
+        cls, backend: Any, version: str | None, memories: Sequence[Memory], journal: Sequence[Entry]
+    ) -> "View":
+        view = cls(backend, version, {memory.id: memory for memory in memories})
+        if view.is_replayed:
+            view.observe(journal)
+        else:
+            backend.restore(memories, [entry.turn for entry in journal])
+        return view
+
+    @property
+    def is_replayed(self) -> bool:
+        return not hasattr(self.backend, "restore")
+
+    def observe(self, entries: Sequence[Entry]) -> None:
+        for _, batch in groupby(entries, lambda entry: entry.batch):
+            self.backend.observe([entry.turn for entry in batch])
+
+    def everything(self) -> list[Memory]:
+        """The past memories, and then the current ones."""
+        return [*getattr(self.backend, "history", list)(), *self.backend.memories()]
+
+    def changes(self) -> tuple[list[Memory], set[str]]:
+        """The memories that differ from the saved ones, and the ids of those gone. All is then saved."""
+        before, self.saved = self.saved, {} if self.is_replayed else {m.id: m for m in self.everything()}
+        changed = [m for key, m in self.saved.items() if before.get(key) is not m and before.get(key) != m]
+        return changed, before.keys() - self.saved.keys()
+
+    def close(self) -> None:
+        getattr(self.backend, "close", list)()
+
+
+class Views:
+    """Those of the users who were served last. One that is taken is put back only if all has gone well."""
+
+    def __init__(self) -> None:
+        self._views: dict[str, View] = {}
+
+    def take(self, user: str, version: str | None) -> View | None:
+        if (view := self._views.pop(user, None)) and view.version != version:
+            view.close()
+            return None
+        return view
+
+    def put(self, user: str, view: View) -> None:
+        self._views[user] = view
+        if len(self._views) > _KEPT:
+            self.drop(next(iter(self._views)))
+
+    def drop(self, *users: str) -> None:
+        """Without any, all."""
+        for user in users or list(self._views):
+            if view := self._views.pop(user, None):
+                view.close()

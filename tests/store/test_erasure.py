@@ -1,0 +1,74 @@
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from helpers import MINILM, ScriptedEngine, session, values
+
+from memsys import Chat, Store
+
+
+def on_disk(path):
+    files = [*path.parent.iterdir(), *Path(os.environ["MEMSYS_CACHE"]).rglob("*")]
+    return b"".join(file.read_bytes() for file in files if file.is_file()).lower()
+
+
+def key_of(store, word):
+    return next(memory.id for memory in store.memories("ann") if word in memory.value)
+
+
+def test_an_erased_memory_is_in_no_byte_and_the_same_turns_do_not_bring_it_back(reopen, path):
+    secret = session("I have narcolepsy.", "A: Narcolepsy is treatable.", name="b")
+    store = reopen()
+    for turns in (session("I keep bees.", name="a"), secret, session("I play the oboe.", name="c")):
+        store.observe("ann", turns)
+    assert b"narcolepsy" in on_disk(path)
+    store.erase("ann", key_of(store, "narcolepsy"))
+    assert b"narcolepsy" not in on_disk(path)
+    assert store.observe("ann", secret) == 0
+    store.observe("ann", session("I live in Lima.", name="d"))
+    for opened in (store, reopen()):
+        assert len(opened.memories("ann")) == 3
+        assert "narcolepsy" not in str(opened.recall("ann", "narcolepsy")).lower()
+        assert all(memory in opened.recall("ann", memory.value, 3) for memory in opened.memories("ann"))
+
+
+def test_the_others_find_themselves_and_the_erased_vector_is_gone(path):
+    texts = dict(zip("abcd", ["I keep bees.", "I have gout.", "I sail.", "I live in Lima."], strict=True))
+    store = Store(path, f"embedding:retriever=dense,retriever.embedder={MINILM}")
+    for name in "abc":
+        store.observe("ann", session(texts[name], name=name))
+    with closing(sqlite3.connect(path)) as database:
+        vectors = [vector for (vector,) in database.execute("SELECT value FROM calls")]
+    store.erase("ann", key_of(store, "gout"))
+    store.observe("ann", session(texts["d"], name="d"))
+    assert sum(vector[:64] not in path.read_bytes() for vector in vectors) == 1
+    found = {name: values(Store(path).recall("ann", text)) for name, text in texts.items()}
+    assert all(found[name][0] == texts[name] for name in "acd")
+    assert "gout" not in str(found)
+
+
+def test_earlier_versions_go_with_it(structured, path):
+    store = structured()
+    for town in ("Cork", "Lima"):
+        store.observe("ann", session(f"I live in {town}.", name=town[0]))
+    assert len(store.erase("ann", key_of(store, "Lima")).memories) == 2
+    assert (b"cork" in on_disk(path), store.memories("ann", past=True)) == (False, [])
+
+
+def test_a_reply_that_was_given_the_memory_goes_with_it(path):
+    store = Store(path, "embedding:retriever=bm25")
+    store.observe("ann", session("I have narcolepsy."))
+    Chat(store, "ann", ScriptedEngine("Mind your narcolepsy.")).say("May I drive?")
+    store.erase("ann", key_of(store, "narcolepsy"))
+    assert (b"narcolepsy" in on_disk(path), values(store.memories("ann"))) == (False, ["May I drive?"])
+
+
+def test_an_erased_user_is_in_no_byte_and_the_others_stay(reopen, path):
+    store = reopen()
+    store.observe("zuleika", session("I have narcolepsy."))
+    store.observe("bo", session("I keep bees."))
+    held = store.memories("bo")
+    reopen().erase_user("zuleika")
+    assert not [word for word in (b"zuleika", b"narcolepsy") if word in on_disk(path)]
+    assert (store.users(), store.recall("zuleika", "narcolepsy"), store.memories("bo")) == (["bo"], [], held)

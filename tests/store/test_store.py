@@ -1,0 +1,154 @@
+import json
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+from exports import START, chatgpt, openai, write_json, write_zip
+from helpers import MINILM, ScriptedEngine, session, values, write_jsonl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from memsys import Failure, InputError, Store
+from memsys.models import defaults
+
+KEYWORDS = "embedding:retriever=bm25"
+
+
+def sql(path, statement):
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        return database.execute(statement).fetchall()
+
+
+def test_an_export_lasts_with_its_dates_and_adds_nothing_the_second_time(reopen, tmp_path):
+    said = [("user", "I keep bees."), ("assistant", "Good.")]
+    export = write_json(tmp_path / "c.json", [chatgpt(said), openai([("user", "I play the oboe.")])])
+    assert reopen().ingest("ann", export).turns == 3
+    store = reopen()
+    held = store.memories("ann")
+    assert [(m.value.split()[1], m.time and str(m.time.date())) for m in held] == [
+        ("keep", "2021-03-01"),
+        ("play", None),
+    ]
+    assert "bees" in store.recall("ann", "Which insects do I keep?", 1)[0].value
+    again = store.ingest("ann", export)
+    assert (again.turns, again.known, store.memories("ann")) == (0, 3, held)
+    assert not store.context.model.engine.batches
+    later = write_json(tmp_path / "later.json", [chatgpt([*said, ("user", "I live in Lima.")])])
+    assert (store.ingest("ann", later).turns, len(reopen().memories("ann"))) == (1, 3)
+
+
+def test_users_are_apart_and_need_a_name(reopen):
+    (store := reopen()).observe("ann", session("I keep bees."))
+    for other in ("ann1", "an_", "ANN", "' OR 1=1 --"):
+        assert store.recall(other, "bees") == store.memories(other) == []
+    for nameless in ("", " "):
+        with pytest.raises(InputError, match="needs a name"):
+            store.recall(nameless, "bees")
+
+
+def test_a_trace_has_evidence_and_history_also_if_the_older_export_comes_last(structured):
+    store = structured()
+    for year, name in ((2020, "Cork"), (2022, "Lima"), (2019, "Oslo")):
+        store.observe("ann", session(f"I live in {name}.", name=name, time=datetime(year, 1, 1)))
+    [current] = structured().memories("ann")
+    trace = structured().trace("ann", current.id)
+    assert [turn.text for turn in trace.evidence] == ["I live in Lima."]
+    assert values(trace.earlier) == ["They live in Cork", "They live in Oslo"]
+    assert store.trace("ann", trace.earlier[0].id).successor == current
+
+
+@pytest.mark.parametrize("other", [defaults.MULTILINGUAL_EMBEDDER, defaults.EMBEDDER])
+def test_another_embedder_is_refused_with_both_names(path, other):
+    Store(path, f"embedding:retriever.embedder={MINILM}").observe("ann", session("I keep bees."))
+    with pytest.raises(InputError, match=f"{MINILM}.*{other}"):
+        Store(path, f"embedding:retriever.embedder={other}")
+
+
+def test_the_index_comes_from_the_file_and_lost_vectors_are_made_again(path, monkeypatch):
+    Store(path, f"embedding:retriever.embedder={MINILM}").observe("ann", session("I sail.", "I keep bees."))
+    assert [file.name for file in path.parent.iterdir()] == [path.name]
+    sql(path, "DELETE FROM calls")
+    assert values(Store(path).recall("ann", "honey", 1)) == ["I keep bees."]
+    embedded = []
+    encode = (model := Store(path).context.embedder(MINILM).model).encode
+    monkeypatch.setattr(model, "encode", lambda texts, **how: embedded.extend(texts) or encode(texts, **how))
+    assert (values(Store(path).recall("ann", "a boat", 1)), embedded) == (["I sail."], ["a boat"])
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda path: sql(path, "PRAGMA user_version = 2"), "format 2, and needs a newer memsys"),
+        (lambda path: sql(path, "PRAGMA application_id = 0"), "another program"),
+        (lambda path: path.write_text("My notes. " * 100), "not a database"),
+        (lambda path: path.write_bytes(path.read_bytes()[:5000]), "malformed"),
+    ],
+)
+def test_a_file_that_it_cannot_use_is_refused_untouched(path, tmp_path, memsys, damage, cause):
+    Store(path, KEYWORDS).observe("ann", session("I keep bees."))
+    damage(path)
+    before = path.read_bytes()
+    export = write_json(tmp_path / "c.json", [openai()])
+    for command in (["ingest", export], ["memories"], ["erase", "--all"]):
+        status, _, errors = memsys(*command, "--store", path, "--user", "ann")
+        assert (status, cause in errors, path.read_bytes()) == (2, True, before)
+
+
+def test_a_bad_file_stores_nothing_of_the_good_one_before_it(path, tmp_path):
+    (bad := tmp_path / "bad.json").write_text("[{")
+    with pytest.raises(InputError, match="cut short"):
+        Store(path, KEYWORDS).ingest("ann", write_json(tmp_path / "c.json", [openai()]), bad)
+    assert not path.exists()
+
+
+def test_a_conversation_on_which_the_model_failed_is_tried_again(path, tmp_path):
+    export = write_json(tmp_path / "c.json", [openai([("user", "I keep bees.")])])
+    engine = ScriptedEngine(Failure("out_of_memory", "No room."), '{"profile": ["Keeps bees"]}')
+    store = Store(path, "profile", engine)
+    assert [store.ingest("ann", export).failed for _ in range(2)] == [1, 0]
+    assert values(store.memories("ann")) == ["Keeps bees"]
+
+
+def test_of_a_file_with_several_users_each_gets_their_own(path, tmp_path):
+    both = write_jsonl(
+        tmp_path / "c.jsonl", [openai([("user", f"I am {n}.")], user=n) for n in ("ann", "bo")]
+    )
+    store = Store(path, KEYWORDS)
+    assert (store.ingest("bo", both).skipped.total(), values(store.memories("bo"))) == (1, ["I am bo."])
+    with pytest.raises(InputError, match="ann"):
+        store.ingest("cy", both)
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.tuples(st.sampled_from(["add", "add", "erase", "reopen"]), st.integers(0, 1)), max_size=12)
+)
+def test_any_steps_by_two_writers_leave_what_a_list_would_hold(tmp_path_factory, steps):
+    path = tmp_path_factory.mktemp("store") / "memory.db"
+    stores, held = [Store(path, KEYWORDS), Store(path, KEYWORDS)], []
+    for number, (action, writer) in enumerate(steps):
+        if action == "add":
+            held.append(f"word{number}")
+            stores[writer].observe("ann", session(held[-1], name=f"s{number}-"))
+        elif action == "reopen":
+            stores[writer] = Store(path, KEYWORDS)
+        elif held:
+            stores[writer].erase("ann", stores[writer].recall("ann", held.pop(0), 1)[0].id)
+        assert [values(store.memories("ann")) for store in stores] == [held, held]
+
+
+def test_the_commands(path, tmp_path, memsys):
+    said = [("system", "Be kind."), ("user", "I keep [red]bees[/red].\x1b[2J"), ("user", "I sail.")]
+    export = write_zip(tmp_path / "export.zip", {"conversations.json": [chatgpt(said, start=START)]})
+    own = ["--store", path, "--user", "ann"]
+    assert "There is no store" in memsys("memories", *own)[2]
+    status, output, _ = memsys("ingest", export, "--backend", KEYWORDS, *own)
+    assert (status, "New turns: 2" in output, "Skipped 1: system message" in output) == (0, True, True)
+    [found] = json.loads(memsys("recall", "bees", "-k", 1, "--json", *own)[1])
+    assert found["value"] == said[1][1]
+    shown = memsys("trace", found["id"], *own)[1]
+    assert ("[red]bees" in shown, "\x1b" in shown, "Evidence" in shown) == (True, False, True)
+    assert memsys("erase", found["id"], *own)[0] == 0
+    assert [memory["value"] for memory in json.loads(memsys("memories", "--json", *own)[1])] == ["I sail."]
+    assert [memsys("erase", *more, *own)[0] for more in ([], [found["id"]], ["--all"])] == [2, 2, 0]
