@@ -1,11 +1,6 @@
 """A fully local testbed for LLM memory systems. These names are all that a plug-in or a program needs."""
 
-import os
-
-# The Hugging Face libraries read these when they are imported, so they come first.
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # Would ask the hub to convert a model.
-
+from memsys import _privacy  # noqa: F401
 from memsys.context import Context
 from memsys.errors import Failure, InputError
 from memsys.evaluation.benchmark import Benchmark, Episode, Load, Observe, Output, Probe, Selection

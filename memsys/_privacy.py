@@ -1,0 +1,11 @@
+"""Keeps libraries from contacting anyone unasked. They read these settings when they are imported."""
+
+import logging
+import os
+
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"  # Would ask the hub to convert a model.
+
+# On some processors bitsandbytes fetches native code from the hub. Sent to an empty place, it warns instead.
+os.environ.setdefault("LOCAL_KERNELS", f"kernels-community/quantization-bitsandbytes={os.devnull}")
+logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
