@@ -100,10 +100,14 @@ class Embedder:
         import torch
         from sentence_transformers import SentenceTransformer
 
+        from memsys.models.cpu import tune_for_cpu
+
         with self._runtime.files(self.name).loading() as folder:
-            return SentenceTransformer(
+            model = SentenceTransformer(
                 folder, device=self._runtime.device, model_kwargs={"dtype": torch.float32}
             )
+        tune_for_cpu(model)
+        return model
 
     def _encode(self, items: Sequence[tuple[str, str]]) -> list[Vectors]:
         """A text that is longer than the model's window is read in parts, which are averaged by length."""
@@ -159,15 +163,19 @@ class PairScorer:
         import torch
         from sentence_transformers import CrossEncoder
 
+        from memsys.models.cpu import tune_for_cpu
+
         with self._runtime.files(self.name).loading() as folder:
             if not self._config["architectures"][0].endswith(("ForSequenceClassification", "ForCausalLM")):
                 raise ValueError("it is not a cross-encoder")
-            return CrossEncoder(
+            model = CrossEncoder(
                 folder,
                 device=self._runtime.device,
                 activation_fn=torch.nn.Identity(),
                 model_kwargs={"dtype": torch.float32},
             )
+        tune_for_cpu(model)
+        return model
 
     def _predict(self, pairs: Sequence[tuple[str, str]]) -> Any:
         return self.model.predict(list(pairs), show_progress_bar=False)

@@ -95,8 +95,7 @@ class LocalEngine:
             )
         with self._files.loading() as folder:
             model = AutoModelForCausalLM.from_pretrained(folder, **settings)
-        if self._runtime.device == "cpu":
-            tune_for_cpu(model)
+        tune_for_cpu(model)
         return model.eval()
 
     def unload(self) -> None:
