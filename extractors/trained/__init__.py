@@ -15,7 +15,7 @@ from memsys.training.card import model_folder
 
 from .. import labels
 from ..updaters import repeated
-from . import glossary, prompts
+from . import prompts
 from .passages import ENDS, Passage, passages
 from .picker import Picker, Role
 
@@ -30,7 +30,6 @@ class _Parts:
         self.model = context.language_model(base.located(context.runtime) if base else str(folder))
         embedder = context.embedder(recipe.needs["embedder"].located(context.runtime))
         self.picker = Picker(folder, embedder)
-        self.english = glossary.Glossary(folder, embedder).english if recipe.gloss else str
 
 
 class TrainedExtractor:
@@ -62,7 +61,7 @@ class TrainedExtractor:
         parts = self._parts
         try:
             reply = parts.model.generate(
-                prompts.prompt(parts.english(passage.text), old), self._max_tokens, adapter=parts.adapter
+                prompts.prompt(passage.text, old), self._max_tokens, adapter=parts.adapter
             )
         except Failure as failure:
             usage.report(failure)

@@ -9,8 +9,8 @@ from memsys.training.examples import Lesson
 from ..labels import FORGET
 from .passages import ENDS, Passage, passages
 
-# With a lower cosine the memory is not in the passage, and to learn it would be to learn to invent.
-_MIN_CITED, _MIN_UNCITED = 0.15, 0.3
+_CITED = 0.2  # Added to a cited passage's cosine. Gold sometimes cites the wrong turn.
+_MIN_FIT = 0.38  # Below it the memory is not in the passage, and to learn it would be to learn to invent.
 
 
 @dataclass
@@ -32,10 +32,12 @@ def align(lesson: Lesson, embedder: Embedder) -> Aligned:
     for change, cosines in zip(
         changes, embedder.similarity([c.memory.value for c in changes], texts), strict=True
     ):
-        cited = [n for n, passage in enumerate(aligned.passages) if passage.turn.id in change.memory.evidence]
-        best = max(cited or range(len(texts)), key=lambda n: cosines[n], default=None)
+        fits = cosines + [
+            _CITED * (passage.turn.id in change.memory.evidence) for passage in aligned.passages
+        ]
+        best = int(fits.argmax()) if texts else None
         old = held.get(change.target or "")
-        if best is None or cosines[best] < (_MIN_CITED if cited else _MIN_UNCITED):
+        if best is None or fits[best] < _MIN_FIT:
             aligned.unplaced += 1
         elif old:
             aligned.revisions.append((best, old, change))

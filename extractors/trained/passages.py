@@ -7,6 +7,7 @@ from memsys.text import split, utf8_size
 ENDS = 2
 
 _BYTES = 320
+_SHORT_TAIL = 100  # Bytes that say too little to be read alone.
 
 
 class Passage(NamedTuple):
@@ -22,6 +23,8 @@ def passages(turns: Iterable[Turn], ends: int) -> list[Passage]:
         if turn.role != "user" or not (text := " ".join(turn.text.split())):
             continue
         pieces = split(text, _BYTES, utf8_size)
+        if len(pieces) > 1 and utf8_size(pieces[-1]) < _SHORT_TAIL:
+            pieces[-2:] = ["".join(pieces[-2:])]
         if len(pieces) > 2 * ends:
             usage.count("middle_of_long_turn_unread")
             del pieces[ends:-ends]

@@ -1,13 +1,11 @@
 """Trains the picker, and one adapter that both words and revises memories."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from memsys import Context, InputError, Memory
-from memsys.files import read_text
 from memsys.models import defaults
 from memsys.models.local import LocalEngine
 from memsys.training.card import Pinned, Recipe
@@ -16,7 +14,6 @@ from memsys.training.workshop import Schedule, Workshop
 
 from . import prompts
 from .alignment import Aligned, align
-from .glossary import Glossary, write_glossary
 from .lora import Example, LoraStudent
 from .passages import ENDS, passages
 from .picker import write_picker
@@ -38,7 +35,6 @@ class ExtractorTrainer:
         lessons: Sequence[Lesson],
         rank: int = 16,
         gradient_checkpointing: bool | None = None,
-        gloss: bool = False,
     ) -> None:
         runtime = context.runtime
         self._context, self._rank = context, rank
@@ -50,7 +46,6 @@ class ExtractorTrainer:
         self.recipe = Recipe(
             kind="extractor",
             needs={role: Pinned.of(name, runtime) for role, name in needs.items()},
-            gloss=gloss,
         )
         self.untuned = "structured"
         # All at once, because the embedder is several times as fast on full batches.
@@ -66,11 +61,7 @@ class ExtractorTrainer:
     def train(self, workshop: Workshop, schedule: Schedule) -> None:
         folder = workshop.folder
         workshop.once("picker", partial(write_picker, folder, self._embedder, self._lessons))
-        english: Callable[[str], str] = str
-        if self.recipe.gloss:
-            workshop.once("glossary", partial(self._write_glossary, folder))
-            english = Glossary(folder, self._embedder).english
-        examples = [self._example(one, english) for one in exercises(self._lessons, self._context.seed)]
+        examples = [self._example(one) for one in exercises(self._lessons, self._context.seed)]
         base = self.recipe.needs["base"]
         workshop.fit(
             "adapter",
@@ -79,16 +70,10 @@ class ExtractorTrainer:
         )
         self._engine.unload()
 
-    def _write_glossary(self, folder: Path) -> None:
-        """An English encoder's words, less those that the base model knows only as names or in pieces."""
-        listed = read_text(self._context.runtime.files(defaults.SMALL_EMBEDDER).folder / "vocab.txt").split()
-        words = (word for word in listed if word.isascii() and word.isalpha() and len(word) > 2)
-        write_glossary(folder, self._embedder, (w for w in words if self._engine.count_tokens(f" {w}") == 1))
-
-    def _example(self, exercise: Exercise, english: Callable[[str], str]) -> Example:
+    def _example(self, exercise: Exercise) -> Example:
         chat = self._engine.chat
         example = Example(
-            chat.prompt(prompts.prompt(english(exercise.passage), exercise.old)), chat.reply(exercise.answer)
+            chat.prompt(prompts.prompt(exercise.passage, exercise.old)), chat.reply(exercise.answer)
         )
         if (length := len(example.prompt) + len(example.answer)) > self._engine.window:
             raise InputError(

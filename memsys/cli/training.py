@@ -69,10 +69,6 @@ def extractor(
     gradient_checkpointing: Annotated[
         bool | None, typer.Option(help="Less memory, more time. Default: on a GPU only.")
     ] = None,
-    gloss: Annotated[
-        bool,
-        typer.Option("--gloss", help="For a model that reads only English: gloss other languages for it."),
-    ] = False,
     device: Device = "auto",
     dtype: Dtype = "auto",
     no_cache: NoCache = False,
@@ -83,7 +79,7 @@ def extractor(
 
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
-    options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing, "gloss": gloss}
+    options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing}
     job = Job("extractor", sources, selection, schedule, model, baselines or (), options)
     _train(job, partial(Context, model, device=own_device(device), dtype=dtype, cache=not no_cache), out)
 

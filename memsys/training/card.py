@@ -62,7 +62,6 @@ class Recipe(_File):
 
     needs: dict[str, Pinned] = {}
     """Other models, by their role."""
-    gloss: bool = False
 
 
 class Epoch(BaseModel):

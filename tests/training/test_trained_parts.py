@@ -1,4 +1,4 @@
-"""The format, the passages, the picker and the gloss of a trained extractor."""
+"""The format, the passages and the picker of a trained extractor."""
 
 from helpers import HOBBIES, context_for, memories, session
 from hypothesis import given
@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from memsys.extractors import labels
 from memsys.extractors.trained import _consistent, prompts
 from memsys.extractors.trained.alignment import align
-from memsys.extractors.trained.glossary import Glossary, write_glossary
 from memsys.extractors.trained.passages import passages
 from memsys.extractors.trained.picker import Picker, write_picker
 from memsys.extractors.trained.trainer import exercises
@@ -72,12 +71,3 @@ def test_two_revisions_of_one_memory_follow_each_other():
         ("modify", first.id),
         ("retain", second.id),
     ]
-
-
-def test_other_languages_are_glossed_and_english_is_left_alone(tmp_path):
-    words = "dog cat house teacher river music bread winter doctor train garden money have the and love"
-    write_glossary(tmp_path, EMBEDDER, words.split())
-    english = Glossary(tmp_path, EMBEDDER).english
-    assert english("I have the dog!") == "I have the dog!"
-    assert "dog" in english("Моя собака любит сад").partition(") ")[2].split()
-    assert {"teacher", "Python"} <= set(english("我是老师，用Python").partition(") ")[2].split())
