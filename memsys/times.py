@@ -8,6 +8,9 @@ from datetime import UTC, datetime, timedelta
 from dateutil import parser
 
 _NUMBER = re.compile(r"\d+([.,]\d+)?")
+_COMPACT = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")
+_ANY_ORDER = re.compile(r"\d\d-\d\d-\d\d(?!\d)")  # The year may be either end.
+_OFFSET_NAME = re.compile(r"(GMT|UTC)(?=[+-]\d)")  # The parser would turn the sign round, as POSIX does.
 _YEAR_FIRST = re.compile(r"\d{4}\D")
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d")  # No country writes the month first with dots.
 _SPREADSHEET_DAYS = range(20_000, 80_000)
@@ -24,7 +27,9 @@ def read_time(given: object, day_first: bool | None = None) -> datetime | None:
     if not given or not (text := str(given).strip()):
         return None
     with suppress(ValueError):
-        if len(text) == len("20240131") or not _NUMBER.fullmatch(text):
+        if _COMPACT.fullmatch(text):
+            return datetime.fromisoformat(f"{text[:8]}T{text[8:] or '00'}")
+        if not _NUMBER.fullmatch(text):
             return datetime.fromisoformat(text)
     try:
         if _NUMBER.fullmatch(text):
@@ -60,18 +65,20 @@ def _counted(number: float) -> datetime | None:
         return None
     if int(number) in _SPREADSHEET_DAYS:
         return _SPREADSHEET_START + timedelta(seconds=round(number * 86_400))
-    if number < 1e8:
+    if not (1e8 <= number < 5e9 or 3e11 <= number < 5e12):
         raise ValueError
     return datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
 
 
 def _spelt(text: str, day_first: bool) -> datetime:
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST or _ANY_ORDER.match(text):
         raise ValueError
+    text = _OFFSET_NAME.sub("", text)
     with warnings.catch_warnings(action="ignore"):  # A zone such as EST is left off, and the clock time kept.
         # The parser fills what is missing from the default, so two defaults show whether anything is.
         one, other = (parser.parse(text, default=datetime(n, n, n), dayfirst=day_first) for n in (1, 3))
     if one != other:
         raise ValueError
     found: datetime = one
+    found.utcoffset()  # Raises if no zone has that offset.
     return found

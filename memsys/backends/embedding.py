@@ -1,4 +1,5 @@
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -47,9 +48,11 @@ class Embedding:
     def observe(self, turns: Sequence[Turn]) -> None:
         for turn in turns:
             self._speakers.update(filter(None, [turn.speaker]))
-            for number, part in enumerate(split(turn.text, self._chunk_bytes, utf8_size)):
+            repeats: Counter[str] = Counter()  # An id does not depend on the place, which erasing changes.
+            for part in split(turn.text, self._chunk_bytes, utf8_size):
                 if text := part.strip():
-                    memory = Memory.from_turn(turn, text, number)
+                    memory = Memory.from_turn(turn, text, repeats[text])
+                    repeats[text] += 1
                     indexed = searchable(text, turn.speaker, turn.time)
                     self._chunks.append(_Chunk(memory, indexed, turn.session, turn.role == "user"))
         self._indexed = False

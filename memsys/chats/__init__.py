@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from memsys.chats import chatgpt, claude, messages
 from memsys.chats.conversation import Conversation, Skipped
+from memsys.chats.log import Logged, grouped
 from memsys.chats.stream import Record, is_json, json_records
 from memsys.chats.table import read_table
 from memsys.errors import InputError, first_problem
@@ -28,7 +29,7 @@ _LAYOUTS = {
 
 
 def read_chats(path: str | PathLike[str], skipped: Skipped) -> Iterator[Conversation]:
-    """In the file's order. A table may give one conversation in several pieces, with the same `id`."""
+    """In the file's order. A table or log may give one conversation in several pieces, with the same `id`."""
     found = False
     before = skipped.total()
     for conversation in _conversations(Path(path).expanduser(), skipped):
@@ -59,7 +60,7 @@ def _conversations(path: Path, skipped: Skipped) -> Iterator[Conversation]:
     elif is_json(path):
         yield from _from_json(path, skipped)
     else:
-        yield from read_table(path, skipped)
+        yield from grouped(read_table(path, skipped))
 
 
 def _unpacked(path: Path, files: list[Path] | list[zipfile.Path], skipped: Skipped) -> Iterator[Conversation]:
@@ -72,8 +73,8 @@ def _unpacked(path: Path, files: list[Path] | list[zipfile.Path], skipped: Skipp
 def _from_json(path: Path | zipfile.Path, skipped: Skipped) -> Iterator[Conversation]:
     for array, records in groupby(json_records(path), _array_of_messages):
         if array is not None:
-            group = list(records)
-            records = iter([group[0]._replace(value={"messages": [record.value for record in group]})])
+            yield from grouped(_logged(path.name, records, skipped))
+            continue
         for record in records:
             skipped.place = f"{path.name}, {record.place}"
             if record.problem:
@@ -82,8 +83,17 @@ def _from_json(path: Path | zipfile.Path, skipped: Skipped) -> Iterator[Conversa
                 yield from _from_record(record.value, skipped)
 
 
+def _logged(file: str, records: Iterable[Record], skipped: Skipped) -> Iterator[Logged]:
+    for record in records:
+        skipped.place = f"{file}, {record.place}"
+        try:
+            yield messages.read_alone(record.value, skipped)
+        except ValidationError as error:
+            skipped.add("malformed message", detail=first_problem(error))
+
+
 def _array_of_messages(record: Record) -> int | None:
-    """Messages that stand alone form one conversation for each array, or for the file."""
+    """Messages that stand alone form one log for each array, or for the file."""
     is_message = isinstance(record.value, dict) and {"role", "from"} & set(map(str.lower, record.value))
     return record.array if is_message and not _layout(record.value) else None
 

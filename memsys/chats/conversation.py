@@ -43,7 +43,8 @@ class Skipped(Counter[str]):
         if count:
             reason = reason if reason in self or len(self) < _MOST_REASONS else "another reason"
             self[reason] += count
-            self._first.setdefault(reason, ": ".join(filter(None, [self.place, detail])))
+            first = ": ".join(filter(None, [self.place, detail]))
+            self._first.setdefault(reason, first.encode(errors="replace").decode())
 
     def lines(self) -> list[str]:
         return [
@@ -81,11 +82,11 @@ def spoken(
     elif role in _TOOLS:
         skipped.add("tool call or result")
     elif role not in _ROLES:
-        skipped.add(f"message of the unknown role '{_whole(role[:30], skipped)}'")
+        skipped.add(f"message of the unknown role '{whole(role[:30], skipped)}'")
     elif not text.strip():
         skipped.add("message without text")
     else:
-        return Said(_ROLES[role], _whole(text.strip(), skipped), time, speaker and _whole(speaker, skipped))
+        return Said(_ROLES[role], whole(text.strip(), skipped), time, speaker and whole(speaker, skipped))
     return None
 
 
@@ -97,19 +98,18 @@ def time_of(given: object, skipped: Skipped) -> datetime | None:
         return None
 
 
-def conversation(
-    name: str, said: Iterable[Said | None], user: str | None = None, after: Turn | None = None
-) -> Conversation:
+def conversation(name: str, said: Iterable[Said | None], user: str | None = None) -> Conversation:
     """A turn's id stands for all that was said up to it. So a file that repeats a conversation, also a
-    longer version of it, gives the same ids again. `after` is the last turn of an earlier piece."""
-    turns = []
+    longer version of it, gives the same ids again."""
+    turns: list[Turn] = []
+    after: Turn | None = None
     for role, text, time, speaker in filter(None, said):
         key = fresh_id(after.id if after else (name, user), role, text, time and time.isoformat())
         turns.append(after := Turn(key, role, text, after.session if after else key, time, speaker))
-    return Conversation(after.session if after else "", tuple(turns), user and _whole(user, Skipped()))
+    return Conversation(after.session if after else "", tuple(turns), user)
 
 
-def _whole(text: str, skipped: Skipped) -> str:
+def whole(text: str, skipped: Skipped) -> str:
     """JSON can spell half of an emoji, which no file or model takes."""
     try:
         text.encode()

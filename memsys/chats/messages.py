@@ -7,10 +7,21 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from memsys.chats.conversation import Conversation, Lenient, Said, Skipped, conversation, spoken, time_of
+from memsys.chats.conversation import (
+    Conversation,
+    Lenient,
+    Said,
+    Skipped,
+    conversation,
+    spoken,
+    time_of,
+    whole,
+)
+from memsys.chats.log import Logged
 
 _TIME = AliasChoices("time", "timestamp", "created_at", "date")
-_COUNTER = re.compile(r"^\d{1,2} ?/ ?\d{1,2}(?=<div)|^(\d{1,2}) / \d{1,2}(?=[^\W\d]|\n)")
+_USER = AliasChoices("user", "user_id", "username")
+_COUNTER = re.compile(r"(\d\d?) ?/ ?(\d\d?)(?=<div|(?<=/ \d)[^\W\d])")
 _SCRAPED = re.compile(r"<(div|p)[ >].*</(div|p)>", re.DOTALL)
 
 
@@ -23,9 +34,14 @@ class _Message(Lenient):
     tool_calls: Any = Field(None, validation_alias=AliasChoices("tool_calls", "function_call"))
 
 
+class _Alone(_Message):
+    conversation: str = Field("", validation_alias=AliasChoices("conversation_id", "session_id", "chat_id"))
+    user: Any = Field(None, validation_alias=_USER)
+
+
 class _Chat(Lenient):
     id: str = Field("", validation_alias=AliasChoices("conversation_id", "id"))
-    user: Any = Field(None, validation_alias=AliasChoices("user", "user_id"))
+    user: Any = Field(None, validation_alias=_USER)
     time: Any = Field(None, validation_alias=_TIME)
     messages: list[Any] = Field(validation_alias=AliasChoices("messages", "conversations", "conversation"))
     system: Any = None
@@ -40,13 +56,26 @@ def read(record: Any, skipped: Skipped) -> Conversation:
     given = [_Message.model_validate(message) for message in chat.messages if isinstance(message, dict)]
     skipped.add("malformed message", len(chat.messages) - len(given))
     start = time_of(chat.time, skipped)
-    user = str(chat.user).strip() if isinstance(chat.user, str | int) else None
-    return conversation(chat.id, (_said(message, start, skipped) for message in given), user or None)
+    return conversation(
+        chat.id, (_said(message, start, skipped) for message in given), _name(chat.user) or None
+    )
+
+
+def read_alone(record: Any, skipped: Skipped) -> Logged:
+    message = _Alone.model_validate(record)
+    return Logged(message.conversation, _name(message.user), _said(message, None, skipped))
+
+
+def _name(user: object) -> str:
+    return whole(str(user).strip(), Skipped()) if isinstance(user, str | int) else ""
 
 
 def _said(message: _Message, start: datetime | None, skipped: Skipped) -> Said | None:
     if message.value is not None:
-        text = _COUNTER.sub("", message.value.strip())
+        text = message.value.strip()
+        if (counter := _COUNTER.match(text)) and int(counter[1]) <= int(counter[2]):
+            skipped.add("page counter in a message that is kept")
+            text = text[counter.end() :]
         if message.role.lower() not in ("human", "user") and _SCRAPED.fullmatch(text):
             text = _Page(text).text
     else:

@@ -18,8 +18,8 @@ _TURNS = TypeAdapter(tuple[Turn, ...])
 _MOST_JOINED = 1000  # Turns. Pieces are not joined beyond it, so that a conversation fits in memory.
 _SCHEMA = """
 CREATE TABLE conversations (id TEXT UNIQUE, file INTEGER, user TEXT, moment REAL);
-CREATE TABLE pieces (conversation TEXT, turns BLOB);
-CREATE INDEX pieces_by_conversation ON pieces (conversation);
+CREATE TABLE pieces (conversation TEXT, moment REAL, turns BLOB);
+CREATE INDEX pieces_by_conversation ON pieces (conversation, moment);
 """
 
 
@@ -36,14 +36,15 @@ class Spool:
         return {user for (user,) in self._database.execute(query, (file,))}
 
     def keep_only(self, user: str, file: int) -> None:
-        query = "DELETE FROM conversations WHERE file = ? AND user IS NOT ?"
-        self._skipped.add(
-            "conversation of another user", self._database.execute(query, (file, user)).rowcount
-        )
+        for whose, test in (("another user", "!="), ("no named user", "IS NOT")):
+            query = f"DELETE FROM conversations WHERE file = ? AND user {test} ?"
+            self._skipped.add(
+                f"conversation of {whose}", self._database.execute(query, (file, user)).rowcount
+            )
 
     def __iter__(self) -> Iterator[Conversation]:
         """Oldest first. One without a date stays behind the one that the file has before it."""
-        pieces = "SELECT turns FROM pieces WHERE conversation = ? ORDER BY rowid"
+        pieces = "SELECT turns FROM pieces WHERE conversation = ? ORDER BY moment, rowid"
         for key, user in self._database.execute("SELECT id, user FROM conversations ORDER BY moment, rowid"):
             read = (_TURNS.validate_json(turns) for (turns,) in self._database.execute(pieces, (key,)))
             yield from (Conversation(key, turns, user) for turns in self._joined(read))
@@ -57,7 +58,7 @@ class Spool:
                 thread = piece
             elif piece[0].id != piece[0].session and len(thread) + len(piece) <= _MOST_JOINED:
                 thread += piece
-            elif thread[shared - 1].id == piece[shared - 1].id:
+            elif thread[:shared] == piece[:shared]:
                 self._skipped.add("message that is in the input twice", shared)
                 thread = max(thread, piece, key=len)
             else:
@@ -77,9 +78,11 @@ def spooled(paths: Iterable[str | PathLike[str]], skipped: Skipped) -> Iterator[
                 latest = next((moment(turn.time) for turn in found.turns if turn.time), latest)
                 row = (found.id, number, found.user, latest)
                 database.execute("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?)", row)
-                database.execute(
-                    "INSERT INTO pieces VALUES (?, ?)", (found.id, _TURNS.dump_json(found.turns))
-                )
+                # An undated piece stays behind the earlier ones of its conversation.
+                last = "SELECT max(moment) FROM pieces WHERE conversation = ?"
+                start = latest if found.turns[0].time else database.execute(last, (found.id,)).fetchone()[0]
+                piece = (found.id, start, _TURNS.dump_json(found.turns))
+                database.execute("INSERT INTO pieces VALUES (?, ?, ?)", piece)
         skipped.place = ""
         yield Spool(database, skipped)
 

@@ -1,21 +1,21 @@
 """A CSV file with one message a row."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
-from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from memsys.chats.conversation import Conversation, Said, Skipped, conversation, spoken
+from memsys.chats.conversation import Skipped, spoken
+from memsys.chats.log import Logged
 from memsys.errors import InputError
-from memsys.records import Turn
 from memsys.spreadsheets import read_csv
-from memsys.times import AmbiguousDate, moment, read_time, shows_day_first
+from memsys.times import AmbiguousDate, read_time, shows_day_first
 
-_PIECE = 1000  # Rows. A table without conversation ids is one conversation, which need not fit in memory.
+_MIDNIGHT = re.compile(r"[ T]0?0:00(:00)?$")
 
 
 def _column(*names: str, **settings: Any) -> Any:
@@ -28,51 +28,26 @@ class _Row(BaseModel):
     conversation: str = _column(
         "conversation", "conversation_id", "session", "session_id", "chat", "chat_id", "thread_id", default=""
     )
-    user: str = _column("user", "user_id", default="")
+    user: str = _column("user", "user_id", "username", "user_name", default="")
     date: str = _column("timestamp", "datetime", "date_time", "created_at", "date", default="")
     time: str = ""
 
     @property
     def when(self) -> str:
         """A date and a time of day may have a column each."""
-        return self.date if ":" in self.date else f"{self.date} {self.time}".strip()
+        day = _MIDNIGHT.sub("", self.date) if self.time else self.date
+        return day if ":" in day else f"{day} {self.time}".strip()
 
 
-def read_table(path: Path, skipped: Skipped) -> Iterator[Conversation]:
+def read_table(path: Path, skipped: Skipped) -> Iterator[Logged]:
     dates = _Dates(path)
-    last: dict[tuple[str, str], Turn] = {}
-
-    def said(line: int, row: _Row) -> Said | None:
+    for line, row in read_csv(path, _Row):
         skipped.place = f"{path.name}, line {line}"
         try:
-            return spoken(row.role, row.text, dates.read(row.when), skipped)
+            time = dates.read(row.when)
         except ValueError as error:
             raise InputError(f"{path}, line {line}: {error}.") from None
-
-    for (name, user), rows in groupby(_filled_down(path), lambda pair: (pair[1].conversation, pair[1].user)):
-        while piece := [said(line, row) for line, row in islice(rows, _PIECE)]:
-            found = conversation(
-                name, _oldest_first(list(filter(None, piece))), user or None, last.get((name, user))
-            )
-            if found.turns:
-                last[name, user] = Turn(found.turns[-1].id, "user", "", found.id)
-                yield found
-
-
-def _oldest_first(said: list[Said]) -> list[Said]:
-    """A table may have been sorted the other way round."""
-    moments = [moment(one.time) for one in said if one.time]
-    is_reversed = len(moments) == len(said) and moments == sorted(moments, reverse=True) != sorted(moments)
-    return said[::-1] if is_reversed else said
-
-
-def _filled_down(path: Path) -> Iterator[tuple[int, _Row]]:
-    """People name a conversation and its user in the first row only, and merged cells are saved so."""
-    above = None
-    for line, row in read_csv(path, _Row):
-        if above and row.conversation in ("", above.conversation) and row.user in ("", above.user):
-            row.conversation, row.user = above.conversation, above.user
-        yield line, (above := row)
+        yield Logged(row.conversation, row.user, spoken(row.role, row.text, time, skipped))
 
 
 class _Dates:

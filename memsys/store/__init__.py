@@ -17,7 +17,7 @@ from memsys.models.engine import Engine
 from memsys.reader import BUDGET
 from memsys.records import Memory, Turn
 from memsys.store.calls import UserCalls
-from memsys.store.erasure import earlier_versions, plan_erasure
+from memsys.store.erasure import earlier_versions, new_entries, plan_erasure
 from memsys.store.file import Entry, StoreFile, Transaction
 from memsys.store.ingestion import Ingested, ingest
 from memsys.store.settings import DEFAULT_BACKEND, anchored, anchored_spec, refuse_other
@@ -80,15 +80,25 @@ class Store:
                 self.recall(user, _ANY_QUERY)
         return ingested
 
-    def observe(self, user: str, turns: Sequence[Turn], *, given: Sequence[Memory] = ()) -> int:
+    def observe(
+        self, user: str, turns: Sequence[Turn], *, given: Sequence[Memory] = (), era: str | None = None
+    ) -> int:
         """Stores the turns whose ids are new, and says how many. They are on the disk when it returns.
 
         `given` are the memories that the assistant had for these replies. Erasing one erases the replies.
+        With the `era` in which they were recalled, the replies are left out if something was erased since.
         """
+        if len({turn.id for turn in turns}) < len(set(turns)):
+            raise InputError("Two different turns have the same id.")
         recalled = tuple(dict.fromkeys(key for memory in given for key in memory.evidence))
         entries = [Entry(turn, turns[0].id, recalled if turn.role == "assistant" else ()) for turn in turns]
         with self._serving(user):
-            return self._add(user, entries)
+            return self._add(user, entries, era)
+
+    def era(self, user: str) -> str | None:
+        """It changes whenever something of the user's is erased."""
+        with self._serving(user), self._reading() as stored:
+            return stored.era(user)
 
     def recall(self, user: str, query: str, k: int = 10) -> list[Memory]:
         """Up to `k` memories, best first."""
@@ -151,11 +161,11 @@ class Store:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _add(self, user: str, entries: Sequence[Entry]) -> int:
+    def _add(self, user: str, entries: Sequence[Entry], era: str | None = None) -> int:
         while True:
             with self._reading() as stored:
                 version = stored.version(user)
-                new = list({e.turn.id: e for e in entries if not stored.has_turn(user, e.turn.id)}.values())
+                new = new_entries(stored, user, entries, era)
             if not new:
                 return 0
             view, is_whole = self._for_writing(user, version)
@@ -216,7 +226,7 @@ class Store:
             stored.change_memories(user, (), gone)
             stored.add_calls(user, self._calls.unsaved)
             stored.keep_calls(user, self._calls.asked)
-            stored.new_version(user)
+            stored.new_version(user, erased=True)
         values = {one.value for one in left}
         lost = {one.id: one for one in [memory, *before] if one is memory or one.value not in values}
         remaining = [one for one in left if not erasure.turns.keys().isdisjoint(one.evidence)]

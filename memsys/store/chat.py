@@ -37,11 +37,14 @@ class Chat:
         self._context: Context = store.context.with_model(model)
         self._session = token_hex(8)
         self._turns: list[Turn] = []
+        self._era: str | None = None
 
     def say(self, text: str, write: Callable[[str], object] = str) -> Reply:
         """`write` gets each piece of the reply as it comes. The exchange is on the disk when this returns."""
         if not text.strip():
             raise InputError("There is nothing to say.")
+        if (era := self._store.era(self._user)) != self._era:
+            self._turns.clear()  # They may hold what has been erased.
         said, in_view = self._turn("user", text), self._turns[-_IN_VIEW:]
         shown = {turn.id for turn in in_view}
         recalled = self._store.recall(self._user, text, self._budget)
@@ -53,7 +56,8 @@ class Chat:
         reply = self._context.model.stream(prompt(text, memories, in_view), self._max_tokens, write)
         self._turns += [said, self._turn("assistant", reply)]
         given = [*memories, *(Memory.from_turn(turn, turn.text) for turn in in_view)]
-        self._store.observe(self._user, self._turns[-2:], given=given)
+        self._store.observe(self._user, self._turns[-2:], given=given, era=era)
+        self._era = era or self._store.era(self._user)
         return Reply(reply, memories)
 
     def _turn(self, role: Role, text: str) -> Turn:

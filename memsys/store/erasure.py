@@ -1,12 +1,16 @@
 """What has to go with a memory, so that nothing in the store can say it again."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
+
+import regex
 
 from memsys.grounding import content_words
 from memsys.records import Memory
-from memsys.store.file import Entry
+from memsys.store.file import Entry, Transaction
+from memsys.text import sentences
+
+_LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"  # Of the scripts whose words always stand apart.
 
 
 @dataclass(frozen=True)
@@ -34,22 +38,23 @@ def plan_erasure(
     memory: Memory, everything: Sequence[Memory], journal: Sequence[Entry], replayed: bool
 ) -> Erasure:
     """With `replayed`, the memories are made anew from the journal, which is all there is to edit."""
-    quotes = _quoting(memory.value)
+    quotes, words = _quoting(memory.value), content_words(memory.value)
     gone = [memory, *earlier_versions(memory, everything)]
     cited = {key for one in gone for key in one.evidence}
     turns: dict[str, str | None] = {}
     unanswered: set[str] = set()  # Sessions whose latest user turn is erased: a reply tends to repeat it.
     for turn, _, recalled in journal:
-        is_source = turn.id in cited or quotes(turn.text)
+        is_source = turn.id in cited or quotes(turn.text) or (not replayed and _says(words, turn.text))
         if turn.role == "user":
             (unanswered.add if is_source else unanswered.discard)(turn.session)
         if turn.role == "assistant" and (turn.session in unanswered or not turns.keys().isdisjoint(recalled)):
             turns[turn.id] = None
         elif is_source:
             # The rest of a long turn is other memories, which nobody has asked to erase.
-            rest = turn.text.replace(memory.value, "").strip() if replayed else ""
-            turns[turn.id] = rest if rest and memory.value in turn.text and not quotes(rest) else None
-    words = content_words(memory.value)
+            rest = turn.text.replace(memory.value, "", turn.id in cited) if replayed else ""
+            for sentence in filter(quotes, sentences(rest)):
+                rest = rest.replace(sentence, "")
+            turns[turn.id] = None if rest == turn.text or quotes(rest) else rest.strip() or None
 
     def restates(other: Memory) -> bool:
         if turns.keys().isdisjoint(other.evidence):
@@ -59,10 +64,30 @@ def plan_erasure(
     return Erasure([*gone, *(other for other in everything if other not in gone and restates(other))], turns)
 
 
+def new_entries(stored: Transaction, user: str, entries: Sequence[Entry], era: str | None) -> list[Entry]:
+    """Those that the store has not seen, less the replies that could bring erased text back."""
+    is_outdated = era not in (None, stored.era(user))
+    new: dict[str, Entry] = {}
+    answers_erased: dict[str, bool] = {}
+    for entry in entries:
+        is_known = stored.has_turn(user, (turn := entry.turn).id)
+        if turn.role == "user":
+            answers_erased[turn.session] = is_known and stored.is_erased(user, turn.id)
+        if not is_known and (turn.role == "user" or not (is_outdated or answers_erased.get(turn.session))):
+            new[turn.id] = entry
+    return list(new.values())
+
+
+def _says(words: Set[str], text: str) -> bool:
+    """A backend that rewords what it is told need not cite a turn that repeats or retracts a memory."""
+    return len(words) > 1 and any(words <= content_words(sentence) for sentence in sentences(text))
+
+
 def _quoting(value: str) -> Callable[[str], bool]:
     """A text that only shares a word such as "Thanks" with a memory does not quote it."""
     words = value.strip().rstrip(".!?。").split()
-    pattern = re.compile(r"\s+".join(map(re.escape, words)), re.IGNORECASE)
-    if len(content_words(value)) < 2:
+    apart = rf"(?!(?<={_LETTER}){_LETTER})"
+    pattern = regex.compile(apart + r"\s+".join(map(regex.escape, words)) + apart, regex.IGNORECASE)
+    if len(words) < 3 and len(content_words(value)) < 2:
         return lambda text: bool(pattern.fullmatch(text.strip().rstrip(".!?。")))
     return lambda text: bool(pattern.search(text))

@@ -23,7 +23,7 @@ _SCHEMA = (
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {STORE_FORMAT}",
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE users (user TEXT PRIMARY KEY, version TEXT NOT NULL)",
+    "CREATE TABLE users (user TEXT PRIMARY KEY, version TEXT NOT NULL, era TEXT NOT NULL)",
     """CREATE TABLE turns (position INTEGER PRIMARY KEY, user TEXT NOT NULL, id TEXT NOT NULL,
        role TEXT NOT NULL, text TEXT, session TEXT NOT NULL, time TEXT, speaker TEXT, batch TEXT NOT NULL,
        recalled TEXT, UNIQUE (user, id))""",
@@ -62,9 +62,19 @@ class Transaction:
         row = self._database.execute("SELECT version FROM users WHERE user = ?", (user,)).fetchone()
         return str(row[0]) if row else None
 
-    def new_version(self, user: str) -> str:
-        self._database.execute("INSERT OR REPLACE INTO users VALUES (?, ?)", (user, version := token_hex(8)))
+    def era(self, user: str) -> str | None:
+        row = self._database.execute("SELECT era FROM users WHERE user = ?", (user,)).fetchone()
+        return str(row[0]) if row else None
+
+    def new_version(self, user: str, erased: bool = False) -> str:
+        version = token_hex(8)
+        row = (user, version, version if erased else self.era(user) or version)
+        self._database.execute("INSERT OR REPLACE INTO users VALUES (?, ?, ?)", row)
         return version
+
+    def is_erased(self, user: str, key: str) -> bool:
+        query = "SELECT 1 FROM turns WHERE user = ? AND id = ? AND text IS NULL"
+        return bool(self._database.execute(query, (user, key)).fetchone())
 
     def has_turn(self, user: str, key: str) -> bool:
         """Also if it was erased, so that the same file does not bring it back."""

@@ -1,5 +1,6 @@
 """From files of chats to a store, one committed step at a time."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -60,6 +61,10 @@ def _choose(spool: Spool, user: str, files: Sequence[object]) -> None:
             if user not in named:
                 raise unknown_name(f"user of {file}", user, sorted(named)[:50])
             spool.keep_only(user, number)
+        elif named - {user}:
+            logging.getLogger("memsys").warning(
+                "The chats of %r in %s are stored as %r's.", *named, file, user
+            )
 
 
 def _steps(conversations: Iterable[Conversation], characters: int) -> Iterator[list[Conversation]]:

@@ -106,6 +106,12 @@ def test_tools_page_residue_and_broken_lines_are_counted(tmp_path):
     assert (skipped["tool call or result"], skipped["line that is not valid JSON"]) == (2, 1)
 
 
+def test_messages_that_stand_alone_are_grouped_by_their_user(tmp_path):
+    rows = [{"role": "user", "content": f"I am {user}.", "user": user} for user in ("ann", "bo")]
+    path = write_jsonl(tmp_path / "log.jsonl", [*rows, {"role": "assistant", "content": "Hi, Bo."}])
+    assert [(one.user, len(one.turns)) for one in read_chats(path, Skipped())] == [("ann", 1), ("bo", 2)]
+
+
 def test_a_request_log_gives_each_message_once_and_exports_come_oldest_first(tmp_path):
     log = write_jsonl(tmp_path / "log.jsonl", [openai(SAID[:1]), openai(SAID)])
     [only] = sampled([log], None, 0, skipped := Skipped())

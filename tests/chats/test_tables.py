@@ -54,6 +54,29 @@ def test_any_text_survives_any_separator(tmp_path_factory, texts, separator):
     assert [turn.text for turn in found] == ["Hi", *filter(None, map(str.strip, texts))]
 
 
+def test_a_long_table_with_the_newest_first_is_put_in_order_and_keeps_its_ids_as_it_grows(tmp_path):
+    rows = [["user", n, 1_700_000_000 + n] for n in reversed(range(2500))]
+    earlier, later = (
+        turns(tmp_path, table([["role", "text", "date"], *part])) for part in (rows[2:], rows[:-5])
+    )
+    assert [turn.text for turn in earlier] == list(map(str, range(2498)))
+    assert [turn.id for turn in earlier[5:]] == [turn.id for turn in later[:-2]]
+
+
+@pytest.mark.parametrize("order", ["2301", "3210"])
+def test_a_reply_stays_behind_its_question_on_the_same_day(tmp_path, order):
+    rows = [[("user", "assistant")[n % 2], n, f"2021-03-0{1 + n // 2}"] for n in map(int, order)]
+    assert [turn.text for turn in turns(tmp_path, table([["role", "text", "date"], *rows]))] == list("0123")
+
+
+def test_dates_that_a_parser_would_misread():
+    assert read_time("Mon Jan 15 2024 10:00:00 GMT+0200") == datetime(2024, 1, 15, 8, tzinfo=UTC)
+    assert read_time("20240115103000") == read_time("202401151030") == datetime(2024, 1, 15, 10, 30)
+    for text in ("24-01-31", "Jan 5 2024 10:00 +2500", "99999999999999"):
+        with pytest.raises(ValueError, match="no whole date"):
+            read_time(text)
+
+
 def test_the_order_of_day_and_month_comes_from_the_column_or_is_asked_for(tmp_path):
     first = "role,text,date\nuser,Hi,01/02/2021\n"
     assert turns(tmp_path, first + "user,Ho,13/02/2021")[0].time == datetime(2021, 2, 1)

@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from helpers import MINILM, ScriptedEngine, session, values
 
 from memsys import Chat, Store
@@ -72,3 +73,50 @@ def test_an_erased_user_is_in_no_byte_and_the_others_stay(reopen, path):
     reopen().erase_user("zuleika")
     assert not [word for word in (b"zuleika", b"narcolepsy") if word in on_disk(path)]
     assert (store.users(), store.recall("zuleika", "narcolepsy"), store.memories("bo")) == (["bo"], [], held)
+
+
+@pytest.mark.parametrize(
+    ("erased", "other", "left"),
+    [
+        ("I have HIV.", "Remember: I have HIV. What should I eat?", "What should I eat?"),
+        ("My son is 1", "My son is 12 and has asthma", "My son is 12 and has asthma"),
+        ("Thanks", "Thanks, I keep bees.", "Thanks, I keep bees."),
+        ("我有哮喘", "别忘了我有哮喘啊。吃什么？", "吃什么？"),
+    ],
+)
+def test_quotations_go_and_what_only_looks_alike_stays(path, erased, other, left):
+    store = Store(path, "embedding:retriever=bm25")
+    store.observe("ann", session(erased, other))
+    store.erase("ann", store.memories("ann")[0].id)
+    assert values(store.memories("ann")) == [left]
+
+
+def test_the_chunks_of_a_turn_can_be_erased_by_the_ids_first_listed(path):
+    store = Store(path, "embedding:retriever=bm25,chunk_bytes=20")
+    store.observe("ann", session("I keep many bees. I sail on Sundays. I play the oboe."))
+    for memory in store.memories("ann")[:2]:
+        store.erase("ann", memory.id)
+    assert values(store.memories("ann")) == ["I play the oboe."]
+
+
+def test_a_turn_that_says_it_again_goes_too_and_a_late_reply_stays_out(structured, path):
+    store = structured()
+    store.observe("ann", session("I take lithium daily.", "Daily, as you know, I take lithium."))
+    store.erase("ann", key_of(store, "lithium"))
+    store.observe(
+        "ann", session("I take lithium daily.", "Daily, as you know, I take lithium.", "A: Lithium?")
+    )
+    assert b"lithium" not in on_disk(path)
+
+
+def test_an_open_chat_does_not_write_erased_text_back(path):
+    store = Store(path, "embedding:retriever=bm25")
+    engine = ScriptedEngine("Noted.", "No idea.", "Noted.", "It is zebra88.")
+    chat = Chat(store, "ann", engine)
+    chat.say("My code is zebra77.")
+    store.erase("ann", key_of(store, "zebra77"))
+    chat.say("What was it?")
+    assert "zebra77" not in str(engine.batches[-1])
+    chat.say("My code is zebra88.")
+    chat.say("What was it?", lambda piece: Store(path).erase_user("ann"))
+    assert b"zebra" not in on_disk(path)
