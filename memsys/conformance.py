@@ -11,7 +11,8 @@ from typing import Any
 from memsys import registry
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.benchmark import Benchmark, Output, Selection
+from memsys.evaluation.benchmark import Output, Selection
+from memsys.evaluation.plan import check_benchmark
 from memsys.evaluation.samples import STAGES, checked_scores
 from memsys.evaluation.systems import checked_memories
 from memsys.records import Change, Memory, Turn
@@ -231,13 +232,11 @@ def _reindexes(new: New) -> None:
 
 @_rule("benchmark", "It is a Benchmark whose episodes have probes with distinct ids, the same each time")
 def _has_episodes(new: New) -> None:
-    _require(isinstance(benchmark := new(), Benchmark), "It must derive from memsys.Benchmark.")
+    check_benchmark(benchmark := new())
     _require(benchmark.episodes and all(e.probes for e in benchmark.episodes), "An episode has no probe.")
     probes, again = (
         [(p.id, p.stage, p.query) for e in b.episodes for p in e.probes] for b in (benchmark, new())
     )
-    _require(len({key for key, _, _ in probes}) == len(probes), "Two probes have the same id.")
-    _require({stage for _, stage, _ in probes} <= set(STAGES), f"The stages are {', '.join(STAGES)}.")
     _require(probes == again, "It differs from one construction to the next, so a run could not resume.")
 
 
@@ -248,3 +247,6 @@ def _scores(new: New) -> None:
     for probe in (probe for episode in benchmark.episodes for probe in episode.probes):
         for output in (Output(), wrong, replace(wrong, memories=probe.ideal or (), answer=probe.expected)):
             checked_scores(benchmark.score(probe, output))
+        for name, shortcut in benchmark.shortcuts().items():
+            _require(isinstance(shortcut(probe), Output), f"The shortcut {name} gives no Output.")
+    benchmark.submission([])

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from traceback import walk_tb
 
 from pydantic import ValidationError
 
@@ -34,3 +35,11 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     field = ".".join(map(str, problem["loc"]))
     return f"{field}: {problem['msg']}" if field else problem["msg"]
+
+
+def stops_the_run(error: object) -> bool:
+    """Bad input that memsys has found, such as a misspelt model. A plug-in's complaint costs one sample."""
+    if not isinstance(error, InputError):
+        return False
+    modules = [str(frame.f_globals.get("__name__")) for frame, _ in walk_tb(error.__traceback__)]
+    return not modules or modules[-1].startswith("memsys.")

@@ -7,10 +7,12 @@ whichever job is running, and charges the time to the call that this job is in.
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from asyncio import CancelledError
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from memsys.errors import Failure
@@ -20,6 +22,7 @@ TIMEOUT = 120.0
 Guard = Callable[[], AbstractContextManager[None]]
 
 _TICK_SECONDS = 0.1
+_MOST_REPEATS = 200
 
 
 class _Overdue(BaseException):
@@ -29,6 +32,7 @@ class _Overdue(BaseException):
 @dataclass
 class _Allowance:
     seconds: float
+    requests: Counter[Hashable] = field(default_factory=Counter)
 
 
 _allowance: ContextVar[_Allowance | None] = ContextVar("allowance", default=None)
@@ -80,12 +84,21 @@ def guarded(seconds: float) -> Iterator[None]:
                 yield
         else:
             yield
-    except _Overdue:
-        raise Failure(
-            "timeout", f"A call took over {seconds:g} seconds. If it needs that, raise --timeout."
-        ) from None
+    except _Overdue as stop:
+        cause = str(stop) or f"A call took over {seconds:g} seconds. If it needs that, raise --timeout."
+        raise Failure("timeout", cause) from None
+    except CancelledError:
+        raise Failure("exit", "The plug-in let a CancelledError through.") from None
     except SystemExit as stop:
         raise Failure("exit", f"The plug-in called sys.exit({stop.code!r}).") from None
+
+
+def note_request(key: Hashable) -> None:
+    """The model's time is not charged, so a plug-in that retries for ever is known by its repeats."""
+    if allowance := _allowance.get():
+        allowance.requests[key] += 1
+        if allowance.requests[key] > _MOST_REPEATS:
+            raise _Overdue(f"A call sent the model the same request over {_MOST_REPEATS} times.")
 
 
 @contextmanager

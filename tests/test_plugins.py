@@ -11,25 +11,30 @@ from memsys.conformance import check
 EXAMPLES = Path(__file__).parents[1] / "examples"
 RECENT, COLOURS = f"{EXAMPLES}/recent.py:Recent", f"{EXAMPLES}/colours.py:Colours"
 FAULTS = """
-import sys, time
+import asyncio, sys, time
 from dataclasses import replace
-from memsys import Hit, Memory, Observe, Probe, Score
+from memsys import Hit, InputError, Memory, Message, Observe, Probe, Score
 from memsys.evaluation.samples import Judgement
 from memsys.registry import find
 
 Recent, Colours = find("backend", {recent!r}).factory, find("benchmark", {colours!r}).factory
 
+def throw(error):
+    raise error
+
+OTHER = {{"input": lambda: throw(InputError("Odd.")), "cancel": lambda: throw(asyncio.CancelledError())}}
+
 def go_wrong(how, about):
     while "red" in about:
         try:
-            {{"sleep": lambda: time.sleep(999), "exit": sys.exit, "spin": list}}[how]()
+            {{"sleep": lambda: time.sleep(999), "exit": sys.exit, "spin": list, **OTHER}}[how]()
         except OSError:
             pass
 
 class Backend(Recent):
     def __init__(self, context, how):
         super().__init__(context)
-        self.how = how
+        self.how, OTHER["retry"] = how, lambda: context.model.generate([Message("user", "Hi")], 5)
     def recall(self, query, budget):
         go_wrong(self.how, self.held[0].value)
         return self.held
@@ -60,6 +65,11 @@ class Speaker(Colours):
     def speak(self, probe, dialogue):
         go_wrong("raise", probe.gold)
         return probe.query
+
+class Twins(Colours):
+    def __init__(self, context, selection):
+        super().__init__(context, selection)
+        self.episodes = [self.episodes[0]] * 2
 
 class Gossip(Recent):
     told = []
@@ -107,6 +117,11 @@ def test_the_examples_and_the_built_in_parts_conform(spec):
     assert not any(problems.values()), problems
 
 
+def test_a_benchmark_that_would_lose_samples_is_refused(faults, memsys, tmp_path):
+    status, _, errors = memsys("run", f"{faults}Twins", "--backend", RECENT, "--out", tmp_path / "run")
+    assert (status, "Two probes have the id" in errors) == (2, True)
+
+
 def test_the_check_names_what_is_wrong(faults, memsys):
     status, output, _ = memsys("check-plugin", f"{faults}Gossip")
     assert (status, "class attribute" in output) == (1, True)
@@ -121,6 +136,9 @@ def test_the_check_names_what_is_wrong(faults, memsys):
         ("{}Backend:how=sleep", "timeout"),
         ("{}Backend:how=spin", "timeout"),
         ("{}Backend:how=exit", "exit"),
+        ("{}Backend:how=cancel", "exit"),
+        ("{}Backend:how=input", "InputError"),
+        ("{}Backend:how=retry", "timeout"),
         ("embedding:retriever={}Retriever", "timeout"),
     ],
 )

@@ -6,15 +6,14 @@ from pathlib import Path
 
 from memsys import Context, InputError
 from memsys.chats.labelled import MOST_NAMED, Chat, has_labels, read_rows
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Played, Probe, Selection
+from memsys.evaluation.benchmark import Benchmark, Episode, Output, Played, Probe, Selection
 from memsys.evaluation.samples import Judgement, Sample, Score
 from memsys.files import sha256
 from memsys.judging.judge import Judge, tagged
-from memsys.records import fresh_id
 
 from ..alpsbench.metrics import MATCHER
 from . import scoring
-from .timeline import Timeline, timelines
+from .timeline import Stretch, timelines
 
 _ENOUGH_USERS = 10
 
@@ -37,8 +36,9 @@ class Own(Benchmark):
             advice = "no `memories`. Write [] for nothing to remember, or have `memsys label` fill it"
             raise InputError("\n".join(f"{file}, line {line}: {advice}" for line in bare[:MOST_NAMED]))
         played = timelines(file, rows, self._apart)
-        by_user = len({one.user for one in played} - {None}) >= _ENOUGH_USERS
-        episodes = [episode for one in played if (episode := self._episode(one, by_user)).probes]
+        stretches = [stretch for timeline in played for stretch in timeline.stretches]
+        by_user = len({one.user for one in stretches} - {None}) >= _ENOUGH_USERS
+        episodes = [episode for one in stretches if (episode := self._episode(one, by_user)).probes]
         if not episodes:
             raise InputError(
                 f"{file} has nothing to score. It needs probes, or `memories` from a first chat on."
@@ -62,20 +62,19 @@ class Own(Benchmark):
             self.notes += [
                 f"Chats whose `memories` are not scored, since an earlier one has none: {unscored:,}."
             ]
+        if ignored := sorted({key for _, row in rows for key in row.model_extra or ()}):
+            self.notes += [f"Keys of chats that are not read: {', '.join(ignored[:MOST_NAMED])}."]
         answers = [probe for episode in episodes for probe in episode.probes if probe.stage == "generation"]
         self._has_options = any(probe.options for probe in answers)
         self.judging = "never" if all(probe.options for probe in answers) else "on request"
         self._embedder = context.embedder(MATCHER)
 
-    def _episode(self, timeline: Timeline, by_user: bool) -> Episode:
-        steps = timeline.steps
-        if by_user:
+    def _episode(self, stretch: Stretch, by_user: bool) -> Episode:
+        steps = stretch.steps
+        if by_user or self._apart:
             steps = [replace(step, unit="") if isinstance(step, Probe) else step for step in steps]
-        observed = [step for step in steps if isinstance(step, Observe)]
-        is_one_of_few = self._apart and not by_user and len(observed) == 1
-        user = None if is_one_of_few else timeline.user
-        episode = Episode(user or fresh_id([turn.text for turn in observed[0].turns]), tuple(steps))
-        return episode.keeping(lambda probe: True)
+        user = stretch.user if by_user or not self._apart else None
+        return Episode(user or stretch.conversation, tuple(steps)).keeping(lambda probe: True)
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         if probe.stage == "retrieval":

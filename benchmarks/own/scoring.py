@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from memsys import Memory
 from memsys.evaluation.benchmark import Output
 from memsys.evaluation.samples import Score
@@ -32,10 +34,11 @@ def state_scores(embedder: Embedder, case: Changes, memories: Sequence[Memory]) 
     if not case.before:
         return scores
     outcomes = metrics.action_accuracy(embedder, _items(case.before), gold, final)
-    kept = {item.value for item in gold}
-    others = [item.value for item in final if item.value not in kept]
+    values = [item.value for item in final]
+    to_kept = embedder.similarity(values, [item.value for item in gold]).max(axis=1, initial=0)
     for change in (change for change in case.changes if change.action == "delete"):
-        lingers = (embedder.similarity([change.memory.value], others) >= metrics.MIN_COSINE).any()
+        to_deleted = embedder.similarity([change.memory.value], values)[0]
+        lingers = ((to_deleted >= metrics.MIN_COSINE) & (to_deleted > to_kept)).any()
         # A store that holds nothing has not deleted anything.
         outcomes.append(("deletion", float(not lingers and bool(final or not gold))))
     return [*(Score("action_accuracy", credit, action) for action, credit in outcomes), *scores]
@@ -51,6 +54,8 @@ def recall_scores(embedder: Embedder, question: Question, output: Output) -> lis
     to_wanted = cosines[:, : len(question.wanted)].max(axis=1)
     # "Lives in Cork" is close to "Lives in Lima", but closer to the memory that this has replaced.
     says_it = (to_wanted >= metrics.MIN_COSINE) & (to_wanted >= cosines.max(axis=1))
+    if not question.asked.memory:  # The gold is a turn, and another turn may be very like it.
+        says_it &= np.array([not memory.evidence for memory in best], bool)
     # To cite every turn must not be a way to hit every time.
     cites_it = [0 < len(m.evidence) <= 2 * len(set(m.evidence) & set(question.evidence)) for m in best]
     ranks = rank_scores((said or cited for said, cited in zip(says_it, cites_it, strict=True)), (1, _DEPTH))

@@ -1,6 +1,6 @@
 """From the rows of the user's own file to episodes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,10 +8,12 @@ from memsys import Change, InputError, Memory, Turn
 from memsys.chats.labelled import MOST_NAMED, Asked, Chat
 from memsys.cues import FORGET
 from memsys.evaluation.benchmark import Load, Observe, Probe, Step
+from memsys.evaluation.samples import Stage
 from memsys.records import fresh_id
 
 Rows = Sequence[tuple[int, Chat | Asked]]
 
+_DISTRACTORS = 100
 _ANSWER_TOKENS = 32
 _INSTRUCTION = "Answer in as few words as you can."
 
@@ -32,52 +34,76 @@ class Question:
     """The user's other gold memories, past ones too."""
 
 
-class Timeline:
+@dataclass
+class Stretch:
     """What one backend instance goes through."""
 
-    def __init__(self, user: str | None) -> None:
-        self.user = user
-        self.steps: list[Step] = []
+    user: str | None
+    conversation: str
+    """Stands for the user where there are too few."""
+    steps: list[Step]
+
+
+class Timeline:
+    """One user's rows. With `apart`, each chat and each probe is a stretch, so that they can be split."""
+
+    def __init__(self, user: str | None, apart: bool) -> None:
+        self._user, self._apart = user, apart
+        self.stretches: list[Stretch] = []
         self.unscored = 0
         """Labelled chats that come after an unlabelled one, so that the whole gold state is not known."""
+        self._count = 0
         self._chats: dict[str, dict[int, Turn]] = {}
         self._state: dict[str, Memory] = {}
-        self._ever: dict[str, None] = {}
+        self._ever: dict[str, tuple[Turn, ...]] = {}
+        """Each gold memory, with the chat that it came with."""
         self._is_complete = True
 
     def add_chat(self, key: str, chat: Chat) -> None:
-        name = chat.id or str(len(self._chats) + 1)
-        if name in self._chats:
+        self._count += 1
+        if (name := chat.id or str(self._count)) in self._chats:
             raise ValueError(f"two of this user's chats have the id '{name}'")
-        self._chats[name] = turns = chat.turns(len(self._chats))
+        turns = chat.turns(self._count)
+        said = tuple(turns.values())
         if chat.held:
+            self._chats, self._is_complete = {}, True
             self._state = {value: Memory(fresh_id(value), value) for value in chat.held}
-            self._ever |= dict.fromkeys(chat.held)
-            self.steps.append(Load(tuple(self._state.values())))
+            self._ever = dict.fromkeys(chat.held, said)
+        self._chats[name] = turns
+        revises = chat.forget or any(item.replaces for item in chat.memories or ())
+        before = tuple(self._state.values()) if chat.held or revises or not self._apart else ()
+        if self._apart or chat.held or not self.stretches:
+            self._start(said, [Load(before)] if before else [])
         if chat.memories is None:
             self._is_complete = False
-            self.steps.append(Observe(tuple(turns.values())))
+            self._steps.append(Observe(said))
         else:
-            self._add_labelled(key, chat, turns)
+            self._add_labelled(key, chat, turns, before)
         for number, asked in enumerate(chat.queries, 1):
             self.add_probe(f"{key}/{number}", asked)
 
-    def _add_labelled(self, key: str, chat: Chat, turns: dict[int, Turn]) -> None:
-        before = tuple(self._state.values())
-        changes = tuple(self._changes(key, chat, turns))
-        self._state |= {one.memory.value: one.memory for one in changes if one.action != "delete"}
-        self._ever |= dict.fromkeys(self._state)
+    def _start(self, chat: Sequence[Turn], steps: list[Step]) -> None:
+        self.stretches.append(Stretch(self._user, fresh_id([turn.text for turn in chat]), steps))
+
+    @property
+    def _steps(self) -> list[Step]:
+        return self.stretches[-1].steps
+
+    def _add_labelled(self, key: str, chat: Chat, turns: dict[int, Turn], before: tuple[Memory, ...]) -> None:
+        changes = tuple(self._changes(key, chat, turns, {memory.value for memory in before}))
+        new = {one.memory.value: one.memory for one in changes if one.action != "delete"}
+        self._state |= new
+        self._ever |= dict.fromkeys(new, tuple(turns.values()))
         found = (replace(c.memory, label=FORGET) if c.action == "delete" else c.memory for c in changes)
-        self.steps.append(Observe(tuple(turns.values()), tuple(found), changes))
-        if self._is_complete:
-            after = tuple(self._state.values())
-            self.steps.append(
-                Probe(key, "update" if before else "extraction", ideal=after, gold=Changes(before, changes))
-            )
+        self._steps.append(Observe(tuple(turns.values()), tuple(found), changes))
+        if self._is_complete or self._apart:
+            after = tuple((self._state if before else new).values())
+            stage: Stage = "update" if before else "extraction"
+            self._steps.append(Probe(key, stage, ideal=after, gold=Changes(before, changes)))
         else:
             self.unscored += 1
 
-    def _changes(self, key: str, chat: Chat, turns: dict[int, Turn]) -> Iterator[Change]:
+    def _changes(self, key: str, chat: Chat, turns: dict[int, Turn], held: set[str]) -> Iterator[Change]:
         def cited(value: str, message: int | None) -> Memory:
             turn = turns.get(message or 0)
             return Memory(fresh_id(key, value), value, evidence=(turn.id,) if turn else (), time=chat.time)
@@ -86,7 +112,7 @@ class Timeline:
             memory = replace(cited(item.value, item.message), type=item.type, label=item.label)
             if item.replaces:
                 yield Change("modify", memory, self._ended(item.replaces))
-            elif item.value not in self._state:
+            elif item.value not in held:
                 yield Change("add", memory)
         for gone in chat.forget:
             yield Change("delete", cited(gone.value, gone.message), self._ended(gone.value))
@@ -97,6 +123,10 @@ class Timeline:
         return self._state.pop(value).id
 
     def add_probe(self, key: str, asked: Asked) -> None:
+        if not self._chats:
+            raise ValueError(
+                f"no chat {f'of {self._user!r}' if self._user else 'without a user'} stands above it"
+            )
         if asked.memory and self._is_complete and asked.memory not in self._state:
             raise ValueError(f"the probe wants '{asked.memory}', which is not held at that point")
         turns = list(map(self._turn, asked.evidence))
@@ -109,63 +139,53 @@ class Timeline:
         rivals = tuple(value for value in self._ever if asked.memory not in (None, value))
         question = Question(asked, tuple(memory.value for memory in ideal), evidence, rivals)
         state = tuple(self._state.values()) if self._is_complete else None
-        sessions = (
-            turn.session for chat in self._chats.values() for turn in chat.values() if turn.id in evidence
-        )
-        unit = next(sessions, key)
-        probe = Probe(
-            f"{key}/retrieval", "retrieval", asked.query, (), ideal or None, question, state=state, unit=unit
-        )
-        self.steps += [probe] if ideal else []
+        chats = (tuple(chat.values()) for chat in self._chats.values())
+        cited = next((chat for chat in chats if any(turn.id in evidence for turn in chat)), ())
+        unit = cited[0].session if cited else key
+        probe = Probe(f"{key}/retrieval", "retrieval", asked.query, (), ideal or None, question, unit=unit)
+        if self._apart:
+            if ideal:
+                origin = cited or self._ever.get(asked.memory or "", ())
+                self._start(origin, [Load(self._pool(ideal, bool(asked.memory)), origin), probe])
+            return
+        probe = replace(probe, state=state)
+        self._steps.extend([probe] if ideal else [])
         if asked.answer:
             answer = replace(
                 probe, id=key, stage="generation", expected=asked.answer, max_tokens=_ANSWER_TOKENS
             )
             choice = replace(answer, options=tuple(asked.options), per_token=True)
-            self.steps.append(choice if asked.options else replace(answer, instruction=_INSTRUCTION))
+            self._steps.append(choice if asked.options else replace(answer, instruction=_INSTRUCTION))
+
+    def _pool(self, wanted: Sequence[Memory], of_memories: bool) -> tuple[Memory, ...]:
+        """The wanted ones among the user's latest other memories, or else turns."""
+        turns = (turn for chat in self._chats.values() for turn in chat.values() if turn.role == "user")
+        every = self._state.values() if of_memories else (Memory.from_turn(turn, turn.text) for turn in turns)
+        values = {memory.value for memory in wanted}
+        others = [memory for memory in every if memory.value not in values][-_DISTRACTORS:]
+        return tuple(sorted([*wanted, *others], key=lambda memory: memory.id))
 
     def _turn(self, reference: str) -> Turn:
         name, _, number = reference.rpartition(":")
         if not (turn := self._chats.get(name.strip(), {}).get(int(number))):
-            raise ValueError(f"the evidence '{reference}' names no message of this user's chats above it")
+            raise ValueError(
+                f"the evidence '{reference}' names no message of this user's chats above it, since `held`"
+            )
         return turn
 
 
 def timelines(path: Path, rows: Rows, apart: bool) -> list[Timeline]:
-    """With `apart`, each chat starts a timeline, unless some of its user's rows need the earlier ones."""
-    by_user: dict[str | None, list[tuple[int, int, Chat | Asked]]] = {}
-    for count, (line, row) in enumerate(rows, 1):
-        by_user.setdefault(row.user, []).append((count, line, row))
-    found, problems = [], []
-    for user, own in by_user.items():
-        played, bad = _played(user, own, apart)
-        if bad and apart and user and not (joined := _played(user, own, False))[1]:
-            played, bad = joined
-        found += played
-        problems += bad
-    if problems:
-        raise InputError(
-            "\n".join(f"{path}, line {line}: {text}" for line, text in sorted(problems)[:MOST_NAMED])
-        )
-    return found
-
-
-def _played(
-    user: str | None, rows: Iterable[tuple[int, int, Chat | Asked]], apart: bool
-) -> tuple[list[Timeline], list[tuple[int, str]]]:
-    played: list[Timeline] = []
+    by_user: dict[str | None, Timeline] = {}
     problems = []
-    for count, line, row in rows:
+    for count, (line, row) in enumerate(rows, 1):
+        timeline = by_user.setdefault(row.user, Timeline(row.user, apart))
         try:
             if isinstance(row, Chat):
-                played += [Timeline(user)] if apart or row.held or not played else []
-                played[-1].add_chat(f"row-{count}", row)
-            elif played:
-                played[-1].add_probe(f"row-{count}", row)
+                timeline.add_chat(f"row-{count}", row)
             else:
-                raise ValueError(
-                    f"no chat {f'of {user!r}' if user else 'without a user'} stands above this probe"
-                )
+                timeline.add_probe(f"row-{count}", row)
         except ValueError as error:
-            problems.append((line, str(error)))
-    return played, problems
+            problems.append(f"{path}, line {line}: {error}")
+    if problems:
+        raise InputError("\n".join(problems[:MOST_NAMED]))
+    return list(by_user.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -31,7 +32,8 @@ Value = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, ma
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Time = Annotated[datetime | None, BeforeValidator(lambda given: read_time(given))]
 _LOWER = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-_LABELS = {"memories", "held", "forget", "queries", "query", "labelled_by", "label_error"}
+_LABEL_KEYS = ("memories", "held", "forget", "queries")
+_LABELS = {*_LABEL_KEYS, "query", "labelled_by", "label_error"}
 
 
 class _Keys(BaseModel):
@@ -114,6 +116,9 @@ class Chat(_Keys):
         spoken = {
             n for n, said in enumerate(self.messages, 1) if said.role == "user" and said.content.strip()
         }
+        for key in self.model_extra or ():
+            if meant := get_close_matches(key.lower().replace("probes", "queries"), _LABEL_KEYS, 1, 0.8):
+                raise ValueError(f"'{key}' is no key of a chat. Did you mean '{meant[0]}'?")
         if self.forget and self.memories is None:
             raise ValueError("`forget` needs `memories` beside it, if only []")
         for item in [*(self.memories or []), *self.forget]:
@@ -125,7 +130,7 @@ class Chat(_Keys):
 
     def turns(self, place: int = 0) -> dict[int, Turn]:
         """By the number of the message. A system message is no turn. `place` tells equal chats apart."""
-        session = fresh_id([(said.role, said.content) for said in self.messages], self.held, place)
+        session = fresh_id([(said.role, said.content) for said in self.messages], self.held, self.user, place)
         return {
             n: Turn(fresh_id(session, n), said.role, said.content, session, said.time or self.time, said.name)
             for n, said in enumerate(self.messages, 1)

@@ -12,7 +12,7 @@ from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Selection
 from memsys.evaluation.ladder import ORACLE, ladder_for
 from memsys.evaluation.manifest import Contest, Entrant
 from memsys.evaluation.play import Match
-from memsys.evaluation.samples import Stage
+from memsys.evaluation.samples import STAGES, Stage
 from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.reader import BUDGET, Reader
 
@@ -46,7 +46,29 @@ def benchmark_specs(spec: str) -> dict[str, str]:
 
 
 def build_benchmarks(spec: str, selection: Selection, context: Context) -> dict[str, Benchmark]:
-    return {name: context.build("benchmark", own, selection) for name, own in benchmark_specs(spec).items()}
+    built = {name: context.build("benchmark", own, selection) for name, own in benchmark_specs(spec).items()}
+    for name, benchmark in built.items():
+        try:
+            with context.guard():
+                check_benchmark(benchmark)
+        except Exception as error:
+            raise InputError(f"Cannot run '{name}': {type(error).__name__}: {error}") from error
+    return built
+
+
+def check_benchmark(benchmark: Benchmark) -> None:
+    """What would otherwise lose samples, or stop a run halfway."""
+    if not isinstance(benchmark, Benchmark):
+        raise TypeError("It must derive from memsys.Benchmark.")
+    benchmark.shortcuts()
+    seen = set()
+    for episode in benchmark.episodes:
+        for probe in episode.probes:
+            if not (isinstance(probe.id, str) and isinstance(episode.user, str) and probe.stage in STAGES):
+                raise TypeError(f"Ids and users must be strings, and stages one of {', '.join(STAGES)}.")
+            if probe.id in seen:
+                raise ValueError(f"Two probes have the id '{probe.id}'.")
+            seen.add(probe.id)
 
 
 def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, Contest]]:

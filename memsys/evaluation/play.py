@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from memsys.errors import Failure, InputError
+from memsys.errors import Failure, stops_the_run
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step, is_built_in
 from memsys.evaluation.samples import NO_REPLY, Sample, Score, checked_scores, forfeited
 from memsys.evaluation.systems import System
@@ -129,7 +129,7 @@ class Match:
 
     def _answered(self, asked: _Asked) -> _Asked:
         probe, output = asked.probe, asked.outcome
-        if isinstance(output, InputError):
+        if isinstance(output, Exception) and stops_the_run(output):
             raise output
         if probe.stage != "generation" or not isinstance(output, Output):
             return asked
@@ -162,9 +162,9 @@ class Match:
         try:
             with self.guard():
                 return checked_scores(self.benchmark.score(probe, output))
-        except InputError:
-            raise
         except Exception as error:
+            if stops_the_run(error):
+                raise
             usage.failed_calls.append(f"scorer: {_cause(error)}")
             return [Score("scorer_failed", None)]
 

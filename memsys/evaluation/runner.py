@@ -8,7 +8,7 @@ from pathlib import Path
 
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.benchmark import Benchmark
+from memsys.evaluation.benchmark import Benchmark, is_built_in
 from memsys.evaluation.folder import Run, RunFolder
 from memsys.evaluation.manifest import Manifest, hardware, source_hash, versions
 from memsys.evaluation.plan import Plan, Task, plan_matches, plan_tasks
@@ -144,4 +144,10 @@ def _write_submissions(finished: Run, matches: Sequence[Match], out: Path) -> No
             if sample.key[:2] == (match.benchmark_name, match.system_name)
         ]
         if own:
-            write_submission(match.benchmark, own, out)
+            try:
+                with match.guard():
+                    write_submission(match.benchmark, own, out)
+            except Exception as error:
+                if is_built_in(match.benchmark):
+                    raise
+                logging.getLogger("memsys").warning("No predictions for %s: %r", match.system_name, error)

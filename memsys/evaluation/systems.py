@@ -52,6 +52,8 @@ class Shortcut(System):
         for probe in (step for step in steps if isinstance(step, Probe)):
             with self._guard():
                 output = self._answer(probe)
+            if not isinstance(output, Output):
+                raise Failure("bad_output", f"Expected an Output, got {repr(output)[:100]}.")
             yield output
 
 

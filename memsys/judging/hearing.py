@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from memsys.context import Context
-from memsys.errors import InputError
+from memsys.errors import stops_the_run
 from memsys.evaluation.benchmark import Benchmark, Played, Probe, is_built_in
 from memsys.evaluation.folder import Log, Run, RunFolder
 from memsys.evaluation.manifest import source_hash
@@ -125,7 +125,7 @@ def _rule(
                     _Indifferent(None) if sample.failure else judge, probe, sample, played
                 )
         except Exception as error:
-            if is_built_in(benchmark) or isinstance(error, InputError):
+            if is_built_in(benchmark) or stops_the_run(error):
                 raise
             usage.failed_calls.append(f"scorer: {type(error).__name__}: {error}")
             judgement = Judgement([Score("scorer_failed", None)])

@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter
 
 from memsys import usage
 from memsys.errors import Failure
+from memsys.guard import note_request
 from memsys.models.cache import cache_key
 from memsys.models.engine import Completion, Engine, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.output import parse_json, without_thinking
@@ -161,7 +162,8 @@ def _likeness(request: GenerateRequest | ScoreRequest) -> tuple[object, ...]:
 def _call(
     service: Service[Any, Result | Failure], request: GenerateRequest | ScoreRequest, setting: str
 ) -> Result:
-    json.dumps(asdict(request), ensure_ascii=False).encode()  # Raises on what no engine could take.
+    encoded = json.dumps(asdict(request), ensure_ascii=False).encode()  # Raises on what no engine could take.
+    note_request(hash(encoded))
     [result] = service([request])
     if not isinstance(result, Failure):
         return result

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from memsys import registry
 from memsys.evaluation.benchmark import Episode, Load, Observe
 from memsys.files import read_text
 from memsys.records import Turn, fresh_id
@@ -16,9 +17,13 @@ _SHORTEST = 60
 
 def marks(benchmark: str, episode: Episode) -> set[str]:
     """Hashes of the user's id and of each conversation's opening. Related episodes share at least one."""
-    family = benchmark.partition("/")[0]
+    if benchmark == "labelled" or registry.is_own_file(benchmark):
+        # Unrelated files may use the same names, so the chat, whose id covers its user, stands for the name.
+        names = {turns[0].session for turns in _conversations(episode) if turns}
+    else:
+        names = {fresh_id(benchmark.partition("/")[0], episode.user)}
     openings = (_opening(turns) for turns in _conversations(episode))
-    return {fresh_id(family, episode.user), *(fresh_id(text) for text in openings if len(text) >= _SHORTEST)}
+    return names | {fresh_id(text) for text in openings if len(text) >= _SHORTEST}
 
 
 def _conversations(episode: Episode) -> Iterator[Sequence[Turn]]:

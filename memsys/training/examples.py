@@ -1,7 +1,7 @@
 """What there is to learn from a benchmark's episodes."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from memsys.evaluation.benchmark import Episode, Load, Observe
 from memsys.records import Change, Memory, Turn
@@ -38,6 +38,13 @@ def lessons(episodes: Iterable[Episode]) -> Iterator[Lesson]:
                         del held[change.target]
                     if change.action in ("add", "modify"):
                         held[change.memory.id] = change.memory
+
+
+def without_set_aside(training: Sequence[Search], set_aside: Iterable[Search]) -> list[Search]:
+    """Pools may draw on all users. What only the set-aside ones want must not be learnt as a negative."""
+    barred = {memory.value for search in set_aside for memory in search.wanted}
+    barred -= {memory.value for search in training for memory in search.wanted}
+    return [replace(one, pool=tuple(m for m in one.pool if m.value not in barred)) for one in training]
 
 
 def searches(episodes: Iterable[Episode]) -> Iterator[Search]:

@@ -89,6 +89,9 @@ def train(job: Job, new_context: Callable[[], Context], out: Path) -> Outcome | 
         raise InputError(f"No source scores {' or '.join(subject.stages)}, so the gain cannot be measured.")
     base = job.model or (context.model_name if job.kind == "extractor" else defaults.EMBEDDER)
     material = [example for source in sources for example in subject.examples(source.episodes("training"))]
+    if job.kind == "retriever":
+        aside = (episode for source in sources for episode in source.episodes("validation", "held out"))
+        material = examples.without_set_aside(material, examples.searches(aside))
     trainer: Trainer = pkgutil.resolve_name(subject.trainer)(context, base, material, **job.options)
     baselines = list(job.baselines) or [trainer.untuned]
     for baseline in baselines:

@@ -27,7 +27,7 @@ def split(sources: Mapping[str, tuple[str, Sequence[Episode]]], seed: int) -> di
     for source, (benchmark, episodes) in sources.items():
         for episode in episodes:
             linked.add(user := (source, episode.user))
-            for mark in marks(benchmark, episode):
+            for mark in (fresh_id(benchmark, episode.user), *marks(benchmark, episode)):
                 linked.add(mark)
                 linked.merge(user, mark)
     groups: dict[str, dict[str, float]] = {source: {} for source in sources}

@@ -2,10 +2,13 @@ import json
 
 import pytest
 from exports import chatgpt, write_json
-from helpers import MINILM, TINY_MODEL, chat, context_for, result, results_in, scripted, write_jsonl
+from helpers import MINILM, TINY_MODEL, chat, context_for, memories, result, results_in, scripted, write_jsonl
 
-from memsys import InputError, Observe, Selection
+from memsys import InputError, Memory, Observe, Output, Selection
 from memsys.chats.drafting import draft_probes
+from memsys.training import examples
+from memsys.training.conversations import marks
+from memsys.training.sources import read_sources
 
 PETS = {"ann": "ferret", "bo": "parrot", "cy": "tortoise"}
 DENSE = f"embedding:retriever.embedder={MINILM}"
@@ -75,6 +78,46 @@ def test_only_the_stages_with_gold_are_scored_and_a_probe_sees_only_the_chats_ab
 def test_a_bad_probe_is_named(tmp_path, probe, cause):
     with pytest.raises(InputError, match=f"line 2: .*{cause}"):
         build(write_jsonl(tmp_path / "mine.jsonl", [chat("I sail."), probe]))
+
+
+def test_a_misspelt_key_of_a_chat_is_named(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'forget'"):
+        build(write_jsonl(tmp_path / "mine.jsonl", [chat("I sail.", memories=[], forgets=["Rows"])]))
+
+
+def test_a_like_turn_is_no_hit_and_a_like_memory_is_not_the_deleted_one(tmp_path):
+    lines = [
+        chat(
+            "The dentist is on Monday.",
+            "The dentist is on Friday.",
+            held=["Likes jazz music", "Likes rock music"],
+            memories=[],
+            forget=["Likes jazz music"],
+        ),
+        {"query": "When?", "evidence": ["1:2"]},
+    ]
+    benchmark = build(write_jsonl(tmp_path / "mine.jsonl", lines))
+    _, observed, update, search = benchmark.episodes[0].steps
+    hits = [benchmark.score(search, Output([Memory.from_turn(t, t.text)]))[0].value for t in observed.turns]
+    states = (memories("Likes rock music."), memories("Likes rock music", "Likes jazz"))
+    deleted = [
+        s.value for state in states for s in benchmark.score(update, Output(state)) if s.group == "deletion"
+    ]
+    assert (hits, deleted) == ([0, 1], [1, 0])
+
+
+def test_one_persons_file_trains_by_conversation_and_is_known_again(tmp_path):
+    chats = [chat(f"I own book {n}.", user="me") for n in range(1, 21)]
+    probes = [{"user": "me", "query": str(n), "evidence": [f"{n}:1"]} for n in range(1, 21)]
+    path = write_jsonl(tmp_path / "mine.jsonl", chats + probes)
+    [source] = read_sources([str(path)], Selection(), context_for(), examples.searches)
+    training, aside = (
+        list(examples.searches(source.episodes(*parts)))
+        for parts in (["training"], ["validation", "held out"])
+    )
+    assert all((one.wanted[0].value, len(one.pool)) == (f"I own book {one.query}.", 20) for one in aside)
+    assert {len(one.pool) for one in examples.without_set_aside(training, aside)} == {len(training)} == {14}
+    assert marks("labelled", source.episodes("training")[0]) <= marks(path.name, build(path).episodes[0])
 
 
 def test_an_export_is_sent_to_draft_which_keeps_only_grounded_questions(tmp_path):
