@@ -63,3 +63,8 @@ def test_any_text_survives(tmp_path_factory, rows):
     path = tmp_path_factory.mktemp("rows") / "rows.jsonl"
     files.write_atomically(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))
     assert read(path) == rows
+
+
+def test_rows_saved_as_one_array_keep_their_line_numbers(tmp_path):
+    (path := tmp_path / "rows.json").write_text('\n[{"a": 1},\n\n {"a":\n 2} , {"a": 3}]')
+    assert list(read_jsonl(path, dict[str, int])) == [(2, {"a": 1}), (4, {"a": 2}), (5, {"a": 3})]

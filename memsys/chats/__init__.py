@@ -59,6 +59,8 @@ def _conversations(path: Path, skipped: Skipped) -> Iterator[Conversation]:
             raise InputError(f"Cannot unpack {path}, which may be cut short: {error}") from None
     elif is_json(path):
         yield from _from_json(path, skipped)
+    elif path.suffix.lower().startswith(".json") and path.stat().st_size:
+        raise InputError(f"{path} does not open with {{ or [. Remove what stands before the JSON.")
     else:
         yield from grouped(read_table(path, skipped))
 

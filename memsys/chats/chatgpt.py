@@ -67,7 +67,7 @@ def _written(node: _Node) -> float:
 
 
 def _said(message: _Message, time: datetime | None, skipped: Skipped) -> Said | None:
-    role, kind = message.author.role, message.content.content_type.lower()
+    role, kind = message.author.role, message.content.content_type.strip().lower()
     if kind in _CONTEXT:
         skipped.add(_CONTEXT[kind])
     elif (message.metadata or {}).get("is_visually_hidden_from_conversation"):

@@ -51,9 +51,9 @@ def _said(message: _Message, start: datetime | None, skipped: Skipped) -> Said |
     texts = []
     # The flat text repeats the blocks, the reasoning too, so it counts only where there are none.
     for block in message.content or [_Block(text=_NOTICE.sub("", message.text))]:
-        if block.type.lower() == "text":
+        if block.type.strip().lower() == "text":
             texts.append(block.text.strip())
         else:
-            skipped.add(_BLOCKS.get(block.type.lower(), "image, audio or file"))
+            skipped.add(_BLOCKS.get(block.type.strip().lower(), "image, audio or file"))
     time = time_of(message.created_at, skipped) or start
     return spoken(message.sender, "\n\n".join(filter(None, texts)), time, skipped)

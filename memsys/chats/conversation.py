@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
+from unicodedata import normalize
 
 from pydantic import BaseModel, model_validator
 
@@ -76,7 +77,7 @@ def spoken(
     role: str, text: str, time: datetime | None, skipped: Skipped, speaker: str | None = None
 ) -> Said | None:
     """None, and counted, unless the user or the assistant said something."""
-    role = role.strip().lower()
+    role = normalize("NFKC", role).strip().lower().rstrip(".:")
     if role in ("system", "developer"):
         skipped.add("system message")
     elif role in _TOOLS:

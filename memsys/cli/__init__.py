@@ -1,6 +1,8 @@
 """The command line. Anything slow to import is imported by the command that needs it."""
 
 import inspect
+import io
+import sys
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -290,6 +292,8 @@ def _new_folder(kind: str) -> Path:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="memsys")
     except InputError as error:

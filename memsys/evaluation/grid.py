@@ -35,7 +35,7 @@ class _Rows(BaseModel, strict=True):
 
     split: str | None = None
     limit: PositiveInt | None = None
-    stage: Stage | None = None
+    stage: Annotated[Stage | None, BeforeValidator(lambda given: given and str(given).lower())] = None
     turn_cap: PositiveInt | None = None
 
 
