@@ -1,10 +1,11 @@
 """What `memsys train extractor` wrote: a picker chooses passages, and a tuned model words the memories."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from memsys import Change, Context, Failure, Memory, Turn, usage
 from memsys.cues import outside_fiction
@@ -17,9 +18,12 @@ from .. import labels
 from ..updaters import repeated
 from . import prompts
 from .passages import ENDS, Passage, passages
-from .picker import Picker, Role
+from .picker import Picker
 
 _MIN_COSINE = 0.25  # Lower than for a prompted model, which has examples to echo.
+# Both were chosen on AlpsBench's validation users.
+_PICKER_WEIGHT = 0.1
+_LIKELY = 0.2
 
 
 class _Parts:
@@ -28,34 +32,66 @@ class _Parts:
         base = recipe.needs.get("base")  # An export has none: its adapter is merged.
         self.adapter = context.adapter(str(folder)) if base else None
         self.model = context.language_model(base.located(context.runtime) if base else str(folder))
-        embedder = context.embedder(recipe.needs["embedder"].located(context.runtime))
-        self.picker = Picker(folder, embedder)
+        self.embedder = context.embedder(recipe.needs["embedder"].located(context.runtime))
+        self.picker = Picker(folder, self.embedder)
 
 
 class TrainedExtractor:
     def __init__(
-        self, context: Context, folder: Path, ends: PositiveInt = ENDS, max_tokens: PositiveInt = 160
+        self,
+        context: Context,
+        folder: Path,
+        ends: PositiveInt = ENDS,
+        spare: NonNegativeInt = 4,
+        max_tokens: PositiveInt = 160,
     ) -> None:
         self._context = context
         self._parts = context.shared(_Parts, folder)
-        self._ends = ends
-        self._max_tokens = max_tokens
+        self._ends, self._spare, self._max_tokens = ends, spare, max_tokens
 
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
+        """More passages are read than are wanted, and the memories that keep closest to theirs stay."""
         picker, found = self._parts.picker, passages(turns, self._ends)
-        role: Role = "first" if "first" in picker.heads else "new"
-        jobs = [partial(self._changes, found[position]) for position in picker.pick(role, found, ())]
-        return [change.memory for changes in gather(jobs) for change in changes]
+        picks = picker.pick("first" if "first" in picker.heads else "new", found, (), spare=self._spare)
+        changes = gather([partial(self._changes, found[position]) for position in picks.chances])
+        written = {
+            n: [one.memory for one in own] for n, own in zip(picks.chances, changes, strict=True) if own
+        }
+
+        def merit(position: int) -> float:
+            values = [memory.value for memory in written[position]]
+            closeness = float(self._parts.embedder.similarity([found[position].text], values).max())
+            return closeness + _PICKER_WEIGHT * math.log(picks.chances[position])
+
+        best = sorted(written, key=merit, reverse=True)[: picks.count_wanted]
+        return [memory for position in sorted(best) for memory in written[position]]
 
     def changes(self, turns: Sequence[Turn], current: Sequence[Memory]) -> list[Change] | None:
         picker = self._parts.picker
         if not current or "revision" not in picker.heads:
             return None
         found = passages(turns, self._ends)
-        targets = {n: picker.target(found[n], current) for n in picker.pick("revision", found, current)}
-        new = picker.pick("new" if "new" in picker.heads else "first", found, current, taken=targets)
-        jobs = [partial(self._changes, found[n], targets.get(n)) for n in sorted([*targets, *new])]
+        revisions = self._revisions(found, current)
+        new = picker.pick("new" if "new" in picker.heads else "first", found, current, taken=revisions)
+        work = {position: (found[position], None) for position in new.chances} | revisions
+        jobs = [partial(self._changes, *work[position]) for position in sorted(work)]
         return _consistent([change for changes in gather(jobs) for change in changes], current)
+
+    def _revisions(
+        self, found: Sequence[Passage], current: Sequence[Memory]
+    ) -> dict[int, tuple[Passage, Memory | None]]:
+        """A correction may span two turns, so a likely runner-up about the same memory is read with it."""
+        picker = self._parts.picker
+        picks = picker.pick("revision", found, current, spare=1)
+        targets = {position: picker.target(found[position], current) for position in picks.chances}
+        ranked = list(picks.chances)
+        likely = [n for n in ranked[picks.count_wanted :] if picks.chances[n] >= _LIKELY]
+        revisions = {}
+        for position in ranked[: picks.count_wanted]:
+            together = sorted([position, *(n for n in likely if targets[n] == targets[position])])
+            text = " ".join(found[n].text for n in together)
+            revisions[position] = found[position]._replace(text=text), targets[position]
+        return revisions
 
     def _changes(self, passage: Passage, old: Memory | None = None) -> list[Change]:
         parts = self._parts

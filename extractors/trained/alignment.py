@@ -10,7 +10,7 @@ from ..labels import FORGET
 from .passages import ENDS, Passage, passages
 
 _CITED = 0.2  # Added to a cited passage's cosine. Gold sometimes cites the wrong turn.
-_MIN_FIT = 0.38  # Below it the memory is not in the passage, and to learn it would be to learn to invent.
+_MIN_COSINE = 0.3  # Below it the memory is not in the passage, and to learn it would be to learn to invent.
 
 
 @dataclass
@@ -37,7 +37,7 @@ def align(lesson: Lesson, embedder: Embedder) -> Aligned:
         ]
         best = int(fits.argmax()) if texts else None
         old = held.get(change.target or "")
-        if best is None or fits[best] < _MIN_FIT:
+        if best is None or cosines[best] < _MIN_COSINE:
             aligned.unplaced += 1
         elif old:
             aligned.revisions.append((best, old, change))

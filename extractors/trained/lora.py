@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import torch
@@ -38,6 +39,7 @@ class LoraStudent(Student):
             model, LoraConfig(task_type="CAUSAL_LM", r=rank, lora_alpha=2 * rank, target_modules="all-linear")
         )
         self.lengths = [len(prompt) + len(answer) for prompt, answer in examples]
+        self._mean_answer = fmean(len(answer) for _, answer in examples)
         self._base, self._examples, self._folder = base, examples, folder
 
     def forward(self, examples: Sequence[int]) -> torch.Tensor:
@@ -53,11 +55,11 @@ class LoraStudent(Student):
             logits_to_keep=answers.shape[1],
             use_cache=False,
         ).logits[:, -answers.shape[1] :]
-        losses = torch.nn.functional.cross_entropy(
-            logits.flatten(0, 1).float(), answers.flatten(), ignore_index=_IGNORED, reduction="none"
+        loss = torch.nn.functional.cross_entropy(
+            logits.flatten(0, 1).float(), answers.flatten(), ignore_index=_IGNORED, reduction="sum"
         )
-        # Each example counts alike, so that it makes no difference how processes share a batch.
-        return (losses.view_as(answers).sum(dim=1) / (answers != _IGNORED).sum(dim=1)).mean()
+        # Each token counts alike, also however processes share a batch: a short answer must not weigh more.
+        return loss / (len(batch) * self._mean_answer)
 
     def _padded(self, rows: Sequence[list[int]], padding: int) -> torch.Tensor:
         width = max(map(len, rows))

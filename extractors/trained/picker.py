@@ -46,6 +46,13 @@ class Head(NamedTuple):
     """The count is `least + slope * (the sum of the probabilities)`."""
 
 
+class Picks(NamedTuple):
+    chances: dict[int, float]
+    """By the passage's position, the likeliest first."""
+    count_wanted: int
+    """Any beyond it are spare."""
+
+
 class Picker:
     def __init__(self, folder: Path, embedder: Embedder) -> None:
         stored = read_arrays(folder / FILE)
@@ -57,22 +64,26 @@ class Picker:
         }
 
     def pick(
-        self, role: Role, passages: Sequence[Passage], held: Sequence[Memory], taken: Collection[int] = ()
-    ) -> list[int]:
-        """Positions, in the order in which they were said."""
+        self,
+        role: Role,
+        passages: Sequence[Passage],
+        held: Sequence[Memory],
+        taken: Collection[int] = (),
+        spare: int = 0,
+    ) -> Picks:
         if not passages or not (head := self.heads.get(role)):
-            return []
+            return Picks({}, 0)
         chances = expit(_features(self._embedder, passages, held) @ head.weights + head.bias)
         count = max(1, round(float(head.least + head.slope * chances.sum())))
         vectors = self._embedder.queries([passage.text for passage in passages])
         picked: list[int] = []
         for position in np.argsort(-chances, kind="stable").tolist():
-            if len(picked) == count or chances[position] < head.floor:
+            if len(picked) == count + spare or chances[position] < head.floor:
                 break
             rivals = [one for one in picked if passages[one].turn.speaker == passages[position].turn.speaker]
             if position not in taken and not (vectors[rivals] @ vectors[position] >= _REPEAT).any():
                 picked.append(position)
-        return sorted(picked)
+        return Picks({position: float(chances[position]) for position in picked}, count)
 
     def target(self, passage: Passage, held: Sequence[Memory]) -> Memory | None:
         """The memory that a passage is most about. Nobody's words end a memory of another speaker."""

@@ -10,6 +10,8 @@ from .. import labels
 
 NOTHING = "None"
 FORGET = "Forget"
+# Each memory opens alike. Otherwise `None` would be the likeliest first word even where it is unlikely.
+_BULLET = "- "
 
 _SHORT_NAMES = {label: short for short, label in labels.BY_SHORT_NAME.items()}
 _TYPES: dict[str, MemoryType] = {"direct": "direct", "indirect": "indirect"}
@@ -33,7 +35,7 @@ def prompt(passage: str, old: Memory | None = None) -> list[Message]:
 
 def answer(memories: Sequence[Memory]) -> str:
     rows = ((m.value, _SHORT_NAMES.get(m.label, m.label).replace("|", "/"), m.type) for m in memories)
-    return "\n".join(" | ".join(map(_one_line, row)) for row in rows) or NOTHING
+    return "\n".join(_BULLET + " | ".join(map(_one_line, row)) for row in rows) or NOTHING
 
 
 def parse(text: str) -> tuple[list[Line], int]:
@@ -41,7 +43,7 @@ def parse(text: str) -> tuple[list[Line], int]:
     found: dict[str, Line] = {}
     malformed = 0
     for line in filter(None, map(str.strip, text.split("\n"))):
-        cells = [cell.strip() for cell in line.rsplit("|", 2)]
+        cells = [cell.strip() for cell in line.removeprefix(_BULLET).rsplit("|", 2)]
         if len(cells) == len(Line._fields) and cells[0] and cells[2] in _TYPES:
             label = labels.BY_SHORT_NAME.get(cells[1], cells[1] or labels.UNMAPPED)
             found.setdefault(cells[0], Line(cells[0], label, _TYPES[cells[2]]))

@@ -50,14 +50,14 @@ def test_the_picker_finds_the_telling_passage_wherever_it_stands(tmp_path):
     filler = ["What is the capital of Peru?", "Translate this into French."]
     write_picker(tmp_path, EMBEDDER, [lesson(f"I love {h}.", *filler, gold=[f"Loves {h}"]) for h in HOBBIES])
     found = passages(session("What is the height of Etna?", "Sum this up.", "I love sailing."), 2)
-    assert Picker(tmp_path, EMBEDDER).pick("first", found, ()) == [2]
+    assert Picker(tmp_path, EMBEDDER).pick("first", found, ()).chances.keys() == {2}
 
 
 def test_nothing_to_remember_is_taught_and_gold_that_no_passage_holds_is_not():
     invented = lesson("Sum this up.", gold=["Has twin daughters"])
     taught = exercises([lesson("I love chess.", gold=["Loves chess"]), lesson("What is 2+2?"), invented], 0)
     assert [(one.passage, one.answer.split(" |")[0]) for one in taught] == [
-        ("I love chess.", "Loves chess"),
+        ("I love chess.", "- Loves chess"),
         ("What is 2+2?", "None"),
     ]
     assert invented.unplaced == 1
