@@ -13,11 +13,13 @@ from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.engine import Engine
+from memsys.models.hub import is_address
 from memsys.models.language import LanguageModel
 from memsys.models.runtime import Runtime
 
 if TYPE_CHECKING:
     from memsys.models.local import LocalEngine
+    from memsys.models.server import ServerEngine
 
 Shared = TypeVar("Shared")
 
@@ -48,6 +50,7 @@ class Context:
         self._model = model
         self._judge = judge
         self._engines: dict[str, LocalEngine] = {}
+        self.servers: dict[str, ServerEngine] = {}
         self._embedders: dict[str, Embedder] = {}
         self._pair_scorers: dict[str, PairScorer] = {}
         self._shared: dict[tuple[object, ...], Any] = {}
@@ -74,7 +77,13 @@ class Context:
     @untimed()
     def language_model(self, model: str | Engine) -> LanguageModel:
         """Keep what this returns: only calls to the same object are batched together."""
-        if isinstance(model, str):
+        if isinstance(model, str) and is_address(model):
+            from memsys.models.server import ServerEngine
+
+            if model not in self.servers:
+                self.servers[model] = ServerEngine(model, self.runtime.batch_size)
+            model = self.servers[model]
+        elif isinstance(model, str):
             from memsys.models.local import LocalEngine  # Imports torch.
 
             if model not in self._engines:

@@ -11,6 +11,10 @@ class InputError(Exception):
     """Something that the user must fix. It stops the command with one message and exit status 2."""
 
 
+class ServerDown(InputError):
+    """It stops the run: to score the remaining samples as failures would blame the memory for it."""
+
+
 class Failure(Exception):
     """One call went wrong. It is recorded with its sample, and the run goes on."""
 

@@ -33,7 +33,7 @@ from memsys.cli.options import (
     resumable,
 )
 from memsys.context import Context
-from memsys.errors import InputError
+from memsys.errors import InputError, ServerDown
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import BACKENDS, Plan
 from memsys.guard import TIMEOUT
@@ -297,4 +297,4 @@ def main() -> None:
     try:
         app(prog_name="memsys")
     except InputError as error:
-        leave(2, str(error))
+        leave(1 if isinstance(error, ServerDown) else 2, str(error))

@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from memsys.errors import ServerDown
 from memsys.evaluation.samples import Stage
 from memsys.reader import BUDGET
 from memsys.reporting.terminal import printable
@@ -25,7 +26,7 @@ NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor writ
 NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]
 Model = Annotated[
     str | None,
-    typer.Option(metavar="ID", help="Language model: hub id[@revision] or folder. Default: by device."),
+    typer.Option(metavar="ID", help="Language model: hub id[@revision], folder or server address."),
 ]
 JudgeModel = Annotated[
     str | None,
@@ -70,6 +71,8 @@ def resumable(out: Path) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         leave(1, f"Interrupted. The same command with --out {out} resumes the run.")
+    except ServerDown as error:
+        leave(1, f"{error} Once it is back, the same command with --out {out} resumes the run.")
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise

@@ -17,6 +17,7 @@ from memsys.evaluation.progress import progress
 from memsys.evaluation.samples import Sample
 from memsys.evaluation.submissions import write_submission
 from memsys.judging.hearing import judge_run
+from memsys.models.hub import is_address
 from memsys.reporting.files import write_reports
 from memsys.scheduler import interleave
 from memsys.training.conversations import overlap_warnings
@@ -39,6 +40,9 @@ def prepare(plan: Plan, context: Context) -> tuple[Manifest, list[Match], list[T
         context.judge_model()  # Finds it, without loading its weights.
     elif context.has_own_judge:
         manifest.notes.append("No judge is used: this run has no judged metric.")
+    if is_address(context.model_name):  # Another model may have been started at the same address.
+        manifest.settings["served"] = context.model.engine.identity(None)
+    manifest.notes += [server.note for server in context.servers.values()]
     return manifest, matches, tasks
 
 

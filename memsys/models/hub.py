@@ -37,8 +37,14 @@ class ModelFiles:
             raise InputError(f"Cannot load the model '{self.name}': {_first_line(error)}") from error
 
 
+def is_address(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
 def locate(name: str) -> ModelFiles:
     """`name` is a folder, a hub id, or a hub id followed by `@revision`."""
+    if is_address(name):
+        raise InputError(f"A server will not do here: name a hub id or a folder in place of {name}.")
     folder = Path(name).expanduser()
     if folder.is_dir():
         if not any(folder.glob("*config*.json")):
