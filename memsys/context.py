@@ -38,11 +38,14 @@ class Context:
         seed: int = 0,
         cache: bool | Cache = True,
         timeout: float = TIMEOUT,
+        workers: int | None = None,
+        cluster: str | None = None,
     ) -> None:
         if isinstance(cache, bool):
             cache = Cache.open() if cache else Cache.disabled()
         self.runtime = Runtime(device, dtype, batch_size, cache)
         self.seed = seed
+        self.workers, self.cluster = workers, cluster
         self._timeout = timeout
         self.plugin_code: dict[str, str] = {}
         """Hashes of the source files of every plug-in built so far."""
@@ -106,6 +109,17 @@ class Context:
         other.seed, other.plugin_code, other._shared = seed, {}, {}
         vars(other).pop("model", None)
         return other
+
+    def for_workers(self) -> dict[str, Any]:
+        """The arguments that make the same context in another process, on whichever GPU that is given."""
+        runtime = self.runtime
+        models = {"model": self._model or self.model_name, "judge": self._judge}
+        running = {"device": runtime.device, "dtype": runtime.dtype, "batch_size": runtime.batch_size}
+        return (
+            models
+            | running
+            | {"seed": self.seed, "cache": bool(runtime.cache.path), "timeout": self._timeout}
+        )
 
     def with_model(self, model: str | Engine | None) -> "Context":
         """A context with another language model, which shares this one's loaded models."""

@@ -16,6 +16,7 @@ from memsys.cli.options import (
     BatchSize,
     BenchmarkName,
     Budget,
+    Cluster,
     Data,
     Device,
     Dtype,
@@ -29,6 +30,7 @@ from memsys.cli.options import (
     Split,
     Timeout,
     TurnCap,
+    Workers,
     leave,
     resumable,
 )
@@ -100,9 +102,19 @@ def run(
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
     timeout: Timeout = TIMEOUT,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Score backends on a benchmark, beside `none` and the benchmark's shortcuts."""
-    new_context = partial(Context, device=device, dtype=dtype, batch_size=batch_size, timeout=timeout)
+    new_context = partial(
+        Context,
+        device=device,
+        dtype=dtype,
+        batch_size=batch_size,
+        timeout=timeout,
+        workers=workers,
+        cluster=cluster,
+    )
     if not benchmark.lower().endswith(".toml"):
         selection = Selection(data, split, limit, seed or 0)
         plan = Plan(benchmark, backend or BACKENDS, selection, stage, budget or BUDGET, turn_cap)
@@ -138,6 +150,8 @@ def diagnose(
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
     timeout: Timeout = TIMEOUT,
+    workers: Workers = None,
+    cluster: Cluster = None,
 ) -> None:
     """Put gold in at each stage in turn, and show how much of the final score each one loses."""
     selection = Selection(data, split, limit, seed or 0)
@@ -151,6 +165,8 @@ def diagnose(
         seed=selection.seed,
         cache=not no_cache,
         timeout=timeout,
+        workers=workers,
+        cluster=cluster,
     )
     _run(plan, context, out or _new_folder("diagnosis"))
 

@@ -62,6 +62,13 @@ TurnCap = Annotated[
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, cuda:N, mps or cpu.")]
 Dtype = Annotated[str, typer.Option(metavar="NAME", help="auto, float32, float16, bfloat16 or nf4 (4 bits).")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Spread the users over N Ray actors, one for each GPU.")
+]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="A Ray cluster for the workers. Default: this machine."),
+]
 BatchSize = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: 64 on CUDA, else 16.")]
 
 

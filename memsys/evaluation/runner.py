@@ -1,7 +1,7 @@
 """Plays every system on every episode into a run folder, or what is left of that after an interruption."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from memsys.evaluation.play import Match
 from memsys.evaluation.progress import progress
 from memsys.evaluation.samples import Sample
 from memsys.evaluation.submissions import write_submission
+from memsys.evaluation.workers import play_on_workers
 from memsys.judging.hearing import judge_run
 from memsys.models.hub import is_address
 from memsys.reporting.files import write_reports
@@ -61,8 +62,9 @@ def run(plan: Plan, context: Context, out: Path) -> Run:
             folder.write_manifest(manifest)
         logged = {sample.key: sample for sample in folder.samples.recover()}
         context.unload_all_but(context.model_name)
+        left = {n: task for n, task in enumerate(tasks) if not logged.keys() >= set(_keys(task))}
         try:
-            for samples in _play([task for task in tasks if not logged.keys() >= set(_keys(task))], context):
+            for samples in _play(left, plan, context, manifest):
                 if _revisions(context) != manifest.models:
                     manifest.models = _revisions(context)
                     folder.write_manifest(manifest)
@@ -127,10 +129,21 @@ def _revisions(context: Context) -> dict[str, str]:
     return {name: files.revision for name, files in context.runtime.models.items() if name not in judge}
 
 
-def _play(tasks: Sequence[Task], context: Context) -> Iterator[list[Sample]]:
-    with progress(sum(len(episode.probes) for _, episode in tasks)) as advance:
-        jobs = (partial(match.play, episode, advance) for match, episode in tasks)
-        yield from interleave(jobs, context.runtime.jobs_in_flight)
+def _play(
+    tasks: Mapping[int, Task], plan: Plan, context: Context, manifest: Manifest
+) -> Iterator[list[Sample]]:
+    with progress(sum(len(episode.probes) for _, episode in tasks.values())) as advance:
+        if tasks and (context.workers or context.cluster):
+            yield from play_on_workers(plan, context, manifest, list(tasks), advance)
+        else:
+            yield from play_here(list(tasks.values()), context, advance)
+
+
+def play_here(
+    tasks: Sequence[Task], context: Context, advance: Callable[[], None] = lambda: None
+) -> Iterator[list[Sample]]:
+    jobs = (partial(match.play, episode, advance) for match, episode in tasks)
+    return interleave(jobs, context.runtime.jobs_in_flight)
 
 
 def _in_order(

@@ -17,6 +17,7 @@ from memsys.models.chat import ChatFormat
 from memsys.models.cpu import tune_for_cpu
 from memsys.models.decoding import Decoder, overflow
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
+from memsys.models.placement import device_map
 from memsys.models.rows import Prefixes, Rows
 from memsys.models.runtime import Runtime
 
@@ -88,7 +89,11 @@ class LocalEngine:
     def model(self) -> Any:
         """Loaded late: a run that finds all its calls in the cache needs no weights."""
         dtype = getattr(torch, self._runtime.arithmetic)
-        settings = {"dtype": dtype, "device_map": self._runtime.device, "trust_remote_code": False}
+        settings = {
+            "dtype": dtype,
+            "device_map": device_map(self._files.folder, self._runtime),
+            "trust_remote_code": False,
+        }
         if self._runtime.dtype == "nf4":
             settings["quantization_config"] = BitsAndBytesConfig(
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
