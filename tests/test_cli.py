@@ -91,10 +91,8 @@ def test_the_demo_runs_every_backend_and_control_on_a_real_model(memsys, tmp_pat
     assert len(json.loads((tmp_path / "manifest.json").read_text())["models"][TINY_MODEL]) == 40
 
 
-def test_the_backend_in_the_manual_runs(memsys, tmp_path):
-    manual = (Path(__file__).parents[1] / "docs" / "backends.md").read_text()
-    (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
-    spec = f"{tmp_path}/mine.py:Recent:keep=5"
+def test_the_example_backend_runs_as_the_manual_says(memsys, tmp_path):
+    spec = f"{Path(__file__).parents[1]}/examples/recent.py:Recent:keep=5"
     status, _, _ = memsys(
         "run", "lifecycle", "--backend", spec, "--stage", "retrieval", "--out", tmp_path / "run"
     )

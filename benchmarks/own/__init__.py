@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from memsys import Context, InputError
-from memsys.chats.labelled import MOST_NAMED, Chat, has_labels, read_rows
+from memsys.chats.labelled import MOST_NAMED, has_labels
 from memsys.evaluation.benchmark import Benchmark, Episode, Output, Played, Probe, Selection
 from memsys.evaluation.samples import Judgement, Sample, Score
 from memsys.files import sha256
@@ -13,7 +13,7 @@ from memsys.judging.judge import Judge, tagged
 
 from ..alpsbench.metrics import MATCHER
 from . import scoring
-from .timeline import Stretch, timelines
+from .timeline import Stretch, read_timelines
 
 _ENOUGH_USERS = 10
 
@@ -30,12 +30,7 @@ class Own(Benchmark):
             raise InputError(
                 f"{file} has no probes or labels. To draft some: memsys draft {file} --out mine.jsonl"
             )
-        rows = read_rows(file)
-        bare = [line for line, row in rows if isinstance(row, Chat) and _has_no_gold(row)]
-        if self._apart and bare and all(isinstance(row, Chat) for _, row in rows):
-            advice = "no `memories`. Write [] for nothing to remember, or have `memsys label` fill it"
-            raise InputError("\n".join(f"{file}, line {line}: {advice}" for line in bare[:MOST_NAMED]))
-        played = timelines(file, rows, self._apart)
+        rows, played = read_timelines(file, self._apart)
         stretches = [stretch for timeline in played for stretch in timeline.stretches]
         by_user = len({one.user for one in stretches} - {None}) >= _ENOUGH_USERS
         episodes = [episode for one in stretches if (episode := self._episode(one, by_user)).probes]
@@ -50,9 +45,7 @@ class Own(Benchmark):
             "update": "action_accuracy",
             "generation": ["accuracy", "judged_correct", "f1"],
         }
-        self.notes = [
-            f"Labels: {by}." for by in sorted({row.labelled_by for _, row in rows if row.labelled_by})
-        ]
+        self.notes = [f"Labels: {by}." for by in sorted({row.labelled_by for row in rows if row.labelled_by})]
         if not by_user:
             self.notes += [
                 f"With fewer than {_ENOUGH_USERS} users, each conversation counts as a user. So the "
@@ -62,7 +55,7 @@ class Own(Benchmark):
             self.notes += [
                 f"Chats whose `memories` are not scored, since an earlier one has none: {unscored:,}."
             ]
-        if ignored := sorted({key for _, row in rows for key in row.model_extra or ()}):
+        if ignored := sorted({key for row in rows for key in row.model_extra or ()}):
             self.notes += [f"Keys of chats that are not read: {', '.join(ignored[:MOST_NAMED])}."]
         answers = [probe for episode in episodes for probe in episode.probes if probe.stage == "generation"]
         self._has_options = any(probe.options for probe in answers)
@@ -106,10 +99,6 @@ class Labelled(Own):
         if not selection.data or selection.data.is_dir():
             raise InputError("`labelled` needs your .jsonl file as --data.")
         super().__init__(context, replace(selection, split=None), selection.data)
-
-
-def _has_no_gold(chat: Chat) -> bool:
-    return chat.memories is None and not chat.queries
 
 
 def _longest(probe: Probe) -> Output:

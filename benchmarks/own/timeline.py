@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memsys import Change, InputError, Memory, Turn
-from memsys.chats.labelled import MOST_NAMED, Asked, Chat
+from memsys.chats.labelled import MOST_NAMED, Asked, Chat, read_rows
 from memsys.cues import FORGET
 from memsys.evaluation.benchmark import Load, Observe, Probe, Step
 from memsys.evaluation.samples import Stage
 from memsys.records import fresh_id
 
-Rows = Sequence[tuple[int, Chat | Asked]]
-
+_UNLABELLED = "no `memories`. Write [] for nothing to remember, or have `memsys label` fill it"
 _DISTRACTORS = 100
 _ANSWER_TOKENS = 32
 _INSTRUCTION = "Answer in as few words as you can."
@@ -174,18 +173,28 @@ class Timeline:
         return turn
 
 
-def timelines(path: Path, rows: Rows, apart: bool) -> list[Timeline]:
+def read_timelines(path: Path, apart: bool) -> tuple[list[Chat | Asked], list[Timeline]]:
+    """The rows, and each user's timeline. Problems of every kind are named at once."""
+    rows: list[Chat | Asked] = []
     by_user: dict[str | None, Timeline] = {}
-    problems = []
-    for count, (line, row) in enumerate(rows, 1):
-        timeline = by_user.setdefault(row.user, Timeline(row.user, apart))
-        try:
-            if isinstance(row, Chat):
-                timeline.add_chat(f"row-{count}", row)
-            else:
-                timeline.add_probe(f"row-{count}", row)
-        except ValueError as error:
-            problems.append(f"{path}, line {line}: {error}")
+    problems, unlabelled = [], []
+    try:
+        for line, row in read_rows(path):
+            rows.append(row)
+            timeline = by_user.setdefault(row.user, Timeline(row.user, apart))
+            try:
+                if isinstance(row, Chat):
+                    timeline.add_chat(f"row-{len(rows)}", row)
+                else:
+                    timeline.add_probe(f"row-{len(rows)}", row)
+            except ValueError as error:
+                problems.append(f"{path}, line {line}: {error}")
+            if isinstance(row, Chat) and row.memories is None and not row.queries:
+                unlabelled.append(f"{path}, line {line}: {_UNLABELLED}")
+    except InputError as error:
+        problems = [*str(error).splitlines(), *problems]  # First, since the others may follow from these.
+    if apart and all(isinstance(row, Chat) for row in rows):
+        problems += unlabelled
     if problems:
         raise InputError("\n".join(problems[:MOST_NAMED]))
-    return list(by_user.values())
+    return rows, list(by_user.values())

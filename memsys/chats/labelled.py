@@ -20,7 +20,6 @@ from pydantic import (
 
 from memsys.chats.conversation import Conversation
 from memsys.chats.stream import is_json, json_records
-from memsys.errors import InputError
 from memsys.files import is_archive, read_jsonl
 from memsys.records import MemoryType, Turn, fresh_id
 from memsys.times import read_time
@@ -146,10 +145,9 @@ def _kind(row: Any) -> str:
 _Row: Any = Annotated[Annotated[Chat, Tag("chat")] | Annotated[Asked, Tag("probe")], Discriminator(_kind)]
 
 
-def read_rows(path: Path) -> list[tuple[int, Chat | Asked]]:
-    if not (rows := list(read_jsonl(path, _Row, MOST_NAMED))):
-        raise InputError(f"{path} has no rows.")
-    return rows
+def read_rows(path: Path) -> Iterator[tuple[int, Chat | Asked]]:
+    """The bad rows are named when the good ones have been given."""
+    return read_jsonl(path, _Row, MOST_NAMED)
 
 
 def has_labels(path: Path) -> bool:

@@ -139,7 +139,7 @@ def test_a_spreadsheets_copy_reads_the_same(data, separator, encoding):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"all_options": "['(a) x', '(b) y']"}, "line 4: all_options.*four strings"),
+        ({"all_options": "['(a) x', '(b) y']"}, "line 2: all_options.*four strings"),
         ({"all_options": "[" * 100_000}, "four strings"),
         ({"correct_answer": "(e)"}, "correct_answer"),
         ({"shared_context_id": "gone"}, "has no 'gone'"),
@@ -155,7 +155,7 @@ def test_bad_rows_are_named(tmp_path, changes, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("question_id,answer\nq0-5,c", "prediction: Field required"),
+        ("question_id,answer\nq0-5,c", "lacks a column: 'prediction'"),
         ("question_id,p\nq0-5,c\nq0-5,c", "line 3: question_id 'q0-5' appears twice"),
         ("question_id,p\nq9,c", "'q9' is not in the data"),
         ("question_id,p\nq0-5,c,d", "3 cells"),

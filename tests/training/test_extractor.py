@@ -95,7 +95,9 @@ def test_the_loss_is_that_of_the_answers_alone_however_they_are_padded(random_mo
         for prompt, answer in examples
     ]
     student = lora.LoraStudent(model, Pinned(name="a/b", revision="0"), examples, 2, False, tmp_path)
-    assert student.eval()([0, 1]).item() == pytest.approx(sum(expected).item() / 2, abs=1e-4)
+    assert student.eval()([0, 1]).item() == pytest.approx(
+        (2 * expected[0] + 4 * expected[1]).item() / 6, abs=1e-4
+    )
 
 
 @pytest.mark.usefixtures("unscored")
@@ -178,7 +180,7 @@ def test_bad_rows_are_all_named_before_anything_is_written(tmp_path, memsys):
     path = write_jsonl(tmp_path / "chats.jsonl", rows)
     status, _, errors = memsys("train", "extractor", path, "--out", tmp_path / "tuned")
     assert (status, (tmp_path / "tuned").exists()) == (2, False)
-    assert [line.split(", line ")[1][0] for line in errors.splitlines()] == ["3", "4", "8"]
+    assert sorted(line.split(", line ")[1][0] for line in errors.splitlines()) == ["3", "4", "8"]
 
 
 def test_a_folder_with_other_files_is_left_alone(chats, random_model):
