@@ -1,3 +1,4 @@
+import functools
 import os
 import sys
 from dataclasses import replace
@@ -74,6 +75,20 @@ def memsys(monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return command
+
+
+@pytest.fixture
+def fed(monkeypatch):
+    """The tokens of every forward pass of a language model."""
+    passes, forward = [], transformers.LlamaForCausalLM.forward
+
+    @functools.wraps(forward)
+    def noting(self, input_ids, **settings):
+        passes.append(input_ids.flatten().tolist())
+        return forward(self, input_ids, **settings)
+
+    monkeypatch.setattr(transformers.LlamaForCausalLM, "forward", noting)
+    return passes
 
 
 @pytest.fixture(scope="session")

@@ -69,7 +69,7 @@ Cluster = Annotated[
     str | None,
     typer.Option(metavar="HOST:PORT", help="A Ray cluster for the workers. Default: this machine."),
 ]
-BatchSize = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: 64 on CUDA, else 16.")]
+BatchSize = Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: 64 on CUDA, else 32.")]
 
 
 @contextmanager

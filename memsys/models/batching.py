@@ -6,11 +6,23 @@ saves more than this in repeated prefixes or in padding.
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Tokens = Sequence[int]
+
+
+class Continued(NamedTuple):
+    """A text to score."""
+
+    prompt: Tokens
+    continuation: Tokens
+
+    @property
+    def read(self) -> tuple[int, ...]:
+        """The last token is only predicted."""
+        return (*self.prompt, *self.continuation[:-1])
 
 
 def common_length(first: Tokens, second: Tokens) -> int:

@@ -11,7 +11,7 @@ from memsys.records import Message
 
 # Given no date, Llama's templates print today's, and the same run would differ from day to day.
 _TEMPLATE_DATE = "01 Jan 2025"
-_WORD_JOINER = "\u2060"
+WORD_JOINER = "\u2060"  # Invisible, and it keeps a text from spelling a control token.
 
 
 class ChatFormat:
@@ -27,6 +27,12 @@ class ChatFormat:
 
     def tokens(self, text: str) -> list[int]:
         return self._encode(self._defused(text), special=False)
+
+    def text(self, tokens: Sequence[int]) -> str:
+        text: str = self._tokenizer.decode(
+            tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return text
 
     def reply(self, text: str) -> list[int]:
         """The tokens that a model must generate to say this and stop."""
@@ -62,7 +68,7 @@ class ChatFormat:
 
     def _defused(self, text: str) -> str:
         """Text that spells a control token stays text, so that a message cannot end its own turn."""
-        return self._special.sub(lambda token: token[0][0] + _WORD_JOINER + token[0][1:], text)
+        return self._special.sub(lambda token: token[0][0] + WORD_JOINER + token[0][1:], text)
 
     def _encode(self, text: str, special: bool) -> list[int]:
         tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=special, verbose=False)

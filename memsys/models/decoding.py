@@ -1,9 +1,9 @@
 """Generates a batch token by token, each row under its own schema, limit and seed."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import llguidance
 import llguidance.hf
@@ -12,8 +12,8 @@ import torch
 
 from memsys.errors import Failure
 from memsys.models.batching import Tokens
+from memsys.models.chat import ChatFormat
 from memsys.models.engine import Completion, GenerateRequest
-from memsys.models.rows import Rows
 from memsys.records import fresh_id
 
 # Free whitespace would let a weak model pad for ever. This is the spacing of `json.dumps`.
@@ -28,27 +28,63 @@ def overflow() -> Failure:
     return Failure("overflow", "The model's scores are not finite. Try --dtype float32.")
 
 
+class Batch(Protocol):
+    """Sequences in mid-computation. `join` and `step` give a row of logits for each that they are given."""
+
+    @property
+    def room(self) -> int:
+        """How many may join now."""
+
+    @property
+    def reach(self) -> int:
+        """How many tokens each may have in a step."""
+
+    def join(self, prompts: Sequence[Tokens]) -> torch.Tensor: ...
+
+    def step(self, tokens: Sequence[Tokens]) -> torch.Tensor: ...
+
+    def keep(self, positions: Sequence[int]) -> Sequence[int]:
+        """The others leave. Gives these positions in their new order."""
+
+
 class _Sequence:
-    def __init__(self, request: GenerateRequest, matcher: llguidance.LLMatcher | None) -> None:
+    def __init__(
+        self, request: GenerateRequest, matcher: llguidance.LLMatcher | None, ends: Collection[int]
+    ) -> None:
         self.request = request
         self.matcher = matcher
         self.tokens: list[int] = []
         self.finished = False
         self.overflowed = False
-        # Seeded by the request alone, so that a sample does not depend on its neighbours in the batch.
-        self._random = torch.Generator().manual_seed(int(fresh_id(request.seed, request.messages), 16))
+        self._ends = ends
+        self._given = 0
+        self._seed = fresh_id(request.seed, request.messages)
 
     def sample(self, logits: torch.Tensor) -> int:
+        # Seeded by the request and the place alone, so that a sample does not depend on its batch.
+        random = torch.Generator().manual_seed(int(fresh_id(self._seed, len(self.tokens)), 16))
         probabilities = torch.softmax(logits.float().cpu() / self.request.temperature, dim=-1)
-        return int(torch.multinomial(probabilities, 1, generator=self._random))
+        return int(torch.multinomial(probabilities, 1, generator=random))
 
-    def append(self, token: int, is_end: bool) -> None:
-        self.finished = is_end
-        if not is_end:
+    def append(self, token: int) -> None:
+        self.finished = token in self._ends
+        if not self.finished:
             self.tokens.append(token)
             if self.matcher:
                 self.matcher.consume_token(token)
                 self.finished = self.matcher.is_stopped()
+
+    def skip_forced(self, most: int) -> None:
+        """Where the schema leaves no choice, the model need not be asked."""
+        if self.matcher and most and self.running:
+            for token in self.matcher.compute_ff_tokens()[:most]:
+                if self.running:
+                    self.append(token)
+
+    def unread(self) -> list[int]:
+        """The tokens since the last call."""
+        start, self._given = self._given, len(self.tokens)
+        return self.tokens[start:]
 
     @property
     def running(self) -> bool:
@@ -58,6 +94,7 @@ class _Sequence:
 class Decoder:
     def __init__(self, tokenizer: Any, model: Any) -> None:
         self._tokenizer = tokenizer
+        self._text = ChatFormat(tokenizer).text
         declared = model.generation_config.eos_token_id
         ends = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])}
         self._ends: list[int] = sorted(ends - {None})
@@ -68,37 +105,42 @@ class Decoder:
 
     def decode(
         self,
-        rows: Rows,
+        batch: Batch,
         unread: Sequence[Tokens],
         requests: Sequence[GenerateRequest],
         lengths: Sequence[int],
         watch: Callable[[str], None] | None = None,
     ) -> list[Completion | Failure]:
-        """`unread` is what each row has yet to read of its prompt; `lengths` are the whole prompts'.
+        """`unread` is what the batch has yet to read of each prompt; `lengths` are the whole prompts'.
 
-        `watch` is given the first row's text so far, after each token.
+        `watch` is given the first request's text so far, after each step.
         """
-        sequences = [_Sequence(request, self._matcher(request.schema)) for request in requests]
-        active = sequences
-        logits = rows.feed(unread)
-        rows.expect_many_steps()
-        while True:
-            for position in (~logits[:, -1].amax(dim=-1).isfinite()).nonzero().flatten().tolist():
-                active[position].overflowed = True
-                logits[position] = 0
-            logits = self._constrain(logits[:, -1], active)
-            for sequence, row, likeliest in zip(active, logits, logits.argmax(dim=-1).tolist(), strict=True):
-                token = sequence.sample(row) if sequence.request.temperature else likeliest
-                sequence.append(token, token in self._ends)
+        sequences = [_Sequence(request, self._matcher(request.schema), self._ends) for request in requests]
+        active: list[_Sequence] = []
+        joined = 0
+        while active or joined < len(sequences):
+            logits = [batch.step([sequence.unread() for sequence in active])] if active else []
+            if joining := range(joined, min(joined + batch.room, len(sequences))):
+                logits.append(batch.join([unread[number] for number in joining]))
+                active += [sequences[number] for number in joining]
+                joined = joining.stop
+            self._choose(torch.cat(logits), active)
+            for sequence in active:
+                sequence.skip_forced(batch.reach - 1)
             if watch:
-                watch(self._text(sequences[0]))
+                watch(self._text(sequences[0].tokens))
             running = [position for position, sequence in enumerate(active) if sequence.running]
-            if not running:
-                return [self._result(*pair) for pair in zip(sequences, lengths, strict=True)]
-            if len(running) < len(active):
-                rows.select(running)
-                active = [active[position] for position in running]
-            logits = rows.feed([sequence.tokens[-1:] for sequence in active])
+            active = [active[position] for position in batch.keep(running)]
+        return [self._result(*pair) for pair in zip(sequences, lengths, strict=True)]
+
+    def _choose(self, logits: torch.Tensor, sequences: Sequence[_Sequence]) -> None:
+        for position in (~logits.amax(dim=-1).isfinite()).nonzero().flatten().tolist():
+            sequences[position].overflowed = True
+            logits[position] = 0
+        if any(sequence.matcher for sequence in sequences):
+            logits = self._constrain(logits, sequences)
+        for sequence, row, likeliest in zip(sequences, logits, logits.argmax(dim=-1).tolist(), strict=True):
+            sequence.append(sequence.sample(row) if sequence.request.temperature else likeliest)
 
     def _matcher(self, schema: dict[str, Any] | None) -> llguidance.LLMatcher | None:
         if schema is None:
@@ -121,10 +163,4 @@ class Decoder:
             return overflow()
         if sequence.matcher and sequence.matcher.is_error():
             return Failure("bad_schema", sequence.matcher.get_error().splitlines()[0])
-        return Completion(self._text(sequence), prompt_tokens, len(sequence.tokens), sequence.finished)
-
-    def _text(self, sequence: _Sequence) -> str:
-        text: str = self._tokenizer.decode(
-            sequence.tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
-        )
-        return text
+        return Completion(self._text(sequence.tokens), prompt_tokens, len(sequence.tokens), sequence.finished)

@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 _MESSAGES: TypeAdapter[tuple[Message, ...]] = TypeAdapter(Annotated[tuple[Message, ...], Field(min_length=1)])
 _TEXTS = TypeAdapter(tuple[str, ...])
 _SAVE_EVERY_BATCHES = 2
+_SEEDS_APART = 1_000_003
 _TEMPLATE_TOKENS = 12  # An upper bound on what a chat template adds to each message.
 
 
@@ -55,10 +56,14 @@ class LanguageModel:
         max_tokens: int,
         *,
         temperature: float = 0.0,
+        draw: int = 0,
         adapter: str | None = None,
         setting: str = "",
     ) -> str:
-        seed = self._seed if temperature else 0  # Greedy calls are shared between seeds.
+        """With a temperature, each `draw` is another sample."""
+        seed = (
+            self._seed + draw * _SEEDS_APART if temperature else 0
+        )  # Greedy calls are shared between seeds.
         request = GenerateRequest(
             _MESSAGES.validate_python(messages), max_tokens, None, temperature, seed, adapter
         )
@@ -156,7 +161,7 @@ class LanguageModel:
 def _likeness(request: GenerateRequest | ScoreRequest) -> tuple[object, ...]:
     """Scoring gains most from a shared prefix, and generating from a batch of equal lengths."""
     *earlier, last = request.messages
-    return earlier, last.content if isinstance(request, ScoreRequest) else len(last.content)
+    return earlier, 0 if isinstance(request, ScoreRequest) else len(last.content), last.content
 
 
 def _call(

@@ -12,20 +12,23 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAn
 
 from memsys.errors import Failure, InputError
 from memsys.models.adapters import Adapters
-from memsys.models.batching import halving, length_batches, prefix_groups
+from memsys.models.batching import Continued, halving, length_batches, prefix_groups
 from memsys.models.chat import ChatFormat
 from memsys.models.cpu import tune_for_cpu
 from memsys.models.decoding import Decoder, overflow
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
+from memsys.models.packed import CPU_PACE, GPU_PACE, Packed
+from memsys.models.padded import Padded
 from memsys.models.placement import device_map
-from memsys.models.rows import Prefixes, Rows
 from memsys.models.runtime import Runtime
 
 Request = TypeVar("Request", GenerateRequest, ScoreRequest)
 Result = TypeVar("Result")
 
-_VERSION = 1  # Raise it when a change here alters results, so that cached ones are not reused.
+_VERSION = 2  # Raise it when a change here alters results, so that cached ones are not reused.
 _UNSTATED_WINDOW = 2048
+_QUEUED_BATCHES = 2
+_CHEAPER_PADDING = 8  # When packed, only a step's attention is padded, which costs far less than a token.
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,10 @@ class LocalEngine:
         generative = architectures[0].endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
         if config.is_encoder_decoder or not generative:
             raise InputError(f"'{name}' is a {architectures[0]}, not a decoder-only language model.")
-        self._config = config.get_text_config()
         self.chat = ChatFormat(self._tokenizer)
-        self.window: int = getattr(self._config, "max_position_embeddings", _UNSTATED_WINDOW)
+        self.window: int = getattr(config.get_text_config(), "max_position_embeddings", _UNSTATED_WINDOW)
         self._batch_tokens = 65_536 if runtime.on_gpu else 24_576
-        # One forward pass takes about as long as this many tokens, however few it is given.
-        self._pass_tokens = 256 if runtime.on_gpu else 32
+        self._pace = GPU_PACE if runtime.on_gpu else CPU_PACE
 
     def identity(self, adapter: str | None) -> str:
         tuned = self._runtime.files(adapter).revision if adapter else ""
@@ -83,7 +84,7 @@ class LocalEngine:
             longest = max(map(len, continuations), default=0)
             rows = len({tuple(tokens[:-1]) for tokens in continuations})
             jobs.append(_Job(position, request, self.chat.prompt(request.messages), longest, rows))
-        return self._run(jobs, self._score_batch, passes=3)
+        return self._run(jobs, self._score_batch, passes=2)
 
     @cached_property
     def model(self) -> Any:
@@ -106,7 +107,7 @@ class LocalEngine:
     def unload(self) -> None:
         """Free the weights. The next call that is not cached loads them again."""
         if "model" in vars(self):
-            for name in ("model", "_adapters", "_prefixes", "_decoder"):
+            for name in ("model", "_adapters", "runner", "_decoder"):
                 vars(self).pop(name, None)
             gc.collect()
             torch.cuda.empty_cache()
@@ -116,21 +117,13 @@ class LocalEngine:
         return Adapters(self.model)
 
     @cached_property
-    def _prefixes(self) -> Prefixes:
-        return Prefixes(self.model)
+    def runner(self) -> Packed | Padded:
+        with torch.no_grad():
+            return Packed.if_exact(self.model, self._pace) or Padded(self.model)
 
     @cached_property
     def _decoder(self) -> Decoder:
         return Decoder(self._tokenizer, self.model)
-
-    @cached_property
-    def _shares_prefixes(self) -> bool:
-        """Sharing leaves padding inside a row, which a sliding window or a recurrent layer would count."""
-        if layer_types := getattr(self._config, "layer_types", None):
-            return set(layer_types) == {"full_attention"}
-        local_attention = ("sliding_window", "attention_chunk_size", "window_size")
-        stateful = getattr(self.model, "_is_stateful", False)
-        return not stateful and not any(getattr(self._config, name, None) for name in local_attention)
 
     def _run(
         self,
@@ -150,7 +143,7 @@ class LocalEngine:
                 by_adapter.setdefault(job.request.adapter, []).append(job)
         for adapter, group in by_adapter.items():
             with self._adapters.using(self._runtime.files(adapter) if adapter else None), torch.no_grad():
-                for shared, batch in self._batches(group, passes * self._pass_tokens):
+                for shared, batch in self._batches(group, passes * self._pace.free):
                     computed = halving(partial(compute, shared), batch, self._release)
                     for job, result in zip(batch, computed, strict=True):
                         results[job.position] = result or self._does_not_fit(job)
@@ -160,23 +153,37 @@ class LocalEngine:
         self, jobs: Sequence[_Job[Request]], overhead: int
     ) -> Iterator[tuple[int, list[_Job[Request]]]]:
         """Batches, each with the number of opening tokens that its prompts share."""
-        # The last token is never shared: its logits start the output.
-        prompts = [job.prompt[:-1] if self._shares_prefixes else [] for job in jobs]
-        for shared, positions in prefix_groups(prompts, overhead):
-            group = [jobs[position] for position in positions]
-            max_tokens = self._batch_tokens // max(job.rows for job in group)
-            lengths = [job.length for job in group]
+        if isinstance(self.runner, Padded):
+            max_tokens = self._batch_tokens // max(job.rows for job in jobs)
+            lengths = [job.length for job in jobs]
             for batch in length_batches(lengths, self._runtime.batch_size, max_tokens, overhead):
+                yield 0, [jobs[position] for position in batch]
+            return
+        # The last token is never shared: its logits start the output. Equal prompts are read once anyway.
+        alike: dict[tuple[int, ...], list[_Job[Request]]] = {}
+        for job in jobs:
+            alike.setdefault(tuple(job.prompt[:-1]), []).append(job)
+        prompts = list(alike)
+        for shared, positions in prefix_groups(prompts, overhead):
+            group = [job for position in positions for job in alike[prompts[position]]]
+            if isinstance(group[0].request, ScoreRequest):  # However many they are, they take one slot.
+                yield shared, group
+                continue
+            for batch in length_batches(
+                [job.length - shared for job in group],
+                _QUEUED_BATCHES * self._runtime.batch_size,
+                _QUEUED_BATCHES * self._batch_tokens,
+                _CHEAPER_PADDING * overhead,
+            ):
                 yield shared, [group[position] for position in batch]
-
-    def _start(self, shared: int, jobs: Sequence[_Job[Request]]) -> Rows:
-        return self._prefixes.start(jobs[0].prompt[:shared], jobs[0].request.adapter, len(jobs))
 
     def _generate_batch(
         self, shared: int, jobs: Sequence[_Job[GenerateRequest]], watch: Callable[[str], None] | None = None
     ) -> list[Completion | Failure]:
+        capacity = max(job.length for job in jobs) - shared
+        size = min(len(jobs), self._runtime.batch_size, max(1, self._batch_tokens // capacity))
         return self._decoder.decode(
-            self._start(shared, jobs),
+            self.runner.batch(jobs[0].prompt[:shared], jobs[0].request.adapter, size, capacity),
             [job.prompt[shared:] for job in jobs],
             [job.request for job in jobs],
             [len(job.prompt) for job in jobs],
@@ -184,39 +191,24 @@ class LocalEngine:
         )
 
     def _score_batch(self, shared: int, jobs: Sequence[_Job[ScoreRequest]]) -> list[Likelihoods | Failure]:
-        """Read each prompt once, then fork it. Continuations that differ only in their last token, such
-        as a judge's labels, need the same logits and share a row."""
-        rows = self._start(shared, jobs)
-        unread = [job.prompt[shared:] for job in jobs]
-        wanted = [
-            (i, self.chat.tokens(text)) for i, job in enumerate(jobs) for text in job.request.continuations
+        texts = [
+            [Continued(job.prompt[shared:], self.chat.tokens(text)) for text in job.request.continuations]
+            for job in jobs
         ]
-        forks = list(dict.fromkeys((owner, tuple(tokens[:-1])) for owner, tokens in wanted))
-        if len(forks) > len(jobs) and self._shares_prefixes and max(map(len, unread)) > 1:
-            rows.feed([tokens[:-1] for tokens in unread])
-            unread = [tokens[-1:] for tokens in unread]
-        rows.select([owner for owner, _ in forks])
-        keep = max(job.output_tokens for job in jobs)
-        fed = rows.feed([[*unread[owner], *stem] for owner, stem in forks], keep)
-        logits = dict(zip(forks, fed, strict=True))
-        scored: list[list[tuple[float, int]]] = [[] for _ in jobs]
-        for owner, tokens in wanted:
-            logprobs = logits[owner, tuple(tokens[:-1])][keep - len(tokens) :].float().log_softmax(dim=-1)
-            scored[owner].append((float(logprobs[list(range(len(tokens))), tokens].sum()), len(tokens)))
+        prefix, adapter = jobs[0].prompt[:shared], jobs[0].request.adapter
+        logprobs = iter(self.runner.logprobs(prefix, adapter, [text for own in texts for text in own]))
         results: list[Likelihoods | Failure] = []
-        for job, pairs in zip(jobs, scored, strict=True):
-            sums, lengths = zip(*pairs, strict=True)
-            if all(map(math.isfinite, sums)):
-                results.append(Likelihoods(sums, lengths, len(job.prompt)))
-            else:
-                results.append(overflow())
+        for job, own in zip(jobs, texts, strict=True):
+            sums, lengths = tuple(next(logprobs) for _ in own), tuple(len(text.continuation) for text in own)
+            is_finite = all(map(math.isfinite, sums))
+            results.append(Likelihoods(sums, lengths, len(job.prompt)) if is_finite else overflow())
         return results
 
     def _release(self, failed: Sequence[_Job[Any]]) -> None:
         if len(failed) > 1:  # Later batches start at the smaller size.
             tokens = max(job.length for job in failed) * sum(job.rows for job in failed)
             self._batch_tokens = min(self._batch_tokens, tokens // 2)
-        self._prefixes.clear()
+        self.runner.forget()
         gc.collect()
         torch.cuda.empty_cache()
 

@@ -65,7 +65,7 @@ class Runtime:
 
     @property
     def batch_size(self) -> int:
-        return self._batch_size or (64 if self.on_gpu else 16)
+        return self._batch_size or (64 if self.on_gpu else 32)
 
     @property
     def jobs_in_flight(self) -> int:

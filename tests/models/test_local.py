@@ -6,12 +6,15 @@ import pytest
 import torch
 import transformers
 from helpers import FAMILIES, MINILM, TINY_MODEL
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from peft import LoraConfig, PeftModel, get_peft_model
 
 from memsys import Context, Failure, InputError, Message
+from memsys.models.batching import Continued
 from memsys.models.engine import GenerateRequest, ScoreRequest
 from memsys.models.output import object_schema
-from memsys.models.rows import Rows
+from memsys.models.packed import Pace, Packed
 
 SYSTEM = Message("system", "Answer briefly and truthfully. " * 12)
 QUESTIONS = ["Hi", "What is the capital of France?", "Name a colour. " * 6, "Hi", "你好", "Count to three."]
@@ -62,7 +65,9 @@ def test_batched_and_shared_results_equal_a_plain_pass_on_a_real_model(real_cont
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_batched_results_equal_a_plain_pass_in_other_families(random_model, family):
-    assert_like_plain(engine_of(random_model(family)))
+    engine = engine_of(random_model(family))
+    assert isinstance(engine.runner, Packed) == (family in ("llama", "qwen3", "gpt2"))
+    assert_like_plain(engine)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -70,7 +75,7 @@ def test_cuda_agrees_with_the_cpu(random_model):
     assert_like_plain(engine_of(random_model(), device="cuda", dtype="float32"))
 
 
-def test_long_outputs_outgrow_the_cache_buffer_unharmed(random_model):
+def test_a_long_output_equals_a_plain_one(random_model):
     engine = engine_of(random_model())
     request = GenerateRequest((Message("user", "Go on"),), 300)
     prompt = torch.tensor([engine.chat.prompt(request.messages)])
@@ -80,24 +85,80 @@ def test_long_outputs_outgrow_the_cache_buffer_unharmed(random_model):
     assert completion.text == engine._tokenizer.decode(output, skip_special_tokens=True)
 
 
-@pytest.fixture
-def fed(monkeypatch):
-    """The rows of every forward pass."""
-    passes = []
-    feed = Rows.feed
-    monkeypatch.setattr(
-        Rows, "feed", lambda self, rows, keep=1: passes.append(rows) or feed(self, rows, keep)
-    )
-    return passes
-
-
 def test_a_shared_prefix_is_computed_once_also_across_calls(random_model, fed):
     engine = engine_of(random_model())
     engine.score(SCORES[:3])
     engine.score(SCORES[3:])
     engine.generate(GENERATIONS)
     [marker] = engine.chat.tokens(" briefly")
-    assert sum(row.count(marker) for rows in fed for row in map(list, rows)) == 12
+    assert sum(tokens.count(marker) for tokens in fed) == 12
+
+
+def test_scoring_reads_no_padding_and_nothing_twice(random_model, fed):
+    engine = engine_of(random_model())
+    assert isinstance(engine.runner, Packed)
+    fed.clear()
+    options = ("You like green tea a lot", "You like green beans", "No")
+    requests = [ScoreRequest((Message("user", text),), options) for text in ("Hi", "Well, hello there")]
+    engine.score(requests)
+    texts = [engine.chat.prompt(r.messages) + engine.chat.tokens(o)[:-1] for r in requests for o in options]
+    openings = {tuple(text[: end + 1]) for text in texts for end in range(len(text))}
+    assert sum(map(len, fed)) == len(openings)
+
+
+def test_any_texts_score_as_they_do_alone_however_passes_cut_them(random_model):
+    engine = engine_of(random_model())
+    plain, tokens = plain_model(engine), st.lists(st.integers(5, 7), max_size=7)
+
+    @settings(max_examples=25, deadline=None)
+    @given(tokens, st.lists(st.builds(Continued, tokens.filter(bool), tokens), min_size=1, max_size=5))
+    def check(prefix, texts):
+        for text, logprob in zip(texts, packed.logprobs(prefix, None, texts), strict=True):
+            whole = [*prefix, *text.prompt, *text.continuation]
+            logprobs = plain(torch.tensor([whole])).logits[0].log_softmax(-1)
+            places = range(len(whole) - len(text.continuation), len(whole))
+            assert logprob == pytest.approx(sum(float(logprobs[n - 1, whole[n]]) for n in places), abs=1e-3)
+
+    with torch.no_grad():
+        packed = Packed.if_exact(engine.model, Pace(free=2, piece=3, most=5))
+        check()
+
+
+def test_a_model_that_mixes_tokens_outside_attention_is_not_packed(random_model):
+    engine = engine_of(random_model())
+    engine.model.model.embed_tokens.register_forward_hook(lambda _, __, output: output.cumsum(dim=1))
+    assert not isinstance(engine.runner, Packed)
+
+
+def test_a_waiting_request_takes_the_place_of_one_that_has_ended(random_model, fed):
+    folder = random_model()
+    requests = [
+        GenerateRequest((SYSTEM, Message("user", f"No. {n}")), size) for n, size in enumerate([20, 9, 9])
+    ]
+    alone = [engine_of(folder).generate([request])[0] for request in requests]
+    engine = engine_of(folder, batch_size=2)
+    engine.generate([GenerateRequest((SYSTEM, Message("user", "No. 9")), 1)])
+    fed.clear()
+    assert engine.generate(requests) == alone
+    assert len(fed) < 20 + 9
+
+
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_tokens_that_a_schema_forces_take_no_pass_and_change_nothing(random_model, fed, temperature):
+    word = {"type": "string", "maxLength": 12}
+    schemas = [
+        object_schema(the_first_thing_to_say=word, then_one_more_thing=word),
+        object_schema(a=word),
+        None,
+    ]
+    requests = [GenerateRequest(GENERATIONS[1].messages, 30, schema, temperature) for schema in schemas]
+    folder = random_model()
+    skipping, plodding = engine_of(folder), engine_of(folder)
+    plodding._pace = Pace(free=1, piece=256, most=256)
+    assert skipping.generate(requests) == plodding.generate(requests)
+    fed.clear()
+    [completion] = skipping.generate(requests[:1])
+    assert len(fed) < completion.completion_tokens - 10
 
 
 def test_even_a_random_model_follows_each_rows_schema(random_model):
@@ -119,17 +180,29 @@ def test_sampling_depends_on_the_seed_and_not_on_the_batch(random_model):
     assert together[1].text != together[2].text
 
 
+def test_samples_of_one_prompt_read_it_once_also_when_they_join_later(random_model, fed):
+    folder = random_model()
+    asked = [("Tell of a zebra", 3), ("Tell of a zebra", 9), ("Tell me of a cat", 7), ("Tell of a zebra", 4)]
+    requests = [GenerateRequest((Message("user", q),), size, None, 1.0, size) for q, size in asked]
+    alone = [engine_of(folder).generate([request])[0] for request in requests]
+    engine = engine_of(folder, batch_size=3)
+    fed.clear()
+    assert engine.generate(requests) == alone
+    [marker] = engine.chat.tokens(" zebra")
+    assert sum(tokens.count(marker) for tokens in fed) == 1
+
+
 def test_out_of_memory_halves_the_batch_and_fails_only_what_cannot_fit(random_model, monkeypatch):
     folder = random_model()
     expected = engine_of(folder).score(SCORES)
-    feed = Rows.feed
+    forward = transformers.LlamaForCausalLM.forward
 
-    def scarce(self, rows, keep=1):
-        if len(rows) > 3 or max(map(len, rows)) > 200:
+    def scarce(self, input_ids, **settings):
+        if input_ids.numel() > 200:
             raise torch.OutOfMemoryError("CUDA out of memory.")
-        return feed(self, rows, keep)
+        return forward(self, input_ids, **settings)
 
-    monkeypatch.setattr(Rows, "feed", scarce)
+    monkeypatch.setattr(transformers.LlamaForCausalLM, "forward", scarce)
     model = Context(folder, cache=False, device="cpu").model
     huge = ScoreRequest((SYSTEM, Message("user", "word " * 300)), ("a",))
     *results, failure = model.engine.score([*SCORES, huge])

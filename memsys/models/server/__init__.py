@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from memsys.errors import Failure, InputError, unknown_name
+from memsys.models.chat import WORD_JOINER
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.server.client import Client
 from memsys.models.server.dialects import BY_OWNER, Dialect, Messages
@@ -18,7 +19,6 @@ Result = TypeVar("Result")
 
 _VERSION = 1  # Raise it when a change here alters results, so that cached ones are not reused.
 _CONTROL_TOKEN = re.compile(r"<(?=\|\w+\|>|(?:start|end)_of_turn>|/s>)")
-_WORD_JOINER = "\u2060"
 _REMEMBERED_COUNTS = 4096
 
 
@@ -96,7 +96,7 @@ class ServerEngine:
             if needed > self.window:
                 raise Failure("too_long", f"The request needs about {needed} tokens, of {self.window}.")
         # Text that spells one of the usual control tokens stays text.
-        safe = ((role, _CONTROL_TOKEN.sub(f"<{_WORD_JOINER}", text)) for role, text in request.messages)
+        safe = ((role, _CONTROL_TOKEN.sub(f"<{WORD_JOINER}", text)) for role, text in request.messages)
         return [{"role": role, "content": text} for role, text in safe]
 
 
