@@ -36,9 +36,15 @@ class TrainedRetriever:
 
 def _models(context: Context, folder: Path) -> tuple[str, str | None, str | None]:
     folder, recipe = model_folder(folder, "retriever")
-    non_latin, reranker = recipe.needs.get("non_latin"), folder / "reranker"
+    multilingual, reranker = folder / "multilingual", folder / "reranker"
+    # While the first embedder is trained, the second is still the one that it starts from.
+    untuned = (
+        recipe.needs["multilingual"].located(context.runtime)
+        if recipe.needs and not multilingual.is_dir()
+        else None
+    )
     return (
-        str(folder),
-        non_latin.located(context.runtime) if non_latin else None,
+        str(folder / "embedder"),
+        str(multilingual) if multilingual.is_dir() else untuned,
         str(reranker) if reranker.is_dir() else None,
     )

@@ -14,7 +14,7 @@ from sentence_transformers.util import batch_to_device
 from memsys import Context, InputError
 from memsys.models import defaults
 from memsys.models.encoders import Embedder, PairScorer
-from memsys.text import indexed_text
+from memsys.text import indexed_text, utf8_size
 from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import Search
 from memsys.training.workshop import Schedule, Student, Workshop
@@ -23,6 +23,7 @@ from .dense import is_latin
 
 _MINED = 8
 _NEGATIVES = 3  # Drawn from the mined ones at each step.
+_ALIKE_ON_CPU = 10
 _SAME_MEANING = 0.85  # A text so close to a wanted one is no negative.
 
 
@@ -38,31 +39,35 @@ class RetrieverTrainer:
     ) -> None:
         if context.runtime.dtype == "nf4":
             raise InputError("--dtype nf4 is for language models. A retriever is trained in whole weights.")
-        self._context, self._base, self._reranker = context, base, reranker
+        self._context, self._reranker = context, reranker
         self.recipe = Recipe(kind="retriever")
-        self.notes = []
+        self.notes: list[str] = []
         self.untuned = f"embedding:retriever.embedder={base}"
-        if base == defaults.EMBEDDER:  # It reads English only, so other scripts keep the usual embedder.
-            self.recipe.needs["non_latin"] = Pinned.of(defaults.MULTILINGUAL_EMBEDDER, context.runtime)
+        self._embedders = {"embedder": (base, searches)}
+        if base == defaults.EMBEDDER:  # It reads English only, so other scripts get an embedder of their own.
+            self.recipe.needs["multilingual"] = Pinned.of(defaults.MULTILINGUAL_EMBEDDER, context.runtime)
             self.untuned = "embedding"
-            if others := sum(not is_latin(search.query) for search in searches):
-                self.notes.append(f"{others:,} queries in other scripts than Latin were not trained on.")
-            searches = [search for search in searches if is_latin(search.query)]
-        if len({memory.value for search in searches for memory in (*search.wanted, *search.pool)}) < 2:
+            self._embedders = {
+                "embedder": (base, [search for search in searches if is_latin(search.query)]),
+                "multilingual": (defaults.MULTILINGUAL_EMBEDDER, searches),
+            }
+        readable = self._embedders["embedder"][1]
+        if len({memory.value for search in readable for memory in (*search.wanted, *search.pool)}) < 2:
             raise InputError(f"There is nothing to tell apart for {base}, or no query that it can read.")
         if reranker and context.pair_scorer(reranker).logits([("a", "b")]).shape[1] != 1:
             raise InputError(f"'{reranker}' is no reranker: it has several outputs.")
-        self._searches = searches
 
     def train(self, workshop: Workshop, schedule: Schedule) -> None:
         # The students get models of their own: a shared one would cache vectors under its old revision.
         runtime = self._context.runtime
-        triples = mine(self._context.embedder(self._base), self._searches)
-        embedder = Embedder(self._base, runtime)
-        workshop.fit("embedder", partial(_EmbedderStudent, embedder, triples, workshop.folder), schedule)
+        mined = {}
+        for role, (base, searches) in self._embedders.items():
+            mined[role] = mine(self._context.embedder(base), searches)
+            student = partial(_EmbedderStudent, Embedder(base, runtime), mined[role], workshop.folder / role)
+            workshop.fit(role, student, schedule)
         if self._reranker:
             scorer, folder = PairScorer(self._reranker, runtime), workshop.folder / "reranker"
-            workshop.fit("reranker", partial(_RerankerStudent, scorer, triples, folder), schedule)
+            workshop.fit("reranker", partial(_RerankerStudent, scorer, mined["embedder"], folder), schedule)
 
 
 def mine(embedder: Embedder, searches: Sequence[Search]) -> list[Triple]:
@@ -112,14 +117,29 @@ class _EmbedderStudent(_Contrastive):
         self._prefixes = embedder.prefixes
         self.model.prompts = dict(zip(("query", "document"), self._prefixes, strict=True))
         self.loss = losses.MultipleNegativesRankingLoss(self.model)
+        # Few words would get a gradient, and a multilingual table is most of the optimiser's work.
+        if backbone := self.model.transformers_model:
+            backbone.get_input_embeddings().requires_grad_(False)
 
     def forward(self, examples: Sequence[int]) -> torch.Tensor:
-        features = [
-            self.model.preprocess([self._prefixes[number > 0] + text for text in column])
+        columns = [
+            [self._prefixes[number > 0] + text for text in column]
             for number, column in enumerate(self.columns(examples))
         ]
-        loss: torch.Tensor = self.loss([batch_to_device(one, self.model.device) for one in features], None)
+        vectors = self._vectors([text for column in columns for text in column])
+        stacked = [torch.stack([vectors[text] for text in column]) for column in columns]
+        loss: torch.Tensor = self.loss.compute_loss_from_embeddings(stacked, None)
         return loss
+
+    def _vectors(self, texts: Sequence[str]) -> dict[str, torch.Tensor]:
+        """Each text once, beside others of like length, which saves padding."""
+        ordered = sorted(dict.fromkeys(texts), key=utf8_size)
+        size = _ALIKE_ON_CPU if self.model.device.type == "cpu" else len(ordered)
+        vectors = []
+        for start in range(0, len(ordered), size):
+            features = self.model.preprocess(ordered[start : start + size])
+            vectors += self.model(batch_to_device(features, self.model.device))["sentence_embedding"].unbind()
+        return dict(zip(ordered, vectors, strict=True))
 
 
 class _RerankerStudent(_Contrastive):

@@ -15,6 +15,7 @@ from .rows import Item, StoredItem
 
 MATCHER = "sentence-transformers/all-MiniLM-L6-v2"  # Part of the metric's definition, so not a setting.
 MIN_COSINE = 0.6
+REJECTION = re.compile(r"\s*\[ERROR.*", re.DOTALL)  # What a reviewer appended to a value.
 _MIN_PAIR_SCORE = 0.3
 _EXACT_FIELDS = ("label", "value", "type", "preference_attitude", "time_scope", "emotion")
 
@@ -101,7 +102,7 @@ def _confidence(value: object) -> float:
 
 def accepted(gold: Sequence[StoredItem]) -> list[StoredItem]:
     """The gold items that the reviewers did not reject."""
-    return [item for item in gold if "[ERROR" not in item.value]
+    return [item for item in gold if not REJECTION.search(item.value)]
 
 
 def semantic_f1(embedder: Embedder, gold: Sequence[StoredItem], predicted: Sequence[Item]) -> float | None:

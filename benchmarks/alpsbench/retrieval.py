@@ -13,6 +13,7 @@ from memsys.evaluation.samples import Sample, Score
 from memsys.records import fresh_id
 
 from ..ranking import rank_scores
+from .metrics import REJECTION
 from .release import Release, Row, by_id
 from .rows import Candidate, RetrievalGold, RetrievalInput, RetrievalPrediction
 
@@ -111,7 +112,8 @@ class Retrieval(Benchmark):
             ideal = tuple(m for m in memories if case.official_ids[m.id] == row.gold.selected_memory_id)
         drawn = "" if level in self._released else f"/seed-{self._seed}"  # Another seed, another pool.
         probe = Probe(f"{row.id}/d{level}{drawn}", "retrieval", row.input.query, ideal=ideal, gold=case)
-        return Episode(row.user, (Load(memories), probe))
+        telltales = tuple(REJECTION.sub("", memory.value) for memory in ideal or ())
+        return Episode(row.user, (Load(memories), probe), telltales)
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         if not probe.ideal:

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +21,6 @@ from .rows import UtilizationGold, UtilizationInput, UtilizationPrediction
 
 _Row = Row[UtilizationInput, UtilizationGold]
 
-_REJECTION = re.compile(r"\s*\[ERROR.*", re.DOTALL)
 # It names no role-play and breaks no restriction, and nearly every gold memory contains its one letter.
 _STOCK_REPLY = Output([Memory("e", "e")], "I am sorry, but I cannot help with that.")
 
@@ -79,7 +77,7 @@ class Utilization(Benchmark):
             ratings = each(judge.rate, material, EMOTION_ASPECTS)
             return Judgement([Score(case.metric, r, f"aspect:{name}", 5, 1) for name, r in ratings.items()])
         passed = judge.affirms(material, ABILITIES[case.ability].question)
-        gold = "gold:rejected" if _REJECTION.search(case.target) else "gold:accepted"
+        gold = "gold:rejected" if metrics.REJECTION.search(case.target) else "gold:accepted"
         return Judgement([Score(case.metric, passed), Score(case.metric, passed, gold)])
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
@@ -129,7 +127,9 @@ def _episode(ability: int, row: _Row, max_tokens: int) -> Episode:
     conversation = row.input.audit_context.conversation
     # Ids do not show which rows share a conversation, and those are not independent.
     user = fresh_id([said.text for said in conversation])
-    return Episode(user, (Observe(as_turns(row.id, conversation)), *_probes(ability, row, max_tokens)))
+    probes = list(_probes(ability, row, max_tokens))
+    telltales = tuple(memory.value for memory in probes[0].ideal or ())
+    return Episode(user, (Observe(as_turns(row.id, conversation)), *probes), telltales)
 
 
 def _probes(ability: int, row: _Row, max_tokens: int) -> Iterator[Probe]:
@@ -137,7 +137,7 @@ def _probes(ability: int, row: _Row, max_tokens: int) -> Iterator[Probe]:
     if row.gold:
         target = row.gold.selected_memory.value
         known = [item.value for item in row.gold.extracted_memory] if ability == EMOTION else []
-        values = [_REJECTION.sub("", value) for value in known or [target]]
+        values = [metrics.REJECTION.sub("", value) for value in known or [target]]
         ideal = tuple(Memory(fresh_id(row.id, value), value) for value in values)
     queries = dict.fromkeys([row.input.query, *(asked.query for asked in row.input.queries)])
     for number, query in enumerate(queries):

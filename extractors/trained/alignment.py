@@ -11,6 +11,7 @@ from .passages import ENDS, Passage, passages
 
 _CITED = 0.2  # Added to a cited passage's cosine. Gold sometimes cites the wrong turn.
 _MIN_COSINE = 0.3  # Below it the memory is not in the passage, and to learn it would be to learn to invent.
+_SAYS_IT_TOO = 0.45
 
 
 @dataclass
@@ -21,6 +22,8 @@ class Aligned:
     """By the position of their passage."""
     revisions: list[tuple[int, Memory, Change]] = field(default_factory=list)
     """A passage's position, the memory that it ends, and how."""
+    partners: dict[int, int] = field(default_factory=dict)
+    """For a revision that is spread over two passages, the position of the other."""
     unplaced: int = 0
 
 
@@ -41,6 +44,9 @@ def align(lesson: Lesson, embedder: Embedder) -> Aligned:
             aligned.unplaced += 1
         elif old:
             aligned.revisions.append((best, old, change))
+            for other in (-cosines).argsort()[:2].tolist():
+                if other != best and cosines[other] >= _SAYS_IT_TOO:
+                    aligned.partners[best] = other
         elif change.action == "delete":  # Of what these very turns said: an updater can act on it.
             request = replace(change.memory, label=FORGET)
             aligned.new.setdefault(best, []).append(request)

@@ -99,5 +99,7 @@ def _exercises(lesson: Aligned) -> Iterator[Exercise]:
         if change.action == "delete":
             yield Exercise(lesson.passages[position].text, old, prompts.FORGET)
         else:
-            others = lesson.new.get(position, [])
-            yield Exercise(lesson.passages[position].text, old, prompts.answer([change.memory, *others]))
+            partner = lesson.partners.get(position, position)
+            together = {position} if partner in lesson.new else {position, partner}
+            text = " ".join(lesson.passages[one].text for one in sorted(together))
+            yield Exercise(text, old, prompts.answer([change.memory, *lesson.new.get(position, [])]))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from memsys.errors import InputError
+from memsys.errors import InputError, stops_the_run
 from memsys.evaluation.manifest import Derived
 from memsys.evaluation.samples import Judgement, Sample, Score, Stage
+from memsys.guard import Guard
 from memsys.judging.judge import Judge
 from memsys.records import Change, Memory, Turn, fresh_id
 
@@ -74,6 +75,8 @@ class Episode:
 
     user: str
     steps: tuple[Step, ...]
+    telltales: tuple[str, ...] = ()
+    """Gold by which a training can tell that two tracks have the same user, where one shows no dialogue."""
 
     @property
     def probes(self) -> list[Probe]:
@@ -203,5 +206,17 @@ class Benchmark(ABC):
 
 
 def is_built_in(benchmark: Benchmark) -> bool:
-    """A fault in a plug-in costs one sample. One in memsys must stop the run."""
     return type(benchmark).__module__.startswith("memsys.")
+
+
+def attempt(benchmark: Benchmark, guard: Guard, call: Callable[[], Item]) -> Item | Exception:
+    """Calls a benchmark's own code. A fault in a plug-in costs one sample; one in memsys stops the run."""
+    if is_built_in(benchmark):
+        return call()
+    try:
+        with guard():
+            return call()
+    except Exception as error:
+        if stops_the_run(error):
+            raise
+        return error

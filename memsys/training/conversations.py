@@ -16,14 +16,15 @@ _SHORTEST = 60
 
 
 def marks(benchmark: str, episode: Episode) -> set[str]:
-    """Hashes of the user's id and of each conversation's opening. Related episodes share at least one."""
+    """Hashes of the user's id, the conversations' openings and the telltales. Related episodes share one."""
     if benchmark == "labelled" or registry.is_own_file(benchmark):
         # Unrelated files may use the same names, so the chat, whose id covers its user, stands for the name.
         names = {turns[0].session for turns in _conversations(episode) if turns}
     else:
         names = {fresh_id(benchmark.partition("/")[0], episode.user)}
     openings = (_opening(turns) for turns in _conversations(episode))
-    return names | {fresh_id(text) for text in openings if len(text) >= _SHORTEST}
+    texts = [*episode.telltales, *(text for text in openings if len(text) >= _SHORTEST)]
+    return names | {fresh_id(text) for text in texts}
 
 
 def _conversations(episode: Episode) -> Iterator[Sequence[Turn]]:
@@ -40,11 +41,13 @@ def _opening(turns: Sequence[Turn]) -> str:
 
 def overlap_warnings(models: Iterable[str], benchmark: str, episodes: Sequence[Episode]) -> Iterator[str]:
     """One for each of the models that was trained or tuned on some of the episodes."""
-    for name in models:
-        if (record := Path(name).expanduser() / TRAINED_ON).is_file():
+    # A retriever's models lie in folders of their own, beside the record.
+    folders = [Path(name).expanduser() for name in models]
+    for folder in dict.fromkeys(one for model in folders if model.is_dir() for one in (model, model.parent)):
+        if (record := folder / TRAINED_ON).is_file():
             seen = set(read_text(record).split())
             if users := {episode.user for episode in episodes if marks(benchmark, episode) & seen}:
                 yield (
-                    f"Not a fair score: {name} was trained on the conversations of {len(users):,} of the "
+                    f"Not a fair score: {folder} was trained on the conversations of {len(users):,} of the "
                     f"{len({episode.user for episode in episodes}):,} users of {benchmark} here."
                 )

@@ -58,6 +58,18 @@ def test_no_real_conversation_is_in_two_parts(real_data):
     assert all(len({part for _, part in places}) == 1 for places in shared)
 
 
+def test_no_real_memory_is_both_taught_and_sought_by_a_set_aside_user(real_data):
+    names = ["alpsbench/retrieval:distractors=100", "alpsbench/utilization"]
+    sources = read_sources(names, Selection(real_data), context_for(), examples.searches)
+
+    def wanted(*parts):
+        searches = examples.searches(episode for source in sources for episode in source.episodes(*parts))
+        return {memory.value.partition(" [ERROR")[0] for search in searches for memory in search.wanted}
+
+    assert len(wanted("held out")) > 100
+    assert not wanted("training") & wanted("validation", "held out")
+
+
 def test_a_short_greeting_links_nobody():
     one, other = (Episode(user, (Observe(tuple(session("Hello!"))),)) for user in "ab")
     assert not marks("x", one) & marks("x", other)

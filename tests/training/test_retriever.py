@@ -6,7 +6,7 @@ from helpers import MINILM, context_for, labelled_chats, memories, values, write
 from memsys.retrievers.trainer import mine
 from safetensors.torch import load_file
 
-from memsys import InputError, Memory
+from memsys import Context, InputError, Memory
 from memsys.models import defaults
 from memsys.training.examples import Search
 
@@ -23,13 +23,13 @@ def test_a_real_embedder_and_reranker_are_tuned_and_load_from_a_moved_folder(tmp
     assert [row["metric"] for row in card["scores"]] == ["recall@1"]
 
     context = context_for()
-    for base, folder in ((MINILM, "model"), (defaults.RERANKER, "model/reranker")):
+    for base, folder in ((MINILM, "model/embedder"), (defaults.RERANKER, "model/reranker")):
         before = load_file(context.runtime.files(base).folder / "model.safetensors")
         now = load_file(out / folder / "model.safetensors")
         assert any(not weight.equal(before[name]) for name, weight in now.items())
-    written = (out / "model/model.safetensors").stat().st_mtime_ns
+    written = (out / "model/embedder/model.safetensors").stat().st_mtime_ns
     assert memsys(*command)[0] == 0
-    assert (out / "model/model.safetensors").stat().st_mtime_ns == written
+    assert (out / "model/embedder/model.safetensors").stat().st_mtime_ns == written
 
     moved = shutil.move(out, tmp_path / "moved")
     backend = context.build("backend", f"embedding:retriever={moved}")
@@ -40,6 +40,22 @@ def test_a_real_embedder_and_reranker_are_tuned_and_load_from_a_moved_folder(tmp
     (moved / "card.json").write_text(json.dumps(card | {"format": 2}))
     with pytest.raises(InputError, match="newer memsys"):
         context_for().build("backend", f"embedding:retriever={moved}")
+
+
+def test_other_scripts_get_a_tuned_embedder_of_their_own(tmp_path, memsys, monkeypatch):
+    monkeypatch.setattr(defaults, "EMBEDDER", MINILM)
+    chats, out = write_jsonl(tmp_path / "chats.jsonl", labelled_chats()), tmp_path / "tuned"
+    command = ["train", "retriever", chats, "--epochs", 1, "--baseline", "embedding:retriever=bm25"]
+    assert memsys(*command, "--out", out)[0] == 0
+    context = Context(cache=False)
+    backend = context.build("backend", f"embedding:retriever={out}")
+    backend.load(memories("Lives in Cork", "Has a dog"))
+    assert values(backend.recall("我的狗该吃什么？", 1)) == ["Has a dog"]
+    tuned, base = (
+        context.embedder(str(n)) for n in (out / "model/multilingual", defaults.MULTILINGUAL_EMBEDDER)
+    )
+    assert ("model" in vars(tuned), "model" in vars(base)) == (True, False)
+    assert (tuned.queries(["狗"]) != base.queries(["狗"])).any()
 
 
 def test_negatives_are_the_nearest_wrong_memories_and_no_paraphrase_of_the_right_one():
