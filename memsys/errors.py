@@ -41,6 +41,12 @@ def first_problem(error: ValidationError) -> str:
     return f"{field}: {problem['msg']}" if field else problem["msg"]
 
 
+def cause_of(error: BaseException) -> str:
+    """For a log, so it is sure to be text that can be written."""
+    cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
+    return cause.encode(errors="replace").decode()
+
+
 def stops_the_run(error: object) -> bool:
     """Bad input that memsys has found, such as a misspelt model. A plug-in's complaint costs one sample."""
     if not isinstance(error, InputError):

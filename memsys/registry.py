@@ -69,7 +69,7 @@ _FROM_PATH: dict[Kind, str] = {
     "retriever": "memsys.retrievers.trained:TrainedRetriever",
 }
 _OWN_ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".ndjson")
-METHODS: dict[Kind, tuple[str, ...]] = {
+_METHODS: dict[Kind, tuple[str, ...]] = {
     "benchmark": ("score",),
     "backend": ("observe", "memories", "recall"),
     "extractor": ("extract",),
@@ -175,6 +175,6 @@ def find(kind: Kind, name: str) -> Plugin:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"Cannot load {kind} '{name}': {type(error).__name__}: {error}") from None
-    if missing := [method for method in METHODS[kind] if not hasattr(plugin.factory, method)]:
+    if missing := [method for method in _METHODS[kind] if not hasattr(plugin.factory, method)]:
         raise InputError(f"'{name}' is no {kind}: it lacks the method '{missing[0]}'.")
     return plugin

@@ -16,6 +16,7 @@ from memsys.errors import InputError
 from memsys.evaluation import runner
 from memsys.evaluation.folder import Run, RunFolder
 from memsys.evaluation.grid import Cell, Grid, cells
+from memsys.evaluation.preparation import prepare
 from memsys.models.cache import Cache
 from memsys.reporting.files import write_reports
 
@@ -33,7 +34,7 @@ def run_experiment(
         for cell, context in _with_contexts(planned, new_context, cache):
             if cell.model and cell.plan.stage != "retrieval":
                 context.model  # noqa: B018 (finds the model, without loading its weights)
-            _, _, tasks = runner.prepare(cell.plan, context)
+            _, _, tasks = prepare(cell.plan, context)
             if (
                 len(grid.models) > 1
                 and not grid.judge

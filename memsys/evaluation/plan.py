@@ -11,14 +11,12 @@ from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Selection
 from memsys.evaluation.ladder import ORACLE, ladder_for
 from memsys.evaluation.manifest import Contest, Entrant
-from memsys.evaluation.play import Match
+from memsys.evaluation.play import Match, Task
 from memsys.evaluation.samples import STAGES, Stage
 from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.reader import BUDGET, Reader
 
 BACKENDS = ("structured", "embedding", "profile")
-
-Task = tuple[Match, Episode]
 
 
 @dataclass(frozen=True)

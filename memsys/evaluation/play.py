@@ -6,14 +6,15 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from memsys.errors import Failure, stops_the_run
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step, is_built_in
-from memsys.evaluation.samples import NO_REPLY, Sample, Score, checked_scores, forfeited
+from memsys.context import Context
+from memsys.errors import Failure, cause_of, stops_the_run
+from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step, attempt, is_built_in
+from memsys.evaluation.samples import NO_REPLY, Sample, Score, checked_scores, forfeited, unscored
 from memsys.evaluation.systems import System
 from memsys.guard import Guard
 from memsys.reader import Reader
 from memsys.records import Turn, fresh_id
-from memsys.scheduler import gather
+from memsys.scheduler import gather, interleave
 from memsys.usage import Usage, metering
 
 _LOGGED_HITS = 10
@@ -59,7 +60,7 @@ class _Player:
         try:
             self._outputs.close()
         except Exception as error:
-            usage.failed_calls.append(f"close: {_cause(error)}")
+            usage.failed_calls.append(f"close: {cause_of(error)}")
 
 
 @dataclass(frozen=True)
@@ -100,14 +101,11 @@ class Match:
                 player.waiting.append(step)
                 continue
             usage = Usage()
-            try:
-                probe = self._spoken(step, dialogue, usage) if step.session else step
-            except Exception as error:
-                if is_built_in(self.benchmark):
-                    raise
-                probe, one = step, _Asked(step, error, usage, dialogue)
+            spoken = self._spoken(step, dialogue, usage) if step.session else step
+            if isinstance(spoken, Exception):
+                probe, one = step, _Asked(step, spoken, usage, dialogue)
             else:
-                one = _Asked(probe, player.ask(probe, usage), usage, dialogue)
+                probe, one = spoken, _Asked(spoken, player.ask(spoken, usage), usage, dialogue)
             if probe.session:
                 one = self._answered(one)
                 [said] = probe.unanswered().turns
@@ -120,12 +118,12 @@ class Match:
         player.close(asked[-1].usage)
         return asked
 
-    def _spoken(self, probe: Probe, dialogue: Sequence[Turn], usage: Usage) -> Probe:
+    def _spoken(self, probe: Probe, dialogue: Sequence[Turn], usage: Usage) -> Probe | Exception:
         """What a simulated user spends is not the system's cost, but its incidents are shown."""
-        with metering(Usage()) as own, self.guard():
-            query = self.benchmark.speak(probe, dialogue)
+        with metering(Usage()) as own:
+            query = attempt(self.benchmark, self.guard, partial(self.benchmark.speak, probe, dialogue))
         usage.counts |= {name: count for name, count in own.counts.items() if name.startswith("user_")}
-        return replace(probe, query=query)
+        return query if isinstance(query, Exception) else replace(probe, query=query)
 
     def _answered(self, asked: _Asked) -> _Asked:
         probe, output = asked.probe, asked.outcome
@@ -146,7 +144,7 @@ class Match:
             try:
                 output = replace(output, answer=self._read(probe, output, in_view))
             except Failure as error:
-                output = replace(output, failure=_cause(error))
+                output = replace(output, failure=cause_of(error))
         return replace(asked, outcome=output)
 
     def _read(self, probe: Probe, output: Output, in_view: Sequence[Turn]) -> str:
@@ -156,21 +154,15 @@ class Match:
         return self.reader.reply(query, output.memories, probe.max_tokens, in_view)
 
     def _scores(self, probe: Probe, output: Output, usage: Usage) -> list[Score]:
-        """A plug-in's fault in scoring is not the system's, so it leaves the sample unscored."""
+        score = partial(self.benchmark.score, probe, output)
         if is_built_in(self.benchmark):
-            return self.benchmark.score(probe, output)
-        try:
-            with self.guard():
-                return checked_scores(self.benchmark.score(probe, output))
-        except Exception as error:
-            if stops_the_run(error):
-                raise
-            usage.failed_calls.append(f"scorer: {_cause(error)}")
-            return [Score("scorer_failed", None)]
+            return score()
+        scores = attempt(self.benchmark, self.guard, lambda: checked_scores(score()))
+        return unscored(scores, usage) if isinstance(scores, Exception) else scores
 
     def _finish(self, episode: Episode, cites_turns: bool, asked: _Asked) -> Sample:
         probe, usage, outcome = asked.probe, asked.usage, self._answered(asked).outcome
-        output = Output(failure=_cause(outcome)) if isinstance(outcome, Exception) else outcome
+        output = Output(failure=cause_of(outcome)) if isinstance(outcome, Exception) else outcome
         scores = self._scores(probe, replace(output, cites_turns=cites_turns, dialogue=asked.dialogue), usage)
         return Sample(
             benchmark=self.benchmark_name,
@@ -197,6 +189,11 @@ class Match:
         )
 
 
-def _cause(error: Exception) -> str:
-    cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
-    return cause.encode(errors="replace").decode()
+Task = tuple[Match, Episode]
+
+
+def play_here(
+    tasks: Sequence[Task], context: Context, advance: Callable[[], None] = lambda: None
+) -> Iterator[list[Sample]]:
+    jobs = (partial(match.play, episode, advance) for match, episode in tasks)
+    return interleave(jobs, context.runtime.jobs_in_flight)

@@ -6,8 +6,9 @@ from typing import Literal, get_args
 
 from pydantic import ConfigDict, TypeAdapter
 
-from memsys.errors import Failure
+from memsys.errors import Failure, cause_of
 from memsys.records import Memory
+from memsys.usage import Usage
 
 Stage = Literal["extraction", "update", "retrieval", "generation"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -47,6 +48,12 @@ def checked_scores(scores: object) -> list[Score]:
         if score.value is not None and score.top is not None and not score.bottom <= score.value <= score.top:
             raise Failure("bad_output", f"{score.metric} is {score.value}, beyond its `bottom` or `top`.")
     return checked
+
+
+def unscored(fault: Exception, usage: Usage) -> list[Score]:
+    """A plug-in's fault in scoring is not the system's."""
+    usage.failed_calls.append(f"scorer: {cause_of(fault)}")
+    return [Score("scorer_failed", None)]
 
 
 def forfeited(scores: Iterable[Score]) -> list[Score]:

@@ -28,9 +28,10 @@ def score_submission(spec: str, path: Path, selection: Selection, context: Conte
         raise InputError(f"A file holds the predictions for one benchmark. Name one of: {', '.join(specs)}.")
     if not path.is_file():
         raise InputError(f"No such predictions file: {path}")
-    kind: Any = registry.find("benchmark", registry.parse(spec)[0]).factory
-    options = {**kind.submission_options(path), **registry.parse(spec)[1]}
-    spec = f"{registry.parse(spec)[0]}:{','.join(f'{key}={value}' for key, value in options.items())}"
+    typed, given_options = registry.parse(spec)
+    kind: Any = registry.find("benchmark", typed).factory
+    options = {**kind.submission_options(path), **given_options}
+    spec = f"{typed}:{','.join(f'{key}={value}' for key, value in options.items())}"
     benchmark: Benchmark = context.build("benchmark", spec, selection)
     scores = benchmark.score_submission(path)
     samples = [

@@ -15,6 +15,8 @@ from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.manifest import Manifest
 from memsys.evaluation.plan import Plan
+from memsys.evaluation.play import Task, play_here
+from memsys.evaluation.preparation import prepare
 from memsys.evaluation.samples import Sample
 
 _RETRIES = 2
@@ -29,18 +31,16 @@ class _Worker:
         with suppress(OSError):
             os.chdir(folder)
         self._plan, self._context, self._expected = plan, Context(**arguments), expected
-        self._tasks: Sequence[Any] = ()
+        self._tasks: Sequence[Task] = ()
 
     def play(self, numbers: Sequence[int]) -> tuple[list[list[Sample]], dict[str, str]] | InputError:
-        from memsys.evaluation import runner
-
         try:
             if not self._tasks:
-                manifest, _, self._tasks = runner.prepare(self._plan, self._context)
+                manifest, _, self._tasks = prepare(self._plan, self._context)
                 manifest.models = self._expected.models
                 if differences := "; ".join(self._expected.differences(manifest)):
                     raise InputError(f"A worker would make a different run: {differences}.")
-            played = list(runner.play_here([self._tasks[n] for n in numbers], self._context))
+            played = list(play_here([self._tasks[n] for n in numbers], self._context))
         except InputError as error:
             return error
         return played, {name: files.revision for name, files in self._context.runtime.models.items()}

@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 
 from memsys.context import Context
-from memsys.errors import stops_the_run
-from memsys.evaluation.benchmark import Benchmark, Played, Probe, is_built_in
+from memsys.evaluation.benchmark import Benchmark, Played, Probe, attempt
 from memsys.evaluation.folder import Log, Run, RunFolder
 from memsys.evaluation.manifest import source_hash
 from memsys.evaluation.progress import progress
-from memsys.evaluation.samples import Judgement, Sample, Score, forfeited
+from memsys.evaluation.samples import Judgement, Sample, Score, forfeited, unscored
 from memsys.files import file_name
 from memsys.guard import Guard
 from memsys.judging.judge import Judge
@@ -118,17 +117,10 @@ def hear(
 def _rule(
     benchmark: Benchmark, judge: Judge, probe: Probe, sample: Sample, played: Played, guard: Guard
 ) -> Ruling:
+    call = partial(benchmark.judge, _Indifferent(None) if sample.failure else judge, probe, sample, played)
     with metering(Usage()) as usage:
-        try:
-            with guard():
-                judgement = benchmark.judge(
-                    _Indifferent(None) if sample.failure else judge, probe, sample, played
-                )
-        except Exception as error:
-            if is_built_in(benchmark) or stops_the_run(error):
-                raise
-            usage.failed_calls.append(f"scorer: {type(error).__name__}: {error}")
-            judgement = Judgement([Score("scorer_failed", None)])
+        outcome = attempt(benchmark, guard, call)
+    judgement = Judgement(unscored(outcome, usage)) if isinstance(outcome, Exception) else outcome
     scores = forfeited(judgement.scores) if sample.failure else judgement.scores
     return Ruling(
         *sample.key,
