@@ -5,9 +5,9 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import llama
 import pytest
 from helpers import TINY_MODEL, context_for, results_in, session
+from speeds import llama
 
 from memsys import Failure, InputError, Message, usage
 from memsys.errors import ServerDown

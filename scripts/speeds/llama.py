@@ -6,7 +6,9 @@ import shutil
 import socket
 import subprocess
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import gguf
@@ -15,7 +17,7 @@ from safetensors.torch import load_file
 PROGRAM = os.environ.get("MEMSYS_LLAMA_SERVER") or shutil.which("llama-server")
 
 
-def write_gguf(folder, path):
+def write_gguf(folder: Path, path: Path) -> Path:
     config, tokenizer, chat = (
         json.loads((folder / f"{name}.json").read_bytes())
         for name in ("config", "tokenizer", "tokenizer_config")
@@ -56,13 +58,13 @@ def write_gguf(folder, path):
     return path
 
 
-def free_port():
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
 
 
 @contextmanager
-def serving(model, port, *flags):
+def serving(model: Path, port: int, *flags: object) -> Iterator[subprocess.Popen[bytes]]:
     command = [PROGRAM, "--model", model, "--host", "127.0.0.1", "--port", port, "--offline", *flags]
     with subprocess.Popen(
         list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -76,7 +78,7 @@ def serving(model, port, *flags):
             server.kill()
 
 
-def _is_ready(port):
+def _is_ready(port: int) -> bool:
     with suppress(OSError), build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/health", timeout=5):
         return True
     return False

@@ -1,0 +1,19 @@
+"""The same weights for each side, on the CPU in float32."""
+
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM
+
+from memsys import Context
+from memsys.models.local import LocalEngine
+
+
+def new_engine(name: str) -> LocalEngine:
+    """An engine has no disk cache: that lies in the layer above."""
+    return LocalEngine(name, Context(device="cpu", dtype="float32", cache=False).runtime)
+
+
+def plain_model(name: str) -> Any:
+    with Context(cache=False).runtime.files(name).loading() as folder:
+        return AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()

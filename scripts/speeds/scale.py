@@ -1,0 +1,47 @@
+"""Whole runs at ten times the users and ten times the history, with stand-ins for every model.
+
+A real model's time is proportional to its tokens, and would hide whatever grows faster in memsys itself.
+"""
+
+import time
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from memsys import Context
+from memsys.evaluation import runner
+from memsys.evaluation.folder import Run
+from memsys.evaluation.plan import BACKENDS, Plan
+from memsys.models.encoders import Embedder
+
+from . import histories
+from .meter import in_own_process, peak_megabytes
+from .standins import Echo, random_vectors
+
+SIZES = ((1, 100_000), (10, 100_000), (1, 1_000_000))  # Users, and the tokens of each.
+
+
+def run(backend: str, users: int, tokens: int, out: Path) -> Run:
+    plan = Plan(f"{histories.__file__}:Histories:users={users},tokens={tokens}", [backend])
+    with patch.object(Embedder, "_encode", random_vectors):
+        return runner.run(plan, Context(Echo(), device="cpu", cache=False), out)
+
+
+def timed(backend: str, users: int, tokens: int, out: Path) -> dict[str, float]:
+    """Less the time of imports, and the memory that is in use once they are done."""
+    run(backend, 1, 1000, out / "warm")
+    start, before = time.perf_counter(), peak_megabytes()
+    run(backend, users, tokens, out / "timed")
+    return {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes() - before}
+
+
+def measure_all(scratch: Path) -> dict[str, Any]:
+    return {
+        backend: {
+            f"{users} x {tokens:,} tokens": in_own_process(
+                timed, backend, users, tokens, scratch / f"{backend}{number}"
+            )
+            for number, (users, tokens) in enumerate(SIZES)
+        }
+        for backend in BACKENDS
+    }

@@ -1,0 +1,51 @@
+"""The likelihood of four options after one prompt, against lm-evaluation-harness."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from memsys.models.engine import ScoreRequest
+
+from .meter import Measured, in_own_process, measure
+from .models import new_engine, plain_model
+
+BATCH_SIZES = (1, 4, 16)
+TOLERANCE = 0.01  # On sums of about a hundred log-probabilities.
+
+
+def memsys(name: str, requests: Sequence[ScoreRequest]) -> Measured:
+    engine = new_engine(name)
+    return measure(engine.model, lambda: [one for own in engine.score(requests) for one in own.logprobs])
+
+
+def prefill(name: str, requests: Sequence[ScoreRequest]) -> Measured:
+    return memsys(name, [ScoreRequest(request.messages, ("A",)) for request in requests])
+
+
+def lm_eval(name: str, requests: Sequence[ScoreRequest]) -> dict[int, Measured]:
+    """It is handed tokens: from text, it would move the prompt's last newline into the option."""
+    from lm_eval.models.huggingface import HFLM
+
+    model, chat = plain_model(name), new_engine(name).chat
+    pairs = [(None, chat.prompt(r.messages), chat.tokens(text)) for r in requests for text in r.continuations]
+
+    def at(batch_size: int) -> Measured:
+        harness = HFLM(model, batch_size=batch_size)
+        return measure(model, lambda: [one for one, _ in harness._loglikelihood_tokens(pairs, True)])
+
+    return {size: at(size) for size in BATCH_SIZES}
+
+
+def compare(name: str, requests: Sequence[ScoreRequest]) -> tuple[Measured, dict[str, Any]]:
+    ours, by_size = (in_own_process(side, name, requests) for side in (memsys, lm_eval))
+    best = min(by_size, key=lambda size: by_size[size].figures["seconds"])
+    difference = float(np.abs(np.subtract(ours.outputs, by_size[best].outputs)).max())
+    return ours, {
+        "ratio": by_size[best].figures["seconds"] / ours.figures["seconds"],
+        "agree": difference < TOLERANCE,
+        "largest_difference": difference,
+        "memsys": ours.figures,
+        "lm_eval": by_size[best].figures | {"batch_size": best},
+        "lm_eval_seconds_by_batch_size": {size: one.figures["seconds"] for size, one in by_size.items()},
+    }

@@ -1,0 +1,73 @@
+"""llama.cpp's server on the same requests and the same float32 weights."""
+
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import httpx
+import numpy as np
+import torch
+
+from memsys.models.engine import GenerateRequest, ScoreRequest
+from memsys.models.hub import locate
+from memsys.models.server import ServerEngine
+
+from . import llama
+from .extraction import share_the_same
+from .meter import Measured
+from .models import new_engine
+
+SLOTS, WINDOW = 16, 1280
+
+
+def compare(
+    name: str,
+    scoring: tuple[Sequence[ScoreRequest], Measured],
+    extraction: tuple[Sequence[GenerateRequest], Measured],
+    scratch: Path,
+) -> dict[str, Any]:
+    if not llama.PROGRAM:
+        return {"skipped": "llama-server is neither on the PATH nor in MEMSYS_LLAMA_SERVER."}
+    if "smollm2" not in name.lower():
+        return {"skipped": "A GGUF file is written for SmolLM2 only."}
+    print("Measuring llama.cpp", file=sys.stderr)
+    weights, port = llama.write_gguf(locate(name).folder, scratch / "model.gguf"), llama.free_port()
+    flags = ["--threads", torch.get_num_threads(), "--parallel", SLOTS, "--ctx-size", SLOTS * WINDOW]
+    with llama.serving(weights, port, *flags):
+        address = f"http://127.0.0.1:{port}"
+        return {"extraction": _extraction(name, address, *extraction), "scoring": _scoring(address, *scoring)}
+
+
+def _extraction(
+    name: str, address: str, requests: Sequence[GenerateRequest], ours: Measured
+) -> dict[str, float]:
+    """By its own protocol, which can forbid the model to stop."""
+    chat = new_engine(name).chat
+
+    def text(request: GenerateRequest) -> str:
+        body = {"prompt": chat.prompt(request.messages), "n_predict": request.max_tokens, "ignore_eos": True}
+        reply = httpx.post(
+            f"{address}/completion", json=body | {"temperature": 0}, timeout=1200, trust_env=False
+        )
+        return str(reply.raise_for_status().json()["content"])
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(SLOTS) as pool:
+        texts = list(pool.map(text, requests))
+    return _figures(start, ours) | {"share_of_same_texts": share_the_same(ours.outputs, texts)}
+
+
+def _scoring(address: str, requests: Sequence[ScoreRequest], ours: Measured) -> dict[str, float]:
+    engine, start = ServerEngine(f"{address}/v1", SLOTS), time.perf_counter()
+    logprobs = [one for own in engine.score(requests) for one in own.logprobs]
+    return _figures(start, ours) | {
+        "largest_difference": float(np.abs(np.subtract(ours.outputs, logprobs)).max())
+    }
+
+
+def _figures(start: float, ours: Measured) -> dict[str, float]:
+    seconds = time.perf_counter() - start
+    return {"seconds": seconds, "ratio": seconds / ours.figures["seconds"]}
