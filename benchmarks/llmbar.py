@@ -7,9 +7,9 @@ from pydantic import BaseModel
 from memsys import Context, InputError
 from memsys.errors import unknown_name
 from memsys.evaluation.benchmark import Selection
+from memsys.evaluation.check import Check, Item
 from memsys.evaluation.samples import Score
 from memsys.files import read_json, sha256
-from memsys.judging.checks import Check, Item
 from memsys.judging.judge import Judge, tagged
 from memsys.records import fresh_id
 

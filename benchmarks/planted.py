@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from memsys import Context
 from memsys.evaluation.benchmark import Selection
+from memsys.evaluation.check import Check, Item
 from memsys.evaluation.samples import Score
-from memsys.judging.checks import Check, Item
 from memsys.judging.judge import Judge, tagged
 from memsys.records import fresh_id
 from memsys.scheduler import gather

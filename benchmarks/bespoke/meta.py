@@ -2,9 +2,9 @@ from pydantic import NonNegativeInt
 
 from memsys import Context, InputError
 from memsys.evaluation.benchmark import Selection
+from memsys.evaluation.check import Check, Item
 from memsys.evaluation.manifest import Derived
 from memsys.evaluation.samples import Score
-from memsys.judging.checks import Check, Item
 from memsys.judging.judge import Judge, each, tagged
 from memsys.records import fresh_id
 

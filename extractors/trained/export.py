@@ -8,8 +8,8 @@ from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from memsys import Context, InputError
+from memsys.evaluation.overlap import TRAINED_ON
 from memsys.training.card import model_folder
-from memsys.training.conversations import TRAINED_ON
 
 
 def export_merged(folder: Path, out: Path) -> None:

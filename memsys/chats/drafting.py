@@ -13,10 +13,10 @@ from memsys.chats.spool import sampled
 from memsys.context import Context
 from memsys.cues import FIRST_PERSON, QUESTION_MARKS, outside_fiction
 from memsys.errors import Failure, InputError
-from memsys.evaluation.progress import progress
 from memsys.files import refuse_to_overwrite, write_jsonl
 from memsys.grounding import content_words
 from memsys.models.output import few_shot, object_schema
+from memsys.progress import progress
 from memsys.records import Message, fresh_id
 from memsys.scheduler import interleave
 from memsys.text import sentences

@@ -1,17 +1,15 @@
 """The command line. Anything slow to import is imported by the command that needs it."""
 
-import inspect
 import io
 import sys
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
 import typer
 
-from memsys import registry
-from memsys.cli import own, store, training
+from memsys.cli import judging, own, setup, store, training
 from memsys.cli.options import (
     BatchSize,
     BenchmarkName,
@@ -40,11 +38,10 @@ from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import BACKENDS, Plan
 from memsys.guard import TIMEOUT
 from memsys.models import defaults
-from memsys.models.cache import Cache
 from memsys.reader import BUDGET
 from memsys.reporting.summary import show_run
 from memsys.reporting.tables import score_tables
-from memsys.reporting.terminal import printable, show
+from memsys.reporting.terminal import show
 
 app = typer.Typer(
     help="A fully local testbed for LLM memory systems.",
@@ -52,9 +49,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    epilog="Example: memsys demo",
 )
 
+app.add_typer(judging.commands)
 app.add_typer(own.commands)
+app.add_typer(setup.commands)
 app.add_typer(store.commands)
 app.add_typer(training.train, name="train")
 app.command(epilog="Example: memsys label chats.jsonl --out labelled.jsonl")(training.label)
@@ -120,8 +120,8 @@ def run(
         plan = Plan(benchmark, backend or BACKENDS, selection, stage, budget or BUDGET, turn_cap)
         _run(plan, new_context(model, judge=judge, seed=selection.seed, cache=not no_cache), out)
         return
-    from memsys.evaluation.experiment import run_experiment
-    from memsys.evaluation.grid import read_grid
+    from memsys.running.experiment import run_experiment
+    from memsys.running.grid import read_grid
 
     flags = {"backends": backend or None, "models": model, "budgets": budget, "seeds": seed}
     flags |= {"judge": judge, "split": split, "limit": limit, "stage": stage, "turn_cap": turn_cap}
@@ -171,58 +171,6 @@ def diagnose(
     _run(plan, context, out or _new_folder("diagnosis"))
 
 
-@app.command("judge", epilog="Example: memsys judge runs/first --judge HuggingFaceTB/SmolLM2-1.7B-Instruct")
-def judge_again(
-    folder: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder. Its report is rewritten.")],
-    judge: Annotated[str, typer.Option(metavar="ID", help="The judge's model.")],
-    data: Data = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
-    batch_size: BatchSize = None,
-    no_cache: NoCache = False,
-) -> None:
-    """Judge a run's outputs again, without generating them again."""
-    from memsys.judging import again
-
-    new_context = partial(
-        Context, judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
-    )
-    with resumable(folder):
-        judged = again.judge_again(folder, data, new_context)
-    show_run(judged, folder)
-
-
-@app.command("check-judge", epilog="Example: memsys check-judge --limit 40 --out runs/judge")
-def check_judge(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the result is written.")],
-    judge: Annotated[str | None, typer.Option(metavar="ID", help="Default: the default --model.")] = None,
-    check: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SPEC", help="See `memsys list`; repeatable. Default: llmbar, planted."),
-    ] = None,
-    data: Data = None,
-    split: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Of llmbar: natural (default), adversarial, mtbench_human, all."),
-    ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="N items of each check.")] = None,
-    seed: Seed = None,
-    device: Device = "auto",
-    dtype: Dtype = "auto",
-    batch_size: BatchSize = None,
-    no_cache: NoCache = False,
-) -> None:
-    """Measure how far a judge can be trusted. Later reports show the result beside its figures."""
-    from memsys.judging import checks
-
-    context = Context(judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache)
-    with resumable(out):
-        checked = checks.check_judge(
-            check or checks.CHECKS, Selection(data, split, limit, seed or 0), context, out
-        )
-    show_run(checked, out)
-
-
 @app.command(epilog="Example: memsys compare runs/before runs/after --out runs/comparison")
 def compare(
     runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Finished run folders.")],
@@ -232,7 +180,7 @@ def compare(
     ] = None,
 ) -> None:
     """Give the paired differences between systems, on the samples that the runs share."""
-    from memsys.evaluation import comparison
+    from memsys.running import comparison
 
     show_run(comparison.compare(runs, metric, out), out)
 
@@ -253,9 +201,9 @@ def score(
 ) -> None:
     """Score a file of predictions. Rows that it lacks count as unscored."""
     from memsys.analysis.statistics import summarize
-    from memsys.evaluation.submissions import score_submission
     from memsys.judging.record import JudgeRecord
     from memsys.reporting.files import summary_json
+    from memsys.running.submissions import score_submission
 
     context = Context(judge=judge, cache=not no_cache)
     results = summarize(score_submission(benchmark, predictions, Selection(data, split), context))
@@ -267,36 +215,8 @@ def score(
         show(score_tables(results, judges))
 
 
-@app.command("list", epilog="Example: memsys list")
-def list_names() -> None:
-    """List the benchmarks, the backends and their parts, with their options."""
-    for kind in get_args(registry.Kind):
-        print(f"{kind}s")
-        for name in registry.table(kind):
-            try:
-                factory = registry.find(kind, name).factory
-            except InputError as error:
-                print(printable(f"  {name:<22}{error}"))
-                continue
-            print(printable(f"  {name:<22}{(inspect.getdoc(factory) or ' ').splitlines()[0]}"))
-            if options := registry.options(factory, 2 if kind in ("benchmark", "check") else 1).values():
-                print(
-                    printable(" " * 24 + ", ".join(f"{option.name}={option.default}" for option in options))
-                )
-        print()
-
-
-@app.command(epilog="Example: memsys cache --clear")
-def cache(clear: Annotated[bool, typer.Option("--clear", help="Delete all cached calls.")] = False) -> None:
-    """Show where model calls are cached, and how much room they take."""
-    calls = Cache.open()
-    if clear:
-        calls.clear()
-    print(f"{calls.path}: {calls.size() / 10**6:.1f} MB of at most {calls.max_bytes // 10**6} MB")
-
-
 def _run(plan: Plan, context: Context, out: Path) -> None:
-    from memsys.evaluation import runner
+    from memsys.running import runner
 
     with resumable(out):
         finished = runner.run(plan, context, out)

@@ -33,6 +33,7 @@ train = typer.Typer(
     help="Fine-tune an extractor or a retriever, and measure the gain.",
     no_args_is_help=True,
     rich_markup_mode=None,
+    epilog="Example: memsys train extractor lifecycle --out runs/tuned",
 )
 
 Sources = Annotated[
@@ -116,8 +117,8 @@ def retriever(
 
 
 def _train(job: "Job", new_context: Callable[..., Context], out: Path) -> None:
-    from memsys.reporting.training import show_training
     from memsys.training.job import train
+    from memsys.training.report import show_training
 
     with resumable(out):
         outcome = train(job, partial(new_context, seed=job.selection.seed), out)

@@ -1,1 +1,1 @@
-"""Playing benchmarks against systems, and turning the samples into tables."""
+"""Benchmarks and systems, how one is played and judged on the other, and the folder that keeps the samples."""

@@ -1,1 +1,1 @@
-"""The judge, its pass over a run, and the checks of how far it can be trusted."""
+"""The judge, and the record of how far it can be trusted."""

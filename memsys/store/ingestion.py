@@ -8,7 +8,7 @@ from os import PathLike
 from memsys.chats.conversation import Conversation, Skipped
 from memsys.chats.spool import Spool, spooled
 from memsys.errors import Failure, unknown_name
-from memsys.evaluation.progress import progress
+from memsys.progress import progress
 from memsys.store.file import Entry
 from memsys.usage import Usage, metering
 

@@ -15,13 +15,13 @@ from memsys.errors import InputError
 from memsys.evaluation.benchmark import Episode, Selection
 from memsys.evaluation.folder import RunFolder
 from memsys.evaluation.manifest import hardware, setting_differences, versions
+from memsys.evaluation.overlap import TRAINED_ON, marks
 from memsys.evaluation.samples import Stage
 from memsys.evaluation.systems import build_system
 from memsys.files import write_atomically
 from memsys.models import defaults
 from memsys.training import examples, scoring
 from memsys.training.card import Card, Kind, Pinned, Recipe
-from memsys.training.conversations import TRAINED_ON, marks
 from memsys.training.sources import Source, read_sources
 from memsys.training.workshop import Schedule, Workshop, start_processes
 

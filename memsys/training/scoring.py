@@ -11,13 +11,13 @@ from memsys.analysis.differences import Difference
 from memsys.analysis.findings import Findings, Standing, analyse
 from memsys.analysis.statistics import summarize
 from memsys.context import Context
-from memsys.evaluation import runner
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Match
 from memsys.evaluation.samples import Stage
 from memsys.evaluation.systems import build_system
 from memsys.files import file_name
 from memsys.reader import BUDGET, Reader
+from memsys.running import runner
 from memsys.scheduler import interleave
 from memsys.training.sources import Source
 

@@ -7,8 +7,8 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Episode
+from memsys.evaluation.overlap import marks
 from memsys.records import fresh_id
-from memsys.training.conversations import marks
 
 Part = Literal["training", "validation", "held out"]
 

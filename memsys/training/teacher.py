@@ -10,8 +10,8 @@ from memsys.chats.labelled import Asked, Chat, as_row, has_labels, read_rows
 from memsys.chats.spool import sampled
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.progress import progress
 from memsys.files import refuse_to_overwrite, write_jsonl
+from memsys.progress import progress
 from memsys.records import Memory, fresh_id
 from memsys.scheduler import interleave
 from memsys.usage import Usage, metering

@@ -17,9 +17,9 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGr
 from accelerate.utils import broadcast_object_list
 
 from memsys.errors import InputError
-from memsys.evaluation.progress import progress
 from memsys.files import replacing
 from memsys.models.runtime import Runtime
+from memsys.progress import progress
 from memsys.records import fresh_id
 from memsys.training.card import Epoch
 

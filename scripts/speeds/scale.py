@@ -9,10 +9,10 @@ from typing import Any
 from unittest.mock import patch
 
 from memsys import Context
-from memsys.evaluation import runner
 from memsys.evaluation.folder import Run
 from memsys.evaluation.plan import BACKENDS, Plan
 from memsys.models.encoders import Embedder
+from memsys.running import runner
 
 from . import histories
 from .meter import in_own_process, peak_megabytes

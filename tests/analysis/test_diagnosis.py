@@ -9,9 +9,9 @@ from memsys import InputError
 from memsys.analysis.findings import analyse
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
 from memsys.models.engine import Likelihoods
 from memsys.reporting.verdicts import blame
+from memsys.running.runner import run
 
 KEYWORD = "embedding:retriever=bm25"
 STRUCTURED = "structured:extractor=rules,retriever=bm25"

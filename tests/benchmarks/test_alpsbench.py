@@ -11,8 +11,8 @@ from memsys import InputError
 from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
-from memsys.evaluation.submissions import score_submission
+from memsys.running.runner import run
+from memsys.running.submissions import score_submission
 
 KEYWORD = "embedding:retriever=bm25"
 SPY = """

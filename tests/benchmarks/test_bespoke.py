@@ -14,8 +14,8 @@ from memsys.benchmarks.bespoke.tables import TABLES
 from memsys import Failure, InputError
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
-from memsys.judging.checks import check_judge
+from memsys.running.checks import check_judge
+from memsys.running.runner import run
 
 SAMPLE = Selection(split="sample")
 

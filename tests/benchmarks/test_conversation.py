@@ -8,7 +8,7 @@ from memsys.benchmarks.conversation.scenarios import read_scenarios
 from memsys import Failure, InputError
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
+from memsys.running.runner import run
 
 BM25 = "embedding:retriever=bm25"
 

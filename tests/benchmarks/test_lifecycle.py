@@ -8,7 +8,7 @@ from memsys import Memory
 from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Observe, Output, Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
+from memsys.running.runner import run
 
 
 def lifecycle(spec="lifecycle", **selection):

@@ -6,8 +6,8 @@ from helpers import MINILM, TINY_MODEL, chat, context_for, memories, result, res
 
 from memsys import InputError, Memory, Observe, Output, Selection
 from memsys.chats.drafting import draft_probes
+from memsys.evaluation.overlap import marks
 from memsys.training import examples
-from memsys.training.conversations import marks
 from memsys.training.sources import read_sources
 
 PETS = {"ann": "ferret", "bo": "parrot", "cy": "tortoise"}

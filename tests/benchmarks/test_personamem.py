@@ -19,9 +19,9 @@ from memsys import InputError
 from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Observe, Selection
 from memsys.evaluation.plan import Plan, plan_matches
-from memsys.evaluation.runner import run
-from memsys.evaluation.submissions import score_submission
 from memsys.files import sha256
+from memsys.running.runner import run
+from memsys.running.submissions import score_submission
 
 SPY = FAULTY.replace("Faulty", "Spy")
 

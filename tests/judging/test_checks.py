@@ -6,8 +6,8 @@ from helpers import TINY_MODEL, ScriptedJudge, block, context_for, result, resul
 from memsys import Failure, InputError
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
-from memsys.judging.checks import CHECKS, check_judge
+from memsys.running.checks import CHECKS, check_judge
+from memsys.running.runner import run
 
 
 @pytest.fixture

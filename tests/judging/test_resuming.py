@@ -9,7 +9,7 @@ from helpers import ScriptedEngine, ScriptedJudge, context_for, write_alpsbench
 
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
+from memsys.running.runner import run
 
 
 def attempt(plan, out, dies_in=None):

@@ -12,9 +12,9 @@ from synthetic import run_of, sample
 from memsys import Memory
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
 from memsys.reporting import browser as browser_module
 from memsys.reporting.files import write_reports
+from memsys.running.runner import run
 
 HOSTILE = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!-- \u2028"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from memsys import InputError
 from memsys.chats.labelled import read_rows
 from memsys.evaluation.benchmark import Episode, Load, Observe, Selection
+from memsys.evaluation.overlap import marks
 from memsys.training import examples
-from memsys.training.conversations import marks
 from memsys.training.sources import read_sources
 from memsys.training.split import split
 from memsys.training.workshop import batches

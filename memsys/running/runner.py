@@ -9,16 +9,16 @@ from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import attempt
 from memsys.evaluation.folder import Run, RunFolder
+from memsys.evaluation.hearing import judge_run
 from memsys.evaluation.manifest import Manifest
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Match, Task, play_here
-from memsys.evaluation.preparation import prepare, to_judge
-from memsys.evaluation.progress import progress
 from memsys.evaluation.samples import Sample
-from memsys.evaluation.submissions import write_submission
-from memsys.evaluation.workers import play_on_workers
-from memsys.judging.hearing import judge_run
+from memsys.progress import progress
 from memsys.reporting.files import write_reports
+from memsys.running.preparation import prepare, to_judge
+from memsys.running.submissions import write_submission
+from memsys.running.workers import play_on_workers
 
 _FALSE_START_SECONDS = 5
 

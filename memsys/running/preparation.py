@@ -7,10 +7,10 @@ from dataclasses import asdict
 from memsys.context import Context
 from memsys.evaluation.benchmark import Benchmark
 from memsys.evaluation.manifest import Manifest, hardware, source_hash, versions
+from memsys.evaluation.overlap import overlap_warnings
 from memsys.evaluation.plan import Plan, plan_matches, plan_tasks
 from memsys.evaluation.play import Match, Task
 from memsys.models.hub import is_address
-from memsys.training.conversations import overlap_warnings
 
 
 def prepare(plan: Plan, context: Context) -> tuple[Manifest, list[Match], list[Task]]:

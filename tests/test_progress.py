@@ -1,4 +1,4 @@
-from memsys.evaluation.progress import seconds_left
+from memsys.progress import seconds_left
 
 
 def test_the_time_left_follows_the_recent_pace():

@@ -16,8 +16,8 @@ from memsys.errors import InputError
 from memsys.evaluation.manifest import Manifest
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Task, play_here
-from memsys.evaluation.preparation import prepare
 from memsys.evaluation.samples import Sample
+from memsys.running.preparation import prepare
 
 _RETRIES = 2
 _SHARES_PER_WORKER = 4  # Several, so that none is left waiting for a slow one, and a death costs little.

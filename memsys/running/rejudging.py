@@ -7,8 +7,8 @@ from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.folder import Run, RunFolder
+from memsys.evaluation.hearing import judge_run
 from memsys.evaluation.plan import build_benchmarks
-from memsys.judging.hearing import judge_run
 from memsys.reporting.files import write_reports
 
 

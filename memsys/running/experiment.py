@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 from memsys.analysis.merging import merge
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation import runner
 from memsys.evaluation.folder import Run, RunFolder
-from memsys.evaluation.grid import Cell, Grid, cells
-from memsys.evaluation.preparation import prepare
 from memsys.models.cache import Cache
 from memsys.reporting.files import write_reports
+from memsys.running import runner
+from memsys.running.grid import Cell, Grid, cells
+from memsys.running.preparation import prepare
 
 NewContext = Callable[..., Context]
 """Called with a model's name, `judge` and `cache`."""

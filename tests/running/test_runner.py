@@ -10,7 +10,7 @@ from memsys import Failure, InputError
 from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
+from memsys.running.runner import run
 
 KEYWORD = "embedding:retriever=bm25"
 PLAN = Plan("lifecycle", [KEYWORD, "profile"], Selection(limit=3))

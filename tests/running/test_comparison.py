@@ -9,7 +9,7 @@ from synthetic import write_personamem
 
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.runner import run
+from memsys.running.runner import run
 
 STALE = f"{FAULTY}:fault=update"
 PLAN = Plan("lifecycle", [FAULTY], Selection(limit=8), "generation")

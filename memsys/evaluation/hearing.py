@@ -10,12 +10,12 @@ from memsys.context import Context
 from memsys.evaluation.benchmark import Benchmark, Played, Probe, attempt
 from memsys.evaluation.folder import Log, Run, RunFolder
 from memsys.evaluation.manifest import source_hash
-from memsys.evaluation.progress import progress
 from memsys.evaluation.samples import Judgement, Sample, Score, forfeited, unscored
 from memsys.files import file_name
 from memsys.guard import Guard
 from memsys.judging.judge import Judge
 from memsys.judging.record import JudgeRecord
+from memsys.progress import progress
 from memsys.records import fresh_id
 from memsys.scheduler import interleave
 from memsys.usage import Usage, metering

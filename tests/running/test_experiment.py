@@ -7,9 +7,9 @@ import pytest
 from helpers import FAULTY
 from synthetic import write_locomo, write_personamem
 
-from memsys.evaluation.grid import cells, read_grid
 from memsys.models.cache import Cache
 from memsys.models.engine import GenerateRequest
+from memsys.running.grid import cells, read_grid
 
 GRID = f"""
 benchmarks = ["personamem", {{ name = "lifecycle", limit = 5, stage = "generation" }}]

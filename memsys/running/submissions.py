@@ -9,10 +9,10 @@ from memsys import registry
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Selection
+from memsys.evaluation.hearing import hear
 from memsys.evaluation.plan import benchmark_specs
 from memsys.evaluation.samples import Sample
 from memsys.files import file_name, write_jsonl
-from memsys.judging.hearing import hear
 
 
 def write_submission(benchmark: Benchmark, samples: Sequence[Sample], out: Path) -> None:

@@ -1,55 +1,27 @@
 """`memsys check-judge`: the judge on items whose right verdict is known."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from memsys import registry
 from memsys.analysis.derived import all_results
 from memsys.context import Context
 from memsys.evaluation.benchmark import Selection
+from memsys.evaluation.check import Check, Item
 from memsys.evaluation.folder import Run, RunFolder
-from memsys.evaluation.manifest import Contest, Derived, Entrant, Manifest, hardware, source_hash, versions
-from memsys.evaluation.progress import progress
-from memsys.evaluation.samples import Sample, Score
+from memsys.evaluation.manifest import Contest, Entrant, Manifest, hardware, source_hash, versions
+from memsys.evaluation.samples import Sample
 from memsys.judging.judge import Judge
 from memsys.judging.record import Figure, Finding, JudgeRecord
+from memsys.progress import progress
 from memsys.records import fresh_id
 from memsys.reporting.files import write_reports
 from memsys.scheduler import interleave
 from memsys.usage import Usage, metering
 
 CHECKS = ("llmbar", "planted")
-
-
-@dataclass(frozen=True)
-class Item:
-    id: str
-    group: str
-    """Items of one group are not independent."""
-    shown: str
-    expected: str
-    gold: Any
-    shortcuts: Mapping[str, list[Score]] = field(default_factory=dict)
-
-
-class Check(ABC):
-    """Constructed as `Class(context, selection, **options)`."""
-
-    items: Sequence[Item]
-    subject: str
-    """What the items are, as in "100 natural pairs"."""
-    data: Mapping[str, str] = {}
-    notes: Sequence[str] = ()
-    headline: str
-    derived: Sequence[Derived] = ()
-
-    @abstractmethod
-    def judge(self, judge: Judge, item: Item) -> tuple[list[Score], str]:
-        """The scores, and the judge's verdict in words."""
 
 
 def check_judge(specs: Sequence[str], selection: Selection, context: Context, out: Path) -> Run:

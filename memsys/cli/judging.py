@@ -1,0 +1,68 @@
+"""The commands that are about the judge."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memsys.cli.options import BatchSize, Data, Device, Dtype, NoCache, Seed, resumable
+from memsys.context import Context
+from memsys.evaluation.benchmark import Selection
+from memsys.reporting.summary import show_run
+
+commands = typer.Typer()
+
+
+@commands.command(
+    "judge", epilog="Example: memsys judge runs/first --judge HuggingFaceTB/SmolLM2-1.7B-Instruct"
+)
+def judge_again(
+    folder: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder. Its report is rewritten.")],
+    judge: Annotated[str, typer.Option(metavar="ID", help="The judge's model.")],
+    data: Data = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    batch_size: BatchSize = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Judge a run's outputs again, without generating them again."""
+    from memsys.running import rejudging
+
+    new_context = partial(
+        Context, judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
+    )
+    with resumable(folder):
+        judged = rejudging.judge_again(folder, data, new_context)
+    show_run(judged, folder)
+
+
+@commands.command("check-judge", epilog="Example: memsys check-judge --limit 40 --out runs/judge")
+def check_judge(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the result is written.")],
+    judge: Annotated[str | None, typer.Option(metavar="ID", help="Default: the default --model.")] = None,
+    check: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SPEC", help="See `memsys list`; repeatable. Default: llmbar, planted."),
+    ] = None,
+    data: Data = None,
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Of llmbar: natural (default), adversarial, mtbench_human, all."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="N items of each check.")] = None,
+    seed: Seed = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    batch_size: BatchSize = None,
+    no_cache: NoCache = False,
+) -> None:
+    """Measure how far a judge can be trusted. Later reports show the result beside its figures."""
+    from memsys.running import checks
+
+    context = Context(judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache)
+    with resumable(out):
+        checked = checks.check_judge(
+            check or checks.CHECKS, Selection(data, split, limit, seed or 0), context, out
+        )
+    show_run(checked, out)

@@ -1,0 +1,1 @@
+"""Whole commands: they play, judge and report."""
