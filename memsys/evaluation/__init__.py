@@ -1,1 +1,1 @@
-"""Benchmarks and systems, how one is played and judged on the other, and the folder that keeps the samples."""
+"""Benchmarks and systems, playing and judging them, and the folder that keeps the samples."""

@@ -1,6 +1,7 @@
 """All that a run's scores depend on, and how two such records differ."""
 
 import platform
+import re
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from importlib.util import find_spec
@@ -134,4 +135,8 @@ def hardware(device: str) -> str:
 
     if device.startswith("cuda"):
         return torch.cuda.get_device_name(device)
-    return f"{platform.system()} {platform.machine()}, {device}, {torch.get_num_threads()} threads"
+    listing = Path("/proc/cpuinfo")
+    named = re.search(r"^model name\s*: (.+)", listing.read_text() if listing.exists() else "", re.MULTILINE)
+    processor = named[1] if named else f"{platform.system()} {platform.machine()}"
+    kind = torch.backends.cpu.get_cpu_capability() if device == "cpu" else device
+    return f"{processor} ({kind}), {torch.get_num_threads()} threads"
