@@ -21,8 +21,8 @@ from .passages import ENDS, Passage, passages
 from .picker import Picker
 
 _MIN_COSINE = 0.25  # Lower than for a prompted model, which has examples to echo.
-# Both were chosen on AlpsBench's validation users.
-_PICKER_WEIGHT = 0.1
+# Both were chosen on AlpsBench dialogues that are neither trained on nor held out.
+_PICKER_WEIGHT = 0.5
 _LIKELY = 0.2
 
 
