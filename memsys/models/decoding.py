@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from random import Random
 from typing import Any, Protocol
 
 import llguidance
@@ -62,9 +63,12 @@ class _Sequence:
 
     def sample(self, logits: torch.Tensor) -> int:
         # Seeded by the request and the place alone, so that a sample does not depend on its batch.
-        random = torch.Generator().manual_seed(int(fresh_id(self._seed, len(self.tokens)), 16))
+        draw = (
+            1 - Random(fresh_id(self._seed, len(self.tokens))).random()
+        )  # At 0 it could take a banned token.
         probabilities = torch.softmax(logits.float().cpu() / self.request.temperature, dim=-1)
-        return int(torch.multinomial(probabilities, 1, generator=random))
+        sums = probabilities.cumsum(0, dtype=torch.float64)  # Many times as fast as torch.multinomial.
+        return int(torch.searchsorted(sums, draw * sums[-1]))
 
     def append(self, token: int) -> None:
         self.finished = token in self._ends

@@ -14,7 +14,7 @@ from memsys.errors import Failure, InputError
 from memsys.models.adapters import Adapters
 from memsys.models.batching import Continued, halving, length_batches, prefix_groups
 from memsys.models.chat import ChatFormat
-from memsys.models.cpu import tune_for_cpu
+from memsys.models.cpu import tune_for_cpu, tune_for_decoding
 from memsys.models.decoding import Decoder, overflow
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.packed import CPU_PACE, GPU_PACE, Packed
@@ -102,6 +102,7 @@ class LocalEngine:
         with self._files.loading() as folder:
             model = AutoModelForCausalLM.from_pretrained(folder, **settings)
         tune_for_cpu(model)
+        tune_for_decoding(model)
         return model.eval()
 
     def unload(self) -> None:
