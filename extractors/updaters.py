@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Annotated, get_args
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from memsys import Change, Context, Failure, Memory, Message, usage
 from memsys.cues import asks_to_forget
 from memsys.models import defaults
-from memsys.models.encoders import Embedder
+from memsys.models.encoders import Embedder, Vectors
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Action
 
@@ -23,16 +24,32 @@ def _asks_to_forget(memory: Memory) -> bool:
     return memory.label == labels.FORGET or asks_to_forget(memory.value)
 
 
-def _nearest(embedder: Embedder, new: Memory, current: Sequence[Memory]) -> list[tuple[Memory, float]]:
-    """The most similar memories about the same person, with their cosines."""
-    own = [old for old in current if old.speaker == new.speaker]
-    cosines = embedder.similarity([new.value], [old.value for old in own])[0].tolist()
-    return sorted(zip(own, cosines, strict=True), key=lambda pair: -pair[1])[:_CANDIDATES]
+class _Neighbours:
+    """Keeps the vectors in one matrix: to gather them for each decision would dominate a long history."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._rows: dict[str, int] = {}
+        self._matrix: Vectors = np.zeros((0, 0), np.float32)
+
+    def nearest(self, new: Memory, current: Sequence[Memory]) -> list[tuple[Memory, float]]:
+        """The most similar memories about the same person, with their cosines."""
+        if not (own := [old for old in current if old.speaker == new.speaker]):
+            return []
+        unseen = list({old.value: None for old in own if old.value not in self._rows})
+        vector, *others = self._embedder.queries([new.value, *unseen])
+        for text, other in zip(unseen, others, strict=True):
+            if (row := len(self._rows)) == len(self._matrix):
+                self._matrix = np.resize(self._matrix, (2 * row + 1, len(other)))
+            self._rows[text], self._matrix[row] = row, other
+        cosines = (self._matrix[: len(self._rows)] @ vector)[[self._rows[old.value] for old in own]]
+        return [(own[n], float(cosines[n])) for n in np.argsort(-cosines, kind="stable")[:_CANDIDATES]]
 
 
 def repeated(new: Memory, current: Sequence[Memory]) -> Change | None:
+    value = new.value.casefold()
     for old in current:
-        if (old.speaker, old.value.casefold()) == (new.speaker, new.value.casefold()):
+        if old.value.casefold() == value and old.speaker == new.speaker:
             return Change("retain", new, old.id)
     return None
 
@@ -47,14 +64,14 @@ class EntailmentUpdater:
         model: str = defaults.ENTAILMENT_MODEL,
         min_similarity: Share = 0.4,
     ) -> None:
-        self._embedder = context.embedder(embedder)
+        self._neighbours = _Neighbours(context.embedder(embedder))
         self._entailment = context.pair_scorer(model)
         self._min_similarity = min_similarity
 
     def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
         if change := repeated(new, current):
             return change
-        for old, cosine in _nearest(self._embedder, new, current):
+        for old, cosine in self._neighbours.nearest(new, current):
             # Entailment models call any two unrelated facts a contradiction, so the topic must match first.
             same_label = old.label == new.label != labels.UNMAPPED
             if cosine < self._min_similarity * (0.5 if same_label else 1):
@@ -100,13 +117,13 @@ class ModelUpdater:
         self, context: Context, embedder: str = defaults.SMALL_EMBEDDER, adapter: str | None = None
     ) -> None:
         self._context = context
-        self._embedder = context.embedder(embedder)
+        self._neighbours = _Neighbours(context.embedder(embedder))
         self._adapter = context.adapter(adapter)
 
     def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
         if change := repeated(new, current):
             return change
-        shown = [old for old, _ in _nearest(self._embedder, new, current)]
+        shown = [old for old, _ in self._neighbours.nearest(new, current)]
         choice = self._ask(new, shown) if shown else _Choice(action="add")
         if choice.action == "add":
             return Change("add", new)
