@@ -61,7 +61,9 @@ TurnCap = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Cut each turn to N characters, to save time.")
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, cuda:N, mps or cpu.")]
-Dtype = Annotated[str, typer.Option(metavar="NAME", help="auto, float32, float16, bfloat16 or nf4 (4 bits).")]
+Dtype = Annotated[
+    str, typer.Option(metavar="NAME", help="auto, float32, float16, bfloat16, int8 (CPU) or nf4 (4 bits).")
+]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Spread the users over N Ray actors, one for each GPU.")
 ]

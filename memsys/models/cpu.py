@@ -69,6 +69,10 @@ class _Repacked:
     def _copy(self) -> Any:
         return torch.ops.mkldnn._reorder_linear_weight(self._weight.detach(), _FEW_ROWS.stop - 1)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """PEFT may copy a layer, and torch cannot copy a rearranged weight."""
+        return {name: value for name, value in vars(self).items() if name != "_copy"}
+
     def __call__(self, input: torch.Tensor) -> torch.Tensor:
         if torch.is_grad_enabled() or input.shape[:-1].numel() not in _DECODED_ROWS:
             return self._usual(input)
@@ -94,7 +98,7 @@ def tune_for_cpu(model: torch.nn.Module) -> None:
 
 
 def tune_for_decoding(model: torch.nn.Module) -> None:
-    """For a model whose own weights never change. It doubles their memory, so a large one is left as it is."""
+    """For a model whose own weights never change. It doubles their memory, so a large one is left out."""
     layers = [
         layer
         for layer in model.modules()

@@ -17,6 +17,7 @@ from memsys.models.chat import ChatFormat
 from memsys.models.cpu import tune_for_cpu, tune_for_decoding
 from memsys.models.decoding import Decoder, overflow
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
+from memsys.models.int8 import quantise
 from memsys.models.packed import CPU_PACE, GPU_PACE, Packed
 from memsys.models.padded import Padded
 from memsys.models.placement import device_map
@@ -101,6 +102,8 @@ class LocalEngine:
             )
         with self._files.loading() as folder:
             model = AutoModelForCausalLM.from_pretrained(folder, **settings)
+        if self._runtime.dtype == "int8":
+            quantise(model)
         tune_for_cpu(model)
         tune_for_decoding(model)
         return model.eval()

@@ -1,5 +1,6 @@
 """Runs a model without padding, and reads whatever opening some texts share only once."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -43,6 +44,7 @@ class Packed:
         else:
             windows = ("sliding_window", "attention_chunk_size", "window_size")
             is_plain = not any(getattr(config, name, None) for name in windows)
+        is_plain &= "longrope" not in str(getattr(config, "rope_parameters", ""))  # It depends on the length.
         if not (is_plain and model.is_backend_compatible() and config._attn_implementation == "sdpa"):
             return None
         model.set_attn_implementation(ATTENTION)
@@ -53,8 +55,12 @@ class Packed:
             packed = Slots(model, Prefix(), 1, 3).read(pieces, [0, 3, 4])
             error = (packed - plain).float().norm() / plain.float().std(dim=-1).norm() / len(plain[0]) ** 0.5
         except (RuntimeError, TypeError, ValueError, IndexError):
-            return None
-        return cls(model, pace) if error < (1e-3 if model.dtype == torch.float32 else 0.1) else None
+            error = torch.inf
+        is_precise = all(weight.dtype == torch.float32 for weight in model.parameters())
+        if error < (1e-3 if is_precise else 0.1):
+            return cls(model, pace)
+        logging.getLogger("memsys").warning("This model cannot be run packed, so it will be slower.")
+        return None
 
     def batch(self, prefix: Tokens, adapter: str | None, size: int, capacity: int) -> "PackedBatch":
         return PackedBatch(
@@ -95,15 +101,15 @@ class Packed:
         prefix = self._kept[key] = (
             self._kept.pop(key) if key in self._kept else self._extended(tokens, adapter)
         )
-        while len(self._kept) > _KEPT_PREFIXES or sum(len(held) for _, held in self._kept) > _KEPT_TOKENS:
+        most_tokens = max(_KEPT_TOKENS, len(tokens))
+        while len(self._kept) > _KEPT_PREFIXES or sum(len(held) for _, held in self._kept) > most_tokens:
             del self._kept[next(iter(self._kept))]
         return prefix
 
     def _extended(self, tokens: Tokens, adapter: str | None) -> Prefix:
-        known = Prefix()
-        for (owner, held), prefix in self._kept.items():
-            if owner == adapter and (length := common_length(held, tokens)) > known.length:
-                known = prefix.cut(length)
+        own = {held: prefix for (owner, held), prefix in self._kept.items() if owner == adapter}
+        nearest = max(own, key=lambda held: common_length(held, tokens), default=())
+        known = own.get(nearest, Prefix()).cut(common_length(nearest, tokens))
         if not (unread := tokens[known.length :]):
             return known
         slots = Slots(self._model, known, 1, len(unread))
@@ -154,6 +160,8 @@ class PackedBatch:
 
     def keep(self, positions: Sequence[int]) -> Sequence[int]:
         """The last sequences fill the gaps, so that few are moved."""
+        if leaving := [slot for slot in range(len(self._rows)) if slot not in positions]:
+            self._slots.clear(leaving)
         late = [position for position in positions if position >= len(positions)]
         order = [slot if slot in positions else late.pop() for slot in range(len(positions))]
         for target, source in enumerate(order):

@@ -9,7 +9,7 @@ from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.hub import ModelFiles, locate
 
-_DTYPES = ("auto", "float32", "float16", "bfloat16", "nf4")
+_DTYPES = ("auto", "float32", "float16", "bfloat16", "int8", "nf4")
 
 
 class Runtime:
@@ -50,14 +50,16 @@ class Runtime:
         """Of the language model's weights."""
         if self._dtype == "nf4" and not find_spec("bitsandbytes"):
             raise InputError("--dtype nf4 needs bitsandbytes. Install it with: pip install 'memsys[4bit]'")
-        return self._dtype if self._dtype == "nf4" else self.arithmetic
+        if self._dtype == "int8" and self.device.partition(":")[0] != "cpu":
+            raise InputError("--dtype int8 is for the CPU. On a GPU, nf4 saves memory.")
+        return self._dtype if self._dtype in ("int8", "nf4") else self.arithmetic
 
     @cached_property
     def arithmetic(self) -> str:
         """Half precision is many times slower on most CPUs, whatever was stored."""
         import torch
 
-        if self._dtype not in ("auto", "nf4"):
+        if self._dtype not in ("auto", "int8", "nf4"):
             return self._dtype
         if self.on_gpu:
             return "bfloat16" if torch.cuda.get_device_capability(self.device)[0] >= 8 else "float16"

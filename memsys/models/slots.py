@@ -25,7 +25,7 @@ class Prefix(NamedTuple):
     layers: Sequence[Layer] = ()
 
     def cut(self, length: int) -> "Prefix":
-        layers = [tuple(held[:, :length] for held in layer) for layer in self.layers]
+        layers = [tuple(held[:, :length].clone() for held in layer) for layer in self.layers]
         return Prefix(length, layers if length else ())
 
 
@@ -63,6 +63,12 @@ class Slots:
             for held in layer:
                 held[target, :, :length] = held[source, :, :length]
 
+    def clear(self, slots: Sequence[int]) -> None:
+        """What has overflowed would spoil the slot's next sequence, even where it is masked."""
+        for layer in self._layers:
+            for held in layer:
+                held[list(slots)] = 0
+
     def as_prefix(self, length: int) -> Prefix:
         """The prefix, and the first slot's tokens after it."""
         layers = [_joined(self._shared(n), layer, 0, length) for n, layer in enumerate(self._layers)]
@@ -92,7 +98,7 @@ class Slots:
             position_ids=torch.tensor([positions], device=device),
             attention_mask=torch.ones((1, 1, 1, 1), dtype=torch.bool, device=device),  # So none is built.
             use_cache=False,
-            logits_to_keep=torch.tensor(wanted, dtype=torch.long),
+            logits_to_keep=list(wanted),  # accelerate would move a tensor to the first of several GPUs.
             attend=attend,
         ).logits[0]
         return logits
@@ -149,12 +155,13 @@ class _SideBySide:
             held[rows, :, places] = fresh.transpose(0, 1)
         keys, values = (held[: len(grid), :, : self._length] for held in own)
         groups = (query.shape[1], -1)
-        query = (query * scale)[:, :, grid].permute(2, 0, 1, 3, 4).flatten(2, 3)
-        scores = query @ keys.mT
+        # Scores are in float32 whatever the dtype, as in torch's own attention.
+        query = (query.float() * scale)[:, :, grid].permute(2, 0, 1, 3, 4).flatten(2, 3)
+        scores = query @ keys.float().mT
         torch.unflatten(scores, 2, groups).masked_fill_(hidden, -torch.inf)
         if shared:
-            scores = torch.cat([scores, torch.einsum("rhqf,htf->rhqt", query, shared[0])], dim=-1)
-        weights = scores.softmax(dim=-1)
+            scores = torch.cat([scores, torch.einsum("rhqf,htf->rhqt", query, shared[0].float())], dim=-1)
+        weights = scores.softmax(dim=-1).to(values.dtype)
         output = weights[..., : self._length] @ values
         if shared:
             output += torch.einsum("rhqt,htf->rhqf", weights[..., self._length :], shared[1])

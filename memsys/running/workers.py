@@ -12,7 +12,7 @@ from typing import Any
 from unittest.mock import patch
 
 from memsys.context import Context
-from memsys.errors import InputError
+from memsys.errors import InputError, ServerDown
 from memsys.evaluation.manifest import Manifest
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Task, play_here
@@ -20,7 +20,8 @@ from memsys.evaluation.samples import Sample
 from memsys.running.preparation import prepare
 
 _RETRIES = 2
-_SHARES_PER_WORKER = 4  # Several, so that none is left waiting for a slow one, and a death costs little.
+_START_SECONDS = 300
+_LOOK_SECONDS = 10
 _OBJECT_STORE_BYTES = 200 * 2**20  # Only samples pass through it.
 
 
@@ -56,16 +57,19 @@ def play_on_workers(
         )
     ray = _started(context)
     count, needs = _places(ray, context)
-    size = min(context.runtime.jobs_in_flight, math.ceil(len(numbers) / (count * _SHARES_PER_WORKER)))
+    size = min(context.runtime.jobs_in_flight, math.ceil(len(numbers) / count))  # Full batches matter most.
     shares = [numbers[start : start + size] for start in range(0, len(numbers), size)]
     kind = ray.remote(max_restarts=-1, max_task_retries=_RETRIES, scheduling_strategy="SPREAD", **needs)(
         _Worker
     )
     workers = [kind.remote(plan, context.for_workers(), Path.cwd(), manifest) for _ in shares[:count]]
     try:
+        starts = [worker.__ray_ready__.remote() for worker in workers]
+        if late := ray.wait(starts, num_returns=len(starts), timeout=_START_SECONDS)[1]:
+            raise InputError(f"Ray has found no room for {len(late)} workers. Is it busy? Lower --workers.")
         busy = {worker.play.remote(shares.pop(0)): worker for worker in workers}
         while busy:
-            [done], _ = ray.wait(list(busy))
+            done = _first_done(ray, list(busy), context, len(workers))
             worker = busy.pop(done)
             if isinstance(result := _result(ray, done), InputError):
                 raise result
@@ -82,6 +86,14 @@ def play_on_workers(
     finally:
         for worker in workers:
             ray.kill(worker)
+
+
+def _first_done(ray: Any, calls: Sequence[object], context: Context, workers: int) -> object:
+    """A worker whose node has gone would wait for ever to be restarted."""
+    while not (done := ray.wait(calls, timeout=_LOOK_SECONDS)[0]):
+        if ray.cluster_resources().get("GPU" if context.runtime.on_gpu else "CPU", 0) < workers:
+            raise ServerDown("A node has left the cluster, and its worker has no other place.")
+    return done[0]
 
 
 def _result(ray: Any, done: object) -> Any:

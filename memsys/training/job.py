@@ -84,6 +84,8 @@ def train(job: Job, new_context: Callable[[], Context], out: Path) -> Outcome | 
     if {",", ":"} & set(str(out)):
         raise InputError(f"A SPEC could not name {out}: choose an --out without a comma or a colon.")
     subject, context = _SUBJECTS[job.kind], new_context()
+    if context.runtime.dtype == "int8":
+        raise InputError("--dtype int8 cannot be trained in. Train in float32, and then run in int8.")
     sources = read_sources(job.sources, job.selection, context, subject.examples)
     if not (scored := list(scoring.scored_stages(sources, subject.stages))):
         raise InputError(f"No source scores {' or '.join(subject.stages)}, so the gain cannot be measured.")

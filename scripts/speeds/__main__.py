@@ -40,6 +40,7 @@ def measure_all(name: str, data: Path | None, scratch: Path) -> dict[str, Any]:
             "share_of_matrix_product_rate": prefill["gflops"] / products,
         },
         "scoring": scores,
+        "int8": scoring.in_int8(name, questions, scored),
         "extraction": extractions,
         "rerun": reruns,
         "llama_cpp": served.compare(name, (questions, scored), (dialogues, extracted), scratch),

@@ -9,9 +9,9 @@ from memsys import Context
 from memsys.models.local import LocalEngine
 
 
-def new_engine(name: str) -> LocalEngine:
+def new_engine(name: str, dtype: str = "float32") -> LocalEngine:
     """An engine has no disk cache: that lies in the layer above."""
-    return LocalEngine(name, Context(device="cpu", dtype="float32", cache=False).runtime)
+    return LocalEngine(name, Context(device="cpu", dtype=dtype, cache=False).runtime)
 
 
 def plain_model(name: str) -> Any:

@@ -14,8 +14,8 @@ BATCH_SIZES = (1, 4, 16)
 TOLERANCE = 0.01  # On sums of about a hundred log-probabilities.
 
 
-def memsys(name: str, requests: Sequence[ScoreRequest]) -> Measured:
-    engine = new_engine(name)
+def memsys(name: str, requests: Sequence[ScoreRequest], dtype: str = "float32") -> Measured:
+    engine = new_engine(name, dtype)
     return measure(engine.model, lambda: [one for own in engine.score(requests) for one in own.logprobs])
 
 
@@ -48,4 +48,15 @@ def compare(name: str, requests: Sequence[ScoreRequest]) -> tuple[Measured, dict
         "memsys": ours.figures,
         "lm_eval": by_size[best].figures | {"batch_size": best},
         "lm_eval_seconds_by_batch_size": {size: one.figures["seconds"] for size, one in by_size.items()},
+    }
+
+
+def in_int8(name: str, requests: Sequence[ScoreRequest], exact: Measured) -> dict[str, float]:
+    rounded, chat = in_own_process(memsys, name, requests, "int8"), new_engine(name).chat
+    lengths = [len(chat.tokens(text)) for request in requests for text in request.continuations]
+    before, after = (np.divide(one.outputs, lengths).reshape(len(requests), -1) for one in (exact, rounded))
+    return {
+        "ratio_to_float32": exact.figures["seconds"] / rounded.figures["seconds"],
+        "mean_difference_per_token": float(np.abs(before - after).mean()),
+        "share_of_same_choices": float(np.mean(before.argmax(axis=1) == after.argmax(axis=1))),
     }

@@ -11,6 +11,7 @@ import httpx
 import numpy as np
 import torch
 
+from memsys import Failure, InputError
 from memsys.models.engine import GenerateRequest, ScoreRequest
 from memsys.models.hub import locate
 from memsys.models.server import ServerEngine
@@ -36,9 +37,15 @@ def compare(
     print("Measuring llama.cpp", file=sys.stderr)
     weights, port = llama.write_gguf(locate(name).folder, scratch / "model.gguf"), llama.free_port()
     flags = ["--threads", torch.get_num_threads(), "--parallel", SLOTS, "--ctx-size", SLOTS * WINDOW]
-    with llama.serving(weights, port, *flags):
-        address = f"http://127.0.0.1:{port}"
-        return {"extraction": _extraction(name, address, *extraction), "scoring": _scoring(address, *scoring)}
+    address = f"http://127.0.0.1:{port}"
+    try:
+        with llama.serving(weights, port, *flags):
+            return {
+                "extraction": _extraction(name, address, *extraction),
+                "scoring_token_by_token": _scoring(address, *scoring),
+            }
+    except (AssertionError, Failure, InputError, httpx.HTTPError) as error:  # The other figures still stand.
+        return {"failed": str(error)}
 
 
 def _extraction(
@@ -61,8 +68,13 @@ def _extraction(
 
 
 def _scoring(address: str, requests: Sequence[ScoreRequest], ours: Measured) -> dict[str, float]:
+    """It cannot score a given text, so memsys has it write each option under a grammar."""
     engine, start = ServerEngine(f"{address}/v1", SLOTS), time.perf_counter()
-    logprobs = [one for own in engine.score(requests) for one in own.logprobs]
+    logprobs = []
+    for scored in engine.score(requests):
+        if isinstance(scored, Failure):
+            raise scored
+        logprobs += scored.logprobs
     return _figures(start, ours) | {
         "largest_difference": float(np.abs(np.subtract(ours.outputs, logprobs)).max())
     }

@@ -27,3 +27,4 @@ def test_tuned_layers_give_the_same_outputs_and_gradients(monkeypatch, onednn, r
     with torch.no_grad():
         torch.testing.assert_close(tuned(given), plain(given), atol=1e-4, rtol=1e-4)
     assert ("_copy" in vars(tuned[0].forward)) == (rows < 100)
+    assert "_copy" not in vars(copy.deepcopy(tuned)[0].forward)

@@ -228,6 +228,27 @@ def test_overflow_is_a_failure_and_not_an_answer(random_model):
     ] * 2
 
 
+def test_an_overflow_does_not_spoil_the_next_request_in_its_place(random_model):
+    engine = engine_of(random_model(), batch_size=1)
+    texts = ("Name a colour that is nearly ~", "Hi")
+    requests = [GenerateRequest((Message("user", text),), 12) for text in texts]
+    [alone] = engine.generate(requests[1:])
+    engine.model.model.embed_tokens.weight.data[engine.chat.tokens(" ~")] = torch.nan
+    spoilt, after = engine.generate(requests)
+    assert (spoilt.kind, after) == ("overflow", alone)
+
+
+def test_int8_stays_near_float32_on_a_real_model_and_takes_an_adapter(real_context, tmp_path):
+    exact, engine = real_context.model.engine, engine_of(TINY_MODEL, dtype="int8")
+    request = ScoreRequest((Message("user", "What is the capital of France?"),), ("The capital is Paris.",))
+    tuned = ScoreRequest(request.messages, request.continuations, write_adapter(exact, tmp_path, 0))
+    [wanted], (found, adapted) = exact.score([request]), engine.score([request, tuned])
+    assert 0 < abs(found.logprobs[0] - wanted.logprobs[0]) < 0.3 * wanted.lengths[0]
+    assert adapted.logprobs != found.logprobs
+    assert "Paris" in engine.generate([GenerateRequest(request.messages, 12)])[0].text
+    assert (isinstance(engine.runner, Packed), engine.identity(None) != exact.identity(None)) == (True, True)
+
+
 def write_adapter(engine, folder, seed):
     torch.manual_seed(seed)
     config = LoraConfig(r=2, target_modules=["q_proj", "v_proj"], init_lora_weights=False)

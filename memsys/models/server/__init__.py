@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 from memsys.errors import Failure, InputError, unknown_name
@@ -70,11 +70,9 @@ class ServerEngine:
             except Failure as failure:
                 return failure
 
-        pool = ThreadPoolExecutor(self._concurrency)
-        try:
-            return list(pool.map(attempt, requests))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+        # Python does not wait for these threads at its exit, so Ctrl-C works while a server is stuck.
+        with ThreadPool(self._concurrency) as pool:
+            return list(pool.imap(attempt, requests))
 
     def _generate(self, request: GenerateRequest) -> Completion:
         settings: dict[str, Any] = {"max_tokens": request.max_tokens, "temperature": request.temperature}

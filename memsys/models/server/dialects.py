@@ -25,6 +25,8 @@ class Dialect:
         f"{_TOP_TOKENS} first tokens."
     )
     no_thinking: ClassVar[dict[str, Any]] = {"reasoning_effort": "none"}
+    plain_sampling: ClassVar[dict[str, Any]] = {"top_p": 1}
+    """In place of the server's own defaults, so that it samples as the in-process engine does."""
     cuts_long_prompts = True
 
     def __init__(self, client: Client, listed: dict[str, Any]) -> None:
@@ -43,7 +45,13 @@ class Dialect:
         return math.ceil(utf8_size(text) / _BYTES_PER_TOKEN)
 
     def chat(self, messages: Messages, **settings: Any) -> Any:
-        body = {"model": self.model, "messages": messages, **self.no_thinking, **settings}
+        body = {
+            "model": self.model,
+            "messages": messages,
+            **self.no_thinking,
+            **self.plain_sampling,
+            **settings,
+        }
         return self._client.ask("/v1/chat/completions", body)
 
     def score(self, messages: Messages, continuations: Sequence[str]) -> Likelihoods:
@@ -89,6 +97,7 @@ class _Tokenizing(Dialect, ABC):
 
 class Vllm(_Tokenizing):
     method = "Replies are scored by vLLM's prompt_logprobs."
+    plain_sampling: ClassVar[dict[str, Any]] = {"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1}
 
     @property
     def weights(self) -> object:
@@ -111,6 +120,7 @@ class Vllm(_Tokenizing):
 
 class LlamaCpp(_Tokenizing):
     method = "Replies are scored by having llama.cpp write them under a grammar."
+    plain_sampling: ClassVar[dict[str, Any]] = {"top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1}
 
     @property
     def weights(self) -> object:
