@@ -5,6 +5,8 @@ import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -117,6 +119,10 @@ def test_an_example_file_runs(page, language, file, benchmark, desk, memsys):
 
 def test_the_full_comparison_runs(desk, memsys):
     assert memsys("run", "examples/full-comparison.toml", "--limit", 2, "--out", "run")[0] == 0
+
+
+def test_the_tables_are_those_of_the_kept_figures():
+    subprocess.run([sys.executable, ROOT / "scripts/results", "--check"], check=True)
 
 
 def test_every_help_has_an_example_with_flags_that_exist():
