@@ -15,10 +15,10 @@ from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.engine import Engine
 from memsys.models.hub import is_address
 from memsys.models.language import LanguageModel
+from memsys.models.on_demand import OnDemandEngine
 from memsys.models.runtime import Runtime
 
 if TYPE_CHECKING:
-    from memsys.models.local import LocalEngine
     from memsys.models.server import ServerEngine
 
 Shared = TypeVar("Shared")
@@ -52,7 +52,7 @@ class Context:
         self.has_own_judge = judge is not None
         self._model = model
         self._judge = judge
-        self._engines: dict[str, LocalEngine] = {}
+        self._engines: dict[str, OnDemandEngine] = {}
         self.servers: dict[str, ServerEngine] = {}
         self._embedders: dict[str, Embedder] = {}
         self._pair_scorers: dict[str, PairScorer] = {}
@@ -87,10 +87,8 @@ class Context:
                 self.servers[model] = ServerEngine(model, self.runtime.batch_size)
             model = self.servers[model]
         elif isinstance(model, str):
-            from memsys.models.local import LocalEngine  # Imports torch.
-
             if model not in self._engines:
-                new = LocalEngine(model, self.runtime)
+                new = OnDemandEngine(model, self.runtime)
                 # Two names, such as `id` and `id@revision`, may stand for the same weights.
                 twins = (old for old in self._engines.values() if old.identity(None) == new.identity(None))
                 self._engines[model] = next(twins, new)

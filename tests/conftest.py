@@ -60,7 +60,7 @@ def scripted_cli(monkeypatch):
         made.identity = lambda adapter: name
         return made
 
-    monkeypatch.setattr("memsys.models.local.LocalEngine", engine)
+    monkeypatch.setattr("memsys.context.OnDemandEngine", engine)
     return engines
 
 

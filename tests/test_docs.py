@@ -53,7 +53,7 @@ def check_flags(line):
 def desk(tmp_path, monkeypatch):
     """The files that the examples name."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("memsys.models.local.LocalEngine", engine)
+    monkeypatch.setattr("memsys.context.OnDemandEngine", engine)
     monkeypatch.setattr(Runtime, "files", model_files)
     monkeypatch.setattr(Embedder, "_encode", random_vectors)
     monkeypatch.setattr(PairScorer, "_predict", lambda _, pairs: [[0.0, 0.0, 1.0]] * len(pairs))

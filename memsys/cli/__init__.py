@@ -1,5 +1,7 @@
 """The command line. Anything slow to import is imported by the command that needs it."""
 
+import atexit
+import gc
 import io
 import sys
 from datetime import datetime
@@ -228,6 +230,9 @@ def _new_folder(kind: str) -> Path:
 
 
 def main() -> None:
+    # Imports and data make millions of lasting objects. Searching them for garbage slows short commands.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

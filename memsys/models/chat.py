@@ -1,8 +1,8 @@
 """From messages to prompt tokens, whatever the model's chat template supports."""
 
 import re
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from jinja2 import TemplateError
@@ -14,11 +14,16 @@ _TEMPLATE_DATE = "01 Jan 2025"
 WORD_JOINER = "\u2060"  # Invisible, and it keeps a text from spelling a control token.
 
 
+def defusing(added_tokens: Mapping[int, Any]) -> Callable[[str], str]:
+    """Text that spells a control token stays text, so that a message cannot end its own turn."""
+    special = "|".join(re.escape(token.content) for token in added_tokens.values() if token.special)
+    return partial(re.compile(special or "(?!)").sub, lambda token: token[0][0] + WORD_JOINER + token[0][1:])
+
+
 class ChatFormat:
     def __init__(self, tokenizer: Any) -> None:
         self._tokenizer = tokenizer
-        special = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-        self._special = re.compile("|".join(map(re.escape, special)) or "(?!)")
+        self._defused = defusing(tokenizer.added_tokens_decoder)
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:
         safe = [Message(role, self._defused(content)) for role, content in messages]
@@ -37,6 +42,11 @@ class ChatFormat:
     def reply(self, text: str) -> list[int]:
         """The tokens that a model must generate to say this and stop."""
         return [*self.tokens(text), self._tokenizer.eos_token_id]
+
+    def description(self) -> str | None:
+        """The tokenizer as the `tokenizers` library reads it, if it is built on that."""
+        backend = getattr(self._tokenizer, "backend_tokenizer", None)
+        return None if backend is None else str(backend.to_str())
 
     def render(self, messages: Sequence[Message]) -> str:
         if not self._tokenizer.chat_template:
@@ -65,10 +75,6 @@ class ChatFormat:
             date_string=_TEMPLATE_DATE,
         )
         return text
-
-    def _defused(self, text: str) -> str:
-        """Text that spells a control token stays text, so that a message cannot end its own turn."""
-        return self._special.sub(lambda token: token[0][0] + WORD_JOINER + token[0][1:], text)
 
     def _encode(self, text: str, special: bool) -> list[int]:
         tokens: list[int] = self._tokenizer.encode(text, add_special_tokens=special, verbose=False)

@@ -25,7 +25,6 @@ Result = TypeVar("Result")
 _MESSAGES: TypeAdapter[tuple[Message, ...]] = TypeAdapter(Annotated[tuple[Message, ...], Field(min_length=1)])
 _TEXTS = TypeAdapter(tuple[str, ...])
 _SAVE_EVERY_BATCHES = 2
-_SEEDS_APART = 1_000_003
 _TEMPLATE_TOKENS = 12  # An upper bound on what a chat template adds to each message.
 
 
@@ -56,14 +55,10 @@ class LanguageModel:
         max_tokens: int,
         *,
         temperature: float = 0.0,
-        draw: int = 0,
         adapter: str | None = None,
         setting: str = "",
     ) -> str:
-        """With a temperature, each `draw` is another sample."""
-        seed = (
-            self._seed + draw * _SEEDS_APART if temperature else 0
-        )  # Greedy calls are shared between seeds.
+        seed = self._seed if temperature else 0  # Greedy calls are shared between seeds.
         request = GenerateRequest(
             _MESSAGES.validate_python(messages), max_tokens, None, temperature, seed, adapter
         )

@@ -26,7 +26,6 @@ from memsys.models.runtime import Runtime
 Request = TypeVar("Request", GenerateRequest, ScoreRequest)
 Result = TypeVar("Result")
 
-_VERSION = 2  # Raise it when a change here alters results, so that cached ones are not reused.
 _UNSTATED_WINDOW = 2048
 _QUEUED_BATCHES = 2
 _CHEAPER_PADDING = 8  # When packed, only a step's attention is padded, which costs far less than a token.
@@ -60,11 +59,6 @@ class LocalEngine:
         self.window: int = getattr(config.get_text_config(), "max_position_embeddings", _UNSTATED_WINDOW)
         self._batch_tokens = 65_536 if runtime.on_gpu else 24_576
         self._pace = GPU_PACE if runtime.on_gpu else CPU_PACE
-
-    def identity(self, adapter: str | None) -> str:
-        tuned = self._runtime.files(adapter).revision if adapter else ""
-        device_kind = self._runtime.device.partition(":")[0]
-        return f"local {_VERSION} {self._files.revision} {tuned} {self._runtime.dtype} {device_kind}"
 
     def count_tokens(self, text: str) -> int:
         return len(self.chat.tokens(text))

@@ -51,7 +51,8 @@ def run_experiment(
             runs = {}
             for number, (cell, context) in enumerate(_with_contexts(planned, new_context, cache), 1):
                 print(f"Run {number} of {len(planned)}: {cell.name}", file=sys.stderr)
-                gc.collect()  # The previous model's weights must go before the next one's are loaded.
+                if len(grid.models) > 1:  # One model's weights must go before the next one's are loaded.
+                    gc.collect()
                 finished = runner.run(cell.plan, context, out / "cells" / cell.name)
                 runs[cell.name] = _retitled(finished, cell.titles)
             merged = merge(runs, pool_seeds=True)

@@ -12,6 +12,7 @@ from memsys.models.engine import GenerateRequest
 from .meter import PADDING, Measured, in_own_process, measure
 from .models import new_engine, plain_model
 
+BATCH = 16  # One batch shows the rate; a second would take the script past its 20 minutes.
 LEAST_SAME = 0.9  # Rounding may flip a near tie, and the rest of that text then differs.
 
 
@@ -27,7 +28,7 @@ def one_at_a_time(name: str, requests: Sequence[GenerateRequest]) -> Measured:
 
 
 def batched(name: str, requests: Sequence[GenerateRequest]) -> Measured:
-    return _generate(name, [requests])
+    return _generate(name, [requests[:BATCH]])
 
 
 def _generate(name: str, batches: Sequence[Sequence[GenerateRequest]]) -> Measured:
@@ -70,10 +71,10 @@ def compare(name: str, requests: Sequence[GenerateRequest]) -> tuple[Measured, d
     same = min(share_the_same(ours.outputs, other.outputs) for other in (alone, together))
     return ours, {
         "ratio": alone.figures["seconds"] / ours.figures["seconds"],
-        "ratio_to_batched": together.figures["seconds"] / ours.figures["seconds"],
+        "ratio_to_batched": together.figures["seconds"] * len(requests) / BATCH / ours.figures["seconds"],
         "agree": same >= LEAST_SAME,
         "share_of_same_texts": same,
         "memsys": ours.figures,
         "generate": alone.figures,
-        "generate_batched": together.figures,
+        "generate_batched": together.figures | {"dialogues": BATCH},
     }

@@ -21,7 +21,7 @@ from .extraction import share_the_same
 from .meter import Measured
 from .models import new_engine
 
-SLOTS, WINDOW = 16, 1280
+SLOTS, WINDOW = 8, 1280
 
 
 def compare(

@@ -13,7 +13,7 @@ from memsys.models.engine import GenerateRequest, ScoreRequest
 from memsys.reader import prompt
 from memsys.text import numbered
 
-QUESTIONS, PROMPT_TOKENS = 8, 512
+QUESTIONS, PROMPT_TOKENS = 4, 512
 DIALOGUES, DIALOGUE_TOKENS, OUTPUT_TOKENS = 32, 256, 96
 
 

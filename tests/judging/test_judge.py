@@ -57,9 +57,9 @@ def test_a_real_judge_reads_the_material_once_for_all_criteria(real_context, fed
     judge, material = Judge(real_context.model), tagged("reply", "A zebra is here. " + "It is striped. " * 12)
     questions = {name: f"How good is its {name}?" for name in ("tone", "depth", "style")}
     ratings = each(judge.rate, material, questions)
-    [marker] = real_context.model.engine.chat.tokens(" striped")
+    [marker] = real_context.model.engine.local.chat.tokens(" striped")
     assert sum(tokens.count(marker) for tokens in fed) == 12
-    [criterion] = real_context.model.engine.chat.tokens(" depth")
+    [criterion] = real_context.model.engine.local.chat.tokens(" depth")
     assert sum(tokens.count(criterion) for tokens in fed) == 1  # The five labels share their question.
     assert ratings["tone"] == pytest.approx(judge.rate(material, questions["tone"]), abs=1e-3)
     assert len(set(ratings.values())) == 3
@@ -69,7 +69,7 @@ def test_a_real_model_leaves_memory_for_the_judge_and_comes_back():
     context = context_for(TINY_MODEL)
     asked = [Message("user", "Hi")], ["Hello"]
     before = context.model.score(*asked)
-    weights = weakref.ref(context.model.engine.model)
+    weights = weakref.ref(context.model.engine.local.model)
     context.unload_all_but(TINY_MODEL)
     assert weights() is not None
     context.unload_all_but("another judge")

@@ -24,7 +24,7 @@ GENERATIONS = [GenerateRequest((SYSTEM, Message("user", q)), 4 + i) for i, q in 
 
 
 def engine_of(name, **settings):
-    return Context(name, cache=False, **{"device": "cpu"} | settings).model.engine
+    return Context(name, cache=False, **{"device": "cpu"} | settings).model.engine.local
 
 
 def plain_model(engine):
@@ -58,7 +58,7 @@ def assert_like_plain(engine):
 
 
 def test_batched_and_shared_results_equal_a_plain_pass_on_a_real_model(real_context):
-    engine = real_context.model.engine
+    engine = real_context.model.engine.local
     assert engine.model.dtype == torch.float32  # The checkpoint is stored in bfloat16.
     assert_like_plain(engine)
 
@@ -239,14 +239,17 @@ def test_an_overflow_does_not_spoil_the_next_request_in_its_place(random_model):
 
 
 def test_int8_stays_near_float32_on_a_real_model_and_takes_an_adapter(real_context, tmp_path):
-    exact, engine = real_context.model.engine, engine_of(TINY_MODEL, dtype="int8")
+    exact, engine = real_context.model.engine.local, engine_of(TINY_MODEL, dtype="int8")
     request = ScoreRequest((Message("user", "What is the capital of France?"),), ("The capital is Paris.",))
     tuned = ScoreRequest(request.messages, request.continuations, write_adapter(exact, tmp_path, 0))
     [wanted], (found, adapted) = exact.score([request]), engine.score([request, tuned])
     assert 0 < abs(found.logprobs[0] - wanted.logprobs[0]) < 0.3 * wanted.lengths[0]
     assert adapted.logprobs != found.logprobs
     assert "Paris" in engine.generate([GenerateRequest(request.messages, 12)])[0].text
-    assert (isinstance(engine.runner, Packed), engine.identity(None) != exact.identity(None)) == (True, True)
+    assert isinstance(engine.runner, Packed)
+    assert Context(TINY_MODEL, dtype="int8").model.engine.identity(
+        None
+    ) != real_context.model.engine.identity(None)
 
 
 def write_adapter(engine, folder, seed):

@@ -66,7 +66,7 @@ def test_a_real_model_learns_and_nothing_but_its_adapter_changes(chats, tmp_path
     stored = load_file(tmp_path / "tuned" / ADAPTER)
     assert all(weight.any() for name, weight in stored.items() if "lora_B" in name)  # They start at zero.
     context = context_for(TINY_MODEL)
-    original = context.model.engine.model.state_dict()
+    original = context.model.engine.local.model.state_dict()
     for name, weight in students[-1].model.base_model.model.state_dict().items():
         assert "lora_" in name or torch.equal(weight, original[name.replace(".base_layer", "")])
     assert all(row["after"] > row["before"] for row in outcome.card.scores if row["stage"] == "update")
@@ -88,7 +88,7 @@ def test_a_real_model_learns_and_nothing_but_its_adapter_changes(chats, tmp_path
 
 @pytest.mark.parametrize("family", ["llama", "gpt2"])
 def test_the_loss_is_that_of_the_answers_alone_however_they_are_padded(random_model, family, tmp_path):
-    model = context_for(random_model(family)).model.engine.model
+    model = context_for(random_model(family)).model.engine.local.model
     examples = [lora.Example([5, 6, 7, 8, 9], [10, 2]), lora.Example([11], [12, 13, 14, 2])]
     expected = [
         model(torch.tensor([prompt + answer]), labels=torch.tensor([[-100] * len(prompt) + answer])).loss
@@ -143,7 +143,7 @@ def test_the_epoch_with_the_best_validation_score_is_kept(chats, random_model, t
 @pytest.mark.usefixtures("unscored")
 def test_training_in_four_bits_lowers_the_loss(chats, random_model, tmp_path):
     model = random_model()
-    assert context_for(model, dtype="nf4").model.engine.model.is_loaded_in_4bit
+    assert context_for(model, dtype="nf4").model.engine.local.model.is_loaded_in_4bit
     first, *_, last = trained(chats, model, tmp_path / "tuned", epochs=3, dtype="nf4").card.epochs["adapter"]
     assert last.loss < first.loss
 
