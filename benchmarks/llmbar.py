@@ -54,7 +54,7 @@ class LLMBar(Check):
                 raise InputError(f"{path} has no rows.")
             self.data[f"llmbar/{name}"] = sha256(path)
             items += [_item(name, number, pair) for number, pair in enumerate(pairs, 1)]
-        self.items = sorted(items, key=lambda item: fresh_id(selection.seed, item.id))[: selection.limit]
+        self.items = selection.shuffled(items, lambda item: item.id)[: selection.limit]
         self.subject = f"{len(self.items)} LLMBar pairs ({split})"
 
     def judge(self, judge: Judge, item: Item) -> tuple[list[Score], str]:

@@ -61,7 +61,7 @@ class Planted(Check):
     notes = ("The planted answers are synthetic.",)
 
     def __init__(self, context: Context, selection: Selection) -> None:
-        cases = sorted(_CASES, key=lambda case: fresh_id(selection.seed, case.question))[: selection.limit]
+        cases = selection.shuffled(_CASES, lambda case: case.question)[: selection.limit]
         self.items = [Item(c.question, c.question, _known(c), c.answer.format(c.right), c) for c in cases]
         self.data = {"planted": fresh_id(_ROWS)}
         self.subject = f"{len(cases)} planted cases"

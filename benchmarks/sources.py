@@ -9,6 +9,8 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
+from huggingface_hub import constants as hub
+
 from memsys import InputError
 from memsys.files import sha256
 from memsys.models.cache import cache_folder
@@ -49,6 +51,11 @@ class Source:
             check_hash(path, self.sha256)
 
 
+def on_hub(data_set: str, revision: str) -> str:
+    """At the mirror that models come from, if the user has set one."""
+    return f"{hub.ENDPOINT}/datasets/{data_set}/resolve/{revision}"
+
+
 def find(folder: Path, name: str) -> Path | None:
     """The path, in any letter case."""
     for part in Path(name.lower()).parts:
@@ -82,6 +89,8 @@ def downloaded(benchmark: str, revision: str, name: str, fetch: Callable[[Path],
 
 
 def save(url: str, path: Path) -> None:
+    if hub.HF_HUB_OFFLINE and url.startswith(hub.ENDPOINT):
+        raise OSError("HF_HUB_OFFLINE is set")
     with urlopen(url, timeout=30) as response, path.open("wb") as file:
         shutil.copyfileobj(response, file)
         if getattr(response, "length", 0):  # Reading in pieces does not notice a dropped connection.

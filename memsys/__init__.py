@@ -4,11 +4,13 @@ from memsys import _privacy  # noqa: F401
 from memsys.context import Context
 from memsys.errors import Failure, InputError
 from memsys.evaluation.benchmark import Benchmark, Episode, Load, Observe, Output, Probe, Selection
-from memsys.evaluation.samples import Score
+from memsys.evaluation.samples import Judgement, Sample, Score
+from memsys.judging.judge import Judge
 from memsys.protocols import Backend, Extractor, Retriever, Updater
 from memsys.records import Change, Hit, Memory, Message, Turn
-from memsys.store import Store
-from memsys.store.chat import Chat
+from memsys.store import Erased, Store, Trace
+from memsys.store.chat import Chat, Reply
+from memsys.store.ingestion import Ingested
 
 __all__ = [
     "Backend",
@@ -17,20 +19,27 @@ __all__ = [
     "Chat",
     "Context",
     "Episode",
+    "Erased",
     "Extractor",
     "Failure",
     "Hit",
+    "Ingested",
     "InputError",
+    "Judge",
+    "Judgement",
     "Load",
     "Memory",
     "Message",
     "Observe",
     "Output",
     "Probe",
+    "Reply",
     "Retriever",
+    "Sample",
     "Score",
     "Selection",
     "Store",
+    "Trace",
     "Turn",
     "Updater",
 ]

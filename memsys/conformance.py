@@ -65,7 +65,8 @@ def _identify(name: str) -> tuple[registry.Kind, Any]:
                 return kind, registry.find(kind, name).factory
             except InputError as error:
                 errors.append(error)
-    raise errors[0] if errors else InputError(f"'{name}' is not installed. Name a file as file.py:Class.")
+    reasons = "\n".join(dict.fromkeys(map(str, errors)))
+    raise InputError(reasons or f"'{name}' is not installed. Name a file as file.py:Class.")
 
 
 def _problem(run: Callable[[], None], context: Context) -> str | None:

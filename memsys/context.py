@@ -113,11 +113,9 @@ class Context:
         runtime = self.runtime
         models = {"model": self._model or self.model_name, "judge": self._judge}
         running = {"device": runtime.device, "dtype": runtime.dtype, "batch_size": runtime.batch_size}
-        return (
-            models
-            | running
-            | {"seed": self.seed, "cache": bool(runtime.cache.path), "timeout": self._timeout}
-        )
+        # An experiment with --no-cache has a temporary one, which must not turn into the lasting one.
+        is_cached = runtime.cache.path == Cache.open().path
+        return models | running | {"seed": self.seed, "cache": is_cached, "timeout": self._timeout}
 
     def with_model(self, model: str | Engine | None) -> "Context":
         """A context with another language model, which shares this one's loaded models."""

@@ -13,6 +13,7 @@ class Backend(Protocol):
     had been extracted, `close()` frees outside state, and `stages` names the stages that it serves.
     For a store, `history()` lists superseded memories, and `restore(memories, turns)` takes back both lists
     and the journal. Without `restore`, a store replays the journal through `observe`.
+    With `appends_only = True`, a store may hand new turns to an instance that lacks the earlier ones.
     """
 
     def observe(self, turns: Sequence[Turn]) -> None:

@@ -82,6 +82,8 @@ _SPEC = re.compile(r"(?P<name>[^=]+?\.py:\w+|[^:]*)(?::(?P<options>.*))?", re.DO
 
 @cache
 def table(kind: Kind) -> dict[str, str]:
+    if kind == "check":  # Its protocol is not public.
+        return _BUILT_IN[kind]
     installed = {point.name: point.value for point in entry_points(group=f"memsys.{kind}s")}
     return _BUILT_IN[kind] | {name: path for name, path in installed.items() if name not in _BUILT_IN[kind]}
 

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -99,3 +100,8 @@ def test_the_example_backend_runs_as_the_manual_says(memsys, tmp_path):
     rows = json.loads((tmp_path / "run" / "summary.json").read_text())["results"]
     assert status == 0
     assert all(0 < row["value"] < 1 for row in rows if row["system"] == spec)
+
+
+def test_the_version_is_that_of_the_package(memsys):
+    wanted = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]["version"]
+    assert memsys("--version")[:2] == (0, f"memsys {wanted}\n")

@@ -12,6 +12,7 @@ from memsys.evaluation.samples import Judgement, Sample, Score
 from memsys.judging.judge import Judge
 from memsys.records import fresh_id
 
+from ..matching import MATCHER
 from . import metrics
 from .release import Release, by_id
 from .review import judge_score
@@ -50,7 +51,7 @@ class ItemsBenchmark(Benchmark):
     judging = "on request"
 
     def __init__(self, context: Context, release: Release) -> None:
-        self._embedder = context.embedder(metrics.MATCHER)
+        self._embedder = context.embedder(MATCHER)
         self.split, self.data, self.notes = release.split, release.hashes, release.notes
 
     def score(self, probe: Probe, output: Output) -> list[Score]:

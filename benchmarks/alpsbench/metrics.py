@@ -10,11 +10,10 @@ from statistics import fmean
 
 from memsys.models.encoders import Embedder
 
-from ..matching import f1, one_to_one
+from .. import matching
+from ..matching import Wanted, f1
 from .rows import Item, StoredItem
 
-MATCHER = "sentence-transformers/all-MiniLM-L6-v2"  # Part of the metric's definition, so not a setting.
-MIN_COSINE = 0.6
 REJECTION = re.compile(r"\s*\[ERROR.*", re.DOTALL)  # What a reviewer appended to a value.
 _MIN_PAIR_SCORE = 0.3
 _EXACT_FIELDS = ("label", "value", "type", "preference_attitude", "time_scope", "emotion")
@@ -107,35 +106,24 @@ def accepted(gold: Sequence[StoredItem]) -> list[StoredItem]:
 
 def semantic_f1(embedder: Embedder, gold: Sequence[StoredItem], predicted: Sequence[Item]) -> float | None:
     """None where the reviewers rejected all of the gold."""
-    if not (gold := accepted(gold)):
-        return None
-    cosines = embedder.similarity([item.value for item in gold], [as_text(item.value) for item in predicted])
-    return f1(len(one_to_one(cosines, MIN_COSINE)), len(gold), len(predicted))
+    values = [item.value for item in accepted(gold)]
+    return matching.semantic_f1(embedder, values, _values(predicted)) if values else None
 
 
 def action_accuracy(
     embedder: Embedder, before: Sequence[StoredItem], gold: Sequence[StoredItem], final: Sequence[Item]
 ) -> list[tuple[str, float]]:
-    """For each gold item, the action that it needed and the credit that the final state earns for it."""
+    """The release tells the actions apart by their ids."""
     old = {item.memory_id: item.value for item in before}
-    values = [as_text(item.value) for item in final]
-    cosines = embedder.similarity([item.value for item in gold], values)
-    matching = one_to_one(cosines, MIN_COSINE)
-    credit = min(1.0, len(gold) / len(final)) if final else 0.0  # Keeping everything is not updating.
-    outcomes = []
-    for row, item in enumerate(gold):
-        right = row in matching
+
+    def wanted(item: StoredItem) -> Wanted:
         if item.memory_id in old:
-            action = "retention"
-        elif (stale := old.get(item.memory_id.removesuffix("_updated"))) is None:
-            action = "addition"
-        else:
-            action = "modification"
-            if right:
-                to_stale = embedder.similarity([stale], values)[0]
-                # An item that stands for some gold item is not the old one, however like it it is.
-                unmatched = [column for column in range(len(final)) if column not in matching.values()]
-                is_nearer = cosines[row, matching[row]] > to_stale[matching[row]]
-                right = bool(is_nearer) and not (to_stale[unmatched] >= MIN_COSINE).any()
-        outcomes.append((action, credit * right))
-    return outcomes
+            return Wanted("retention", item.value)
+        stale = old.get(item.memory_id.removesuffix("_updated"))
+        return Wanted("addition" if stale is None else "modification", item.value, stale)
+
+    return matching.action_accuracy(embedder, list(map(wanted, gold)), _values(final))
+
+
+def _values(items: Sequence[Item]) -> list[str]:
+    return [as_text(item.value) for item in items]

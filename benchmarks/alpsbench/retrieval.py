@@ -46,6 +46,8 @@ class Retrieval(Benchmark):
         resampled = []
         rows: list[RetrievalRow] = []
         for level in LEVELS[: LEVELS.index(wanted[-1]) + 1]:
+            if level not in wanted and release.has(f"task3/d{min(one for one in wanted if one > level)}"):
+                continue  # A lower level is needed only to resample from.
             track = f"task3/d{level}"
             if released := level == LEVELS[0] or release.has(track):
                 rows = self._read(release, track, selection)
@@ -170,7 +172,7 @@ class Retrieval(Benchmark):
 
 
 def _levels(option: str) -> list[int]:
-    if option == "all":
+    if option.lower() == "all":
         return list(LEVELS)
     known = [str(level) for level in LEVELS]
     names = [name.strip().lower().removeprefix("d") for name in option.split("+")]

@@ -41,21 +41,22 @@ class Utilization(Benchmark):
         self,
         context: Context,
         selection: Selection,
-        abilities: Annotated[str, Field(pattern=r"^[1-5](\+[1-5])*$")] = "1+2+3+4+5",
+        abilities: Annotated[str, Field(pattern=r"^(?i:all|[1-5](\+[1-5])*)$")] = "all",
         max_tokens: ReplyTokens = 384,
     ) -> None:
         release = Release(selection)
         rows: list[tuple[int, _Row]] = []
-        for ability in sorted(set(map(int, abilities.split("+")))):
+        wanted = range(1, 6) if abilities.lower() == "all" else sorted(set(map(int, abilities.split("+"))))
+        for ability in wanted:
             if release.has_rows(track := f"task4_ability{ability}"):
                 rows += [(ability, row) for row in release.read(track, UtilizationInput, UtilizationGold)]
             else:
                 release.notes.append(f"{release.split}/{track} has no rows here, so it is left out.")
         if not rows:
             raise InputError(
-                f"No AlpsBench data: {release.split} has no task4_ability{abilities[0]}/model_input.jsonl."
+                f"No AlpsBench data: {release.split} has no task4_ability{wanted[0]}/model_input.jsonl."
             )
-        rows.sort(key=lambda pair: fresh_id(selection.seed, pair[1].id))
+        rows = selection.shuffled(rows, lambda pair: pair[1].id)
         chosen = sorted(selection.spread(rows, lambda pair: _metric(*pair)), key=lambda pair: pair[0])
         self.episodes = [_episode(ability, row, max_tokens) for ability, row in chosen]
         self.split, self.data, self.notes = release.split, release.hashes, release.notes

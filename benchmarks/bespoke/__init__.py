@@ -32,7 +32,7 @@ class Bespoke(Benchmark):
         self,
         context: Context,
         selection: Selection,
-        history: Literal["both", "chat", "search"] = "both",
+        history: Literal["all", "chat", "search"] = "all",
         documents: Path | None = None,
         retriever: str = "hybrid",
         passages: PositiveInt = 3,
@@ -54,7 +54,7 @@ class Bespoke(Benchmark):
         for question in selection.sample(found.questions, lambda question: question.user):
             results = library.results(question.query, passages) if library else ""
             probes.setdefault(question.user, []).append(_probe(question, results, max_tokens))
-        kinds = [kind for kind in release.HISTORIES if history == "both" or kind.startswith(history)]
+        kinds = [kind for kind in release.HISTORIES if history == "all" or kind.startswith(history)]
         self.episodes = [
             Episode(user, (*_sessions(found, user, kinds), *own)) for user, own in probes.items()
         ]
@@ -79,7 +79,7 @@ class Bespoke(Benchmark):
         scores = [
             Score("average", average, top=100, bottom=fmean([*[_POINTS] * len(ratings), 0])),
             *(Score(name, given, top=5, bottom=1) for name, given in ratings.items()),
-            Score("recall", recall),
+            Score("claim_recall", recall),
         ]
         return Judgement(scores, written)
 

@@ -6,7 +6,6 @@ from memsys.evaluation.check import Check, Item
 from memsys.evaluation.manifest import Derived
 from memsys.evaluation.samples import Score
 from memsys.judging.judge import Judge, each, tagged
-from memsys.records import fresh_id
 
 from . import rating, release
 
@@ -34,7 +33,7 @@ class MetaEvaluation(Check):
         ]
         if not items:
             raise InputError("BESPOKE's meta_test has no responses.")
-        items.sort(key=lambda item: fresh_id(selection.seed, item.id))
+        items = selection.shuffled(items, lambda item: item.id)
         self.items = selection.spread(items, lambda item: item.group)
         self.subject = f"{len(self.items)} {'synthetic' if found.notes else 'BESPOKE'} responses"
         self.data, self.notes = found.hashes, found.notes

@@ -12,12 +12,12 @@ from memsys.evaluation.benchmark import Selection
 from memsys.files import read_text
 from memsys.records import fresh_id
 
-from ..sources import Source, find
+from ..sources import Source, find, on_hub
 from . import sample
 from .tables import TABLES, Cell, Claims, Key, Rated, Table, parsed, read_table
 
 _REVISION = "f2597c9ca05ad84e2a5664faba9b4eb2be928500"
-ADDRESS = f"https://huggingface.co/datasets/yonsei-dli/BESPOKE/resolve/{_REVISION}"
+ADDRESS = on_hub("yonsei-dli/BESPOKE", _REVISION)
 HISTORIES = ("chat_history", "search_history")
 
 _ROOTS = ("bespoke", "bespoke/dataset", "dataset", "")
@@ -84,6 +84,8 @@ def _read(split: str, root: Path | None, with_meta: bool) -> Release:
     shots = _by_query(root, "evaluation_shot")
     rubrics, claims = (_by_query(root, name) for name in ("personalized_rubric", "gold_information"))
     meta = _by_query(root, "meta_test") if with_meta else {}
+    if root is None:
+        _parquet(root, TABLES["meta_test"])  # So that `memsys download` covers the check of a judge too.
     rated = {key: parsed(cell, Rated) for key, cell in shots.items()}
     asked = {key: (own.query, own.gold_information_need) for key, own in rated.items()}
     if path := _parquet(root, TABLES["queries"]):

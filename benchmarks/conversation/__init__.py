@@ -68,7 +68,7 @@ class Conversation(Benchmark):
                 "These scenarios have no earlier sessions, and the reader sees all of the current one, so "
                 "memory adds little. With conversation:in_view=0, earlier turns reach it only by memory."
             )
-        shuffled = sorted(found, key=lambda scenario: fresh_id(selection.seed, scenario.id))
+        shuffled = selection.shuffled(found, lambda scenario: scenario.id)
         chosen = selection.spread(shuffled, lambda scenario: scenario.category)
         self.episodes = [_episode(self.split, scenario, in_view, max_tokens) for scenario in chosen]
 

@@ -67,9 +67,8 @@ def _episode(user: str, story: Story) -> Episode:
             f"{user}/retrieval/{topic.name}",
             "retrieval",
             topic.question,
-            (),
-            (fact.memory,),
-            fact,
+            ideal=(fact.memory,),
+            gold=fact,
             state=state,
         )
         answer = replace(

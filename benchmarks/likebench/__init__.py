@@ -154,12 +154,12 @@ def _ratings(judge: Judge, now: _Moment, session: Sequence[Sample]) -> list[Scor
     ratings = dict(zip(RUBRICS, gather([partial(rated, name) for name in RUBRICS]), strict=True))
     given = {name: rating for name, rating in ratings.items() if rating != NA}
     mean = _mean(list(given.values()))
-    groups = "all", f"{SESSION}{now.session + 1}", f"user type:{now.persona.kind}"
+    groups = "all", f"{SESSION}{now.session + 1}", f"user_type:{now.persona.kind}"
     return [
         *(Score("likability", mean, group, 5, 1) for group in groups),
         *(Score(name, rating, top=5, bottom=1) for name, rating in given.items()),
         *(
-            Score("na_rate", None if rating is None else float(rating == NA), f"metric:{name}")
+            Score("na_rate", None if rating is None else float(rating == NA), f"criterion:{name}")
             for name, rating in ratings.items()
         ),
     ]

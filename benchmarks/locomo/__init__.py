@@ -11,7 +11,6 @@ from memsys.errors import unknown_name
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Selection
 from memsys.evaluation.samples import Sample, Score
 from memsys.files import read_json, sha256
-from memsys.records import fresh_id
 
 from ..answers import answer_rows, read_answers
 from ..ranking import evidence_scores, evidence_share
@@ -65,7 +64,7 @@ class LoCoMo(Benchmark):
         questions = [q for c in wanted for q in c.questions if q.category in _CATEGORIES]
         if not questions:
             raise InputError(f"{path} has no questions of categories 1 to 4.")
-        questions.sort(key=lambda question: fresh_id(selection.seed, question.id))
+        questions = selection.shuffled(questions, lambda question: question.id)
         chosen = {question.id: question for question in selection.spread(questions, lambda q: q.user)}
         episodes = (_episode(c, [q for q in c.questions if q.id in chosen]) for c in wanted)
         self.episodes = [episode for episode in episodes if episode.probes]
@@ -155,7 +154,7 @@ def _episode(conversation: Conversation, questions: Sequence[Question]) -> Episo
     for question in questions:
         ideal = tuple(Memory.from_turn(turn, turn.text) for turn in question.evidence) or None
         recall = Probe(
-            f"{question.id}/retrieval", "retrieval", question.text, (), ideal, question, state=state
+            f"{question.id}/retrieval", "retrieval", question.text, ideal=ideal, gold=question, state=state
         )
         answer = replace(
             recall,

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -13,11 +12,9 @@ from memsys import InputError, Memory, Turn
 from memsys.errors import first_problem
 from memsys.files import read_json
 from memsys.records import fresh_id
+from memsys.times import read_time
 
 Shape = TypeVar("Shape")
-
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_DATE = re.compile(r"(\d+):(\d+) ?([ap])m on (\d+) ([a-z]{3})[a-z]*,? (\d{4})")
 
 
 class _Said(BaseModel):
@@ -88,7 +85,7 @@ def _conversation(position: int, sample: _Sample) -> Conversation:
     sessions = []
     keys = [key for key in sample.conversation if re.fullmatch(r"session_\d+", key)]
     for key in sorted(keys, key=lambda key: int(key.removeprefix("session_"))):
-        time = _time(sample.conversation.get(f"{key}_date_time"))
+        time = read_time(sample.conversation.get(f"{key}_date_time"))
         session = []
         for said in _parsed(key, sample.conversation[key], list[_Said]):
             if said.dia_id.upper() in turns:
@@ -139,16 +136,6 @@ def _observations(sample: _Sample, turns: dict[str, Turn]) -> list[Memory]:
 def _ids(entries: Iterable[str]) -> list[str]:
     """An entry may hold several ids, and a list may repeat one."""
     return list(dict.fromkeys(key for entry in entries for key in re.findall(r"[^\s;,]+", entry.upper())))
-
-
-def _time(text: object) -> datetime | None:
-    """Such as `9:05 pm on 3 June, 2021`. Not with `strptime`, whose month names follow the locale."""
-    if not text:
-        return None
-    if not (match := _DATE.fullmatch(" ".join(str(text).lower().split()))) or match[5] not in _MONTHS:
-        raise ValueError(f"cannot read the date {text!r}")
-    hour = int(match[1]) % 12 + 12 * (match[3] == "p")
-    return datetime(int(match[6]), _MONTHS.index(match[5]) + 1, int(match[4]), hour, int(match[2]))
 
 
 def _parsed(key: str, value: object, shape: type[Shape]) -> Shape:

@@ -43,13 +43,14 @@ class Memora(Benchmark):
         episodes = [one for own in personas.values() for one in _episodes([own[key] for key in sorted(own)])]
         if not episodes:
             raise InputError(f"{paths[0].parent} has no Memora session that can be scored.")
-        episodes.sort(key=lambda episode: fresh_id(selection.seed, episode.id))
+        episodes = selection.shuffled(episodes, lambda episode: episode.id)
         self.episodes = selection.spread(episodes, lambda episode: episode.user)
         self.data = {"memora": fresh_id(sorted(map(sha256, paths)))}
         self.notes = [
+            *["Memora has no splits, so --split is ignored."] * bool(selection.split),
             "Memora is simulated, and scored here by its operations, not by the questions of its paper. "
             f"{sum(map(len, personas.values())) - len(episodes):,} sessions are left out: they edit a "
-            "document, or delete what was never added."
+            "document, or delete what was never added.",
         ]
 
     def score(self, probe: Probe, output: Output) -> list[Score]:

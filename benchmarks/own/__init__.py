@@ -11,7 +11,7 @@ from memsys.evaluation.samples import Judgement, Sample, Score
 from memsys.files import sha256
 from memsys.judging.judge import Judge, tagged
 
-from ..alpsbench.metrics import MATCHER
+from ..matching import MATCHER
 from . import scoring
 from .timeline import Stretch, read_timelines
 
@@ -88,6 +88,9 @@ class Own(Benchmark):
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
         return {"longest": _longest} if self._has_options else {}
+
+    def has_shortcuts(self, probe: Probe) -> bool:
+        return bool(probe.options)
 
 
 class Labelled(Own):

@@ -11,9 +11,7 @@ from memsys.evaluation.samples import Score
 from memsys.models.encoders import Embedder
 from memsys.text import WORD
 
-from ..alpsbench import metrics
-from ..alpsbench.rows import StoredItem
-from ..matching import f1
+from ..matching import MIN_COSINE, Wanted, action_accuracy, f1, semantic_f1
 from ..ranking import evidence_scores, rank_scores
 from .timeline import Changes, Question
 
@@ -21,31 +19,26 @@ _DEPTH = 10
 
 
 def state_scores(embedder: Embedder, case: Changes, memories: Sequence[Memory]) -> list[Score]:
-    gone = {change.target for change in case.changes}
-    # Under the ids by which AlpsBench's metrics tell the actions apart.
-    gold = _items([memory for memory in case.before if memory.id not in gone]) + [
-        StoredItem(memory_id=f"{c.target}_updated" if c.target else c.memory.id, value=c.memory.value)
-        for c in case.changes
-        if c.action != "delete"
-    ]
-    final = _items(memories)
-    matched = metrics.semantic_f1(embedder, gold, final)
-    scores = [Score("semantic_f1", float(not final) if matched is None else matched)]
+    old, gone = (
+        {memory.id: memory.value for memory in case.before},
+        {change.target for change in case.changes},
+    )
+    wanted = [Wanted("retention", value) for key, value in old.items() if key not in gone]
+    for change in (change for change in case.changes if change.action != "delete"):
+        stale = old.get(change.target or "")
+        wanted.append(Wanted("addition" if stale is None else "modification", change.memory.value, stale))
+    gold, final = [item.value for item in wanted], [memory.value for memory in memories]
+    scores = [Score("semantic_f1", semantic_f1(embedder, gold, final) if gold else float(not final))]
     if not case.before:
         return scores
-    outcomes = metrics.action_accuracy(embedder, _items(case.before), gold, final)
-    values = [item.value for item in final]
-    to_kept = embedder.similarity(values, [item.value for item in gold]).max(axis=1, initial=0)
+    outcomes = action_accuracy(embedder, wanted, final)
+    to_kept = embedder.similarity(final, gold).max(axis=1, initial=0)
     for change in (change for change in case.changes if change.action == "delete"):
-        to_deleted = embedder.similarity([change.memory.value], values)[0]
-        lingers = ((to_deleted >= metrics.MIN_COSINE) & (to_deleted > to_kept)).any()
+        to_deleted = embedder.similarity([change.memory.value], final)[0]
+        lingers = ((to_deleted >= MIN_COSINE) & (to_deleted > to_kept)).any()
         # A store that holds nothing has not deleted anything.
         outcomes.append(("deletion", float(not lingers and bool(final or not gold))))
     return [*(Score("action_accuracy", credit, action) for action, credit in outcomes), *scores]
-
-
-def _items(memories: Sequence[Memory]) -> list[StoredItem]:
-    return [StoredItem(memory_id=memory.id, value=memory.value) for memory in memories]
 
 
 def recall_scores(embedder: Embedder, question: Question, output: Output) -> list[Score]:
@@ -53,7 +46,7 @@ def recall_scores(embedder: Embedder, question: Question, output: Output) -> lis
     cosines = embedder.similarity([memory.value for memory in best], [*question.wanted, *question.rivals])
     to_wanted = cosines[:, : len(question.wanted)].max(axis=1)
     # "Lives in Cork" is close to "Lives in Lima", but closer to the memory that this has replaced.
-    says_it = (to_wanted >= metrics.MIN_COSINE) & (to_wanted >= cosines.max(axis=1))
+    says_it = (to_wanted >= MIN_COSINE) & (to_wanted >= cosines.max(axis=1))
     if not question.asked.memory:  # The gold is a turn, and another turn may be very like it.
         says_it &= np.array([not memory.evidence for memory in best], bool)
     # To cite every turn must not be a way to hit every time.

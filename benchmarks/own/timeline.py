@@ -141,7 +141,9 @@ class Timeline:
         chats = (tuple(chat.values()) for chat in self._chats.values())
         cited = next((chat for chat in chats if any(turn.id in evidence for turn in chat)), ())
         unit = cited[0].session if cited else key
-        probe = Probe(f"{key}/retrieval", "retrieval", asked.query, (), ideal or None, question, unit=unit)
+        probe = Probe(
+            f"{key}/retrieval", "retrieval", asked.query, ideal=ideal or None, gold=question, unit=unit
+        )
         if self._apart:
             if ideal:
                 origin = cited or self._ever.get(asked.memory or "", ())

@@ -10,7 +10,6 @@ from pydantic import PositiveInt
 from memsys import Context, Memory
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Selection
 from memsys.evaluation.samples import Sample, Score
-from memsys.records import fresh_id
 
 from ..answers import answer_rows, read_answers
 from .choices import by_length, letter_instruction, longest, named_letters
@@ -124,7 +123,7 @@ class PersonaMem(Benchmark):
 def _chosen(questions: Sequence[Question], selection: Selection, personas: int | None) -> list[Question]:
     """A persona's questions come from as few of its contexts as will do, because reading one is costly."""
     questions = replace(selection, limit=personas).sample(questions, lambda question: question.persona_id)
-    shuffled = sorted(questions, key=lambda question: fresh_id(selection.seed, question.id))
+    shuffled = selection.shuffled(questions, lambda question: question.id)
     contexts = list(dict.fromkeys(question.context for question in shuffled))
     shuffled.sort(key=lambda question: contexts.index(question.context))
     return selection.spread(shuffled, lambda question: question.persona_id)

@@ -12,11 +12,11 @@ from memsys.evaluation.benchmark import Selection
 from memsys.files import read_jsonl, sha256
 from memsys.spreadsheets import read_csv
 
-from ..sources import Source
+from ..sources import Source, on_hub
 
 LETTERS = "abcd"
 REVISION = "73dfd752d477d0c466cd441f1669397f5726d7ab"
-ADDRESS = f"https://huggingface.co/datasets/bowen-upenn/PersonaMem-v1/resolve/{REVISION}"
+ADDRESS = on_hub("bowen-upenn/PersonaMem-v1", REVISION)
 
 _SPLITS = {"32k": "32k", "128k": "128k", "1m": "1M"}
 _HASHES = {

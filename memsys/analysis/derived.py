@@ -4,24 +4,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from memsys.analysis.differences import are_alike
-from memsys.analysis.resampling import Estimate
+from memsys.analysis.resampling import Figure
 from memsys.analysis.statistics import Result, summarize
 from memsys.analysis.trends import sample_correlation, session_trend, user_correlation
 from memsys.analysis.winrates import CONTROLLED, extrapolation, win_rates
 from memsys.evaluation.folder import Run
 from memsys.evaluation.manifest import Contest, Derived
-from memsys.evaluation.samples import Sample
+from memsys.evaluation.samples import Sample, by_system
 
 
 def all_results(run: Run) -> list[Result]:
     results = {(r.benchmark, r.system, r.stage, r.metric, r.group): r for r in summarize(run.samples)}
     sources = {(r.benchmark, r.system, r.metric): r for r in results.values() if r.group == "all"}
     for benchmark, contest in run.manifest.benchmarks.items():
-        by_system = _by_system(run, benchmark) if contest.derived else {}
+        played = _played(run, benchmark) if contest.derived else {}
         for derived in contest.derived:
-            for system in by_system:
+            for system in played:
                 if source := sources.get((benchmark, system, derived.metric)):
-                    for metric, group, value, low, high in _estimates(derived, contest, system, by_system):
+                    for metric, group, value, low, high in _estimates(derived, contest, system, played):
                         result = replace(source, metric=metric, group=group, value=value, low=low, high=high)
                         results[benchmark, system, source.stage, metric, group] = result
     return list(results.values())
@@ -29,7 +29,7 @@ def all_results(run: Run) -> list[Result]:
 
 def warnings(run: Run, results: Sequence[Result]) -> list[str]:
     found = [
-        extrapolation(r.system, _by_system(run, r.benchmark)[r.system])
+        extrapolation(r.system, _played(run, r.benchmark)[r.system])
         for r in results
         if r.metric == CONTROLLED
     ]
@@ -37,9 +37,9 @@ def warnings(run: Run, results: Sequence[Result]) -> list[str]:
 
 
 def _estimates(
-    derived: Derived, contest: Contest, system: str, by_system: Mapping[str, Sequence[Sample]]
-) -> Iterator[Estimate]:
-    samples, entrant = by_system[system], contest.systems[system]
+    derived: Derived, contest: Contest, system: str, played: Mapping[str, Sequence[Sample]]
+) -> Iterator[Figure]:
+    samples, entrant = played[system], contest.systems[system]
     if derived.kind == "trend":
         return session_trend(samples, derived.metric)
     if derived.kind == "user correlation":
@@ -49,16 +49,12 @@ def _estimates(
     if entrant.role == "anchor":
         return iter(())
     anchors = [
-        by_system.get(name, [])
+        played.get(name, [])
         for name, other in contest.systems.items()
         if other.role == "anchor" and are_alike(entrant, other)
     ]
     return win_rates(samples, anchors, entrant.spec == contest.reference)
 
 
-def _by_system(run: Run, benchmark: str) -> dict[str, list[Sample]]:
-    by_system: dict[str, list[Sample]] = {}
-    for sample in run.samples:
-        if sample.benchmark == benchmark:
-            by_system.setdefault(sample.system, []).append(sample)
-    return by_system
+def _played(run: Run, benchmark: str) -> dict[str, list[Sample]]:
+    return by_system(sample for sample in run.samples if sample.benchmark == benchmark)

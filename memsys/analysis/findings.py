@@ -48,6 +48,11 @@ class Standing:
     def title(self) -> str:
         return stage_title(self.benchmark, self.stage) + f" against {self.against}" * bool(self.against)
 
+    def differences_of(self, system: str) -> list[Difference]:
+        """Each turned so that this system comes first."""
+        both_ways = (one for difference in self.differences for one in (difference, difference.reversed()))
+        return [one for one in both_ways if one.system == system]
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -91,7 +96,7 @@ def analyse(run: Run) -> Findings:
         for stage in reversed(STAGES):
             overall = [r for r in results if (r.benchmark, r.stage, r.group) == (benchmark, stage, "all")]
             samples = [sample for sample in own if sample.stage == stage]
-            for metric in _headlines(contest, stage, overall):
+            for metric in headlines(contest.headlines.get(stage, []), overall):
                 scored = [r for r in overall if r.metric == metric and r.value is not None]
                 for against, cohort in _cohorts(contest, scored).items():
                     standings.append(_standing(contest, own, cohort, against))
@@ -102,9 +107,8 @@ def analyse(run: Run) -> Findings:
     return Findings(run, results, standings, list(filter(None, diagnoses)), notes)
 
 
-def _headlines(contest: Contest, stage: Stage, results: Sequence[Result]) -> list[str]:
+def headlines(wanted: str | list[str], results: Sequence[Result]) -> list[str]:
     """A headline that the judge left wholly unscored gives no verdict, and no other metric steps in."""
-    wanted = contest.headlines.get(stage, [])
     present = {result.metric for result in results}
     named = [metric for metric in ([wanted] if isinstance(wanted, str) else wanted) if metric in present]
     return named or [result.metric for result in results if result.value is not None][:1]

@@ -10,7 +10,7 @@ from memsys.analysis.bootstrap import MIN_USERS
 
 Statistic = Callable[[NDArray[np.float64]], float | None]
 """From how often each user counts to a value, or to None where it is undefined."""
-Estimate = tuple[str, str, float, float, float]
+Figure = tuple[str, str, float, float, float]
 """A metric, a group, a value and its interval."""
 
 _DRAWS = 1000

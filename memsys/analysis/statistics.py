@@ -2,15 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 from scipy.special import stdtrit
 
 from memsys.evaluation.samples import Sample, Score, Stage
-
-SUMMARY_FORMAT = 1
 
 Observation = tuple[str, float]
 """A user and one of their values."""
@@ -81,11 +78,6 @@ def _observations(rows: Sequence[tuple[Sample, Score]]) -> list[Observation]:
         for (user, _), by_seed in by_id.items()
         for repeats in zip(*by_seed.values(), strict=False)
     ]
-
-
-def summary_document(results: Iterable[Result]) -> dict[str, Any]:
-    rows = [{k: v for k, v in asdict(r).items() if k not in ("stage", "judged")} for r in results]
-    return {"format": SUMMARY_FORMAT, "results": rows}
 
 
 def user_effects(strata: Sequence[Sequence[Observation]]) -> tuple[float, dict[str, float], dict[str, float]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from memsys.analysis.differences import sample_value
 from memsys.analysis.length_control import Vector
-from memsys.analysis.resampling import Estimate, Statistic, interval
+from memsys.analysis.resampling import Figure, Statistic, interval
 from memsys.evaluation.samples import Sample
 
 SESSION = "session:"
@@ -36,7 +36,7 @@ def trend(sessions: Vector, curve: Vector) -> Trend | None:
     return Trend(slope, slope / float(np.ptp(curve)), min(1.0, float(slope * (x @ y) / (y @ y))))
 
 
-def session_trend(samples: Sequence[Sample], metric: str) -> Iterator[Estimate]:
+def session_trend(samples: Sequence[Sample], metric: str) -> Iterator[Figure]:
     """The fit to the mean of the users' curves."""
     scored = [
         (sample.user, int(score.group.removeprefix(SESSION)), score)
@@ -62,7 +62,7 @@ def session_trend(samples: Sequence[Sample], metric: str) -> Iterator[Estimate]:
         yield from _estimate(name, "all", partial(statistic, name), len(users), limits)
 
 
-def user_correlation(samples: Sequence[Sample], metric: str, other: str) -> Iterator[Estimate]:
+def user_correlation(samples: Sequence[Sample], metric: str, other: str) -> Iterator[Figure]:
     """Pearson's r between the users' means of two metrics."""
     first, second = (_user_means(samples, name) for name in (metric, other))
     users = sorted(first.keys() & second.keys())
@@ -72,7 +72,7 @@ def user_correlation(samples: Sequence[Sample], metric: str, other: str) -> Iter
         yield from _estimate(f"correlation_with_{other}", "all", statistic, len(users), (-1.0, 1.0))
 
 
-def sample_correlation(samples: Sequence[Sample], metric: str, other: str) -> Iterator[Estimate]:
+def sample_correlation(samples: Sequence[Sample], metric: str, other: str) -> Iterator[Figure]:
     """Pearson's and Spearman's within each group, and their means over the groups."""
     users: dict[str, int] = {}
     rows: dict[str, list[tuple[int, float, float]]] = {}
@@ -112,6 +112,6 @@ def _user_means(samples: Sequence[Sample], metric: str) -> dict[str, float]:
 
 def _estimate(
     name: str, group: str, statistic: Statistic, users: int, limits: tuple[float, float]
-) -> Iterator[Estimate]:
+) -> Iterator[Figure]:
     if (value := statistic(np.ones(users))) is not None:
         yield name, group, value, *interval(statistic, value, users, limits)

@@ -8,7 +8,7 @@ import numpy as np
 
 from memsys.analysis.differences import sample_value
 from memsys.analysis.length_control import Duels, Vector, length_controlled
-from memsys.analysis.resampling import Estimate, interval
+from memsys.analysis.resampling import Figure, interval
 from memsys.evaluation.samples import Sample
 
 RAW, CONTROLLED, GAP = "win_rate", "lc_win_rate", "length_gap"
@@ -27,7 +27,7 @@ class _Rows:
 
 def win_rates(
     samples: Sequence[Sample], anchors: Sequence[Sequence[Sample]], is_reference: bool = False
-) -> Iterator[Estimate]:
+) -> Iterator[Figure]:
     names = dict.fromkeys(sample.user for sample in samples if sample_value(sample, RAW) is not None)
     if not (users := {name: number for number, name in enumerate(names)}):
         return

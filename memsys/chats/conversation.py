@@ -1,7 +1,7 @@
 """What every layout is read into."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -34,8 +34,8 @@ class Conversation:
 class Skipped(Counter[str]):
     """How many records were left out, by reason."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, counts: Mapping[str, int] | None = None) -> None:
+        super().__init__(counts)  # A copy or a pickle passes them.
         self.place = ""
         """Where the reader is."""
         self._first: dict[str, str] = {}
@@ -50,7 +50,7 @@ class Skipped(Counter[str]):
     def lines(self) -> list[str]:
         return [
             f"Skipped {count:,}: {reason}"
-            + (f" (first at {first})" if (first := self._first[reason]) else "")
+            + (f" (first at {first})" if (first := self._first.get(reason)) else "")
             for reason, count in self.most_common()
         ]
 

@@ -6,6 +6,7 @@ import io
 import sys
 from datetime import datetime
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -61,6 +62,19 @@ app.add_typer(store.commands)
 app.add_typer(training.train, name="train")
 app.command(epilog="Example: memsys label chats.jsonl --out labelled.jsonl")(training.label)
 app.command(epilog="Example: memsys export runs/tuned --out models/merged")(training.export)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"memsys {version('memsys')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared_flags(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 @app.command(epilog="Example: memsys demo --out runs/demo")

@@ -55,7 +55,10 @@ def ingest(
     _say(f"Conversations: {done.conversations:,}. New turns: {done.turns:,}. Already stored: {done.known:,}.")
     _say(*done.skipped.lines(), *_incidents(done.usage))
     if done.failed:
-        _say(f"Conversations not stored, since every model call failed: {done.failed:,}. Ingest to retry.")
+        leave(
+            1,
+            f"Conversations that failed and are not stored: {done.failed:,}. The same command retries them.",
+        )
 
 
 @commands.command(epilog='Example: memsys recall "Where do I live?" --store me.db --user me')
@@ -144,8 +147,9 @@ def chat(
     dtype: Dtype = "auto",
 ) -> None:
     """Talk with a user's memory, one message a line. Each exchange is remembered. Ctrl-D ends it."""
-    with Store(store, backend, None if store.exists() else model, device=device, dtype=dtype) as opened:
-        conversation = Chat(opened, user, model, budget or BUDGET, max_tokens)
+    for_store = None if store.expanduser().exists() else model
+    with Store(store, backend, for_store, device=device, dtype=dtype) as opened:
+        conversation = Chat(opened, user, model, budget=budget or BUDGET, max_tokens=max_tokens)
         _mention_if_unknown(opened, user)
         for message in _messages():
             with metering(Usage()) as usage:

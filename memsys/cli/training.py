@@ -127,11 +127,9 @@ def _train(job: "Job", new_context: Callable[..., Context], out: Path) -> None:
 
 
 def label(
-    chats: Annotated[Path, typer.Argument(metavar="CHATS", help="An export, or a .jsonl file of your own.")],
+    chats: Annotated[Path, typer.Argument(metavar="FILE", help="An export, or a .jsonl file of your own.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A new file, to correct and then train on.")],
-    teacher: Annotated[
-        str | None, typer.Option("--teacher", "--model", metavar="ID", help="Default: the default --model.")
-    ] = None,
+    model: Model = None,
     limit: SomeChats = None,
     seed: Seed = None,
     device: Device = "auto",
@@ -143,7 +141,7 @@ def label(
     from memsys.training.teacher import label_chats
 
     context = Context(
-        teacher, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
+        model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
     )
     with resumable(out):
         show([], label_chats(chats, context, out, limit))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -41,6 +41,7 @@ class Probe:
     query: str = ""
     options: tuple[str, ...] = ()
     """The replies to choose from. Without any, the reader writes one."""
+    _: KW_ONLY
     ideal: tuple[Memory, ...] | None = None
     """What a perfect memory gives here, if that is known."""
     gold: Any = None
@@ -103,6 +104,7 @@ class Episode:
 class Output:
     memories: Sequence[Memory] = ()
     answer: str | None = None
+    _: KW_ONLY
     stored: Sequence[Memory] = ()
     dropped: Sequence[str] = ()
     cites_turns: bool = True
@@ -129,9 +131,13 @@ class Selection:
     def sample(self, items: Iterable[Item], user: Callable[[Item], str]) -> list[Item]:
         """`limit` users' items. A smaller limit gives a subset of a larger one, in any order of the rows."""
         items = list(items)
-        users = sorted({user(item) for item in items}, key=lambda name: fresh_id(self.seed, name))
+        users = self.shuffled({user(item) for item in items}, lambda name: name)
         chosen = set(users[: self.limit])
         return [item for item in items if user(item) in chosen]
+
+    def shuffled(self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
+        """In a seeded order, which does not depend on the order given."""
+        return sorted(items, key=lambda item: fresh_id(self.seed, key(item)))
 
     def spread(self, items: Iterable[Item], user: Callable[[Item], str]) -> list[Item]:
         """`limit` items, one from each user in turn. Each user's are taken in the order given."""
@@ -186,6 +192,10 @@ class Benchmark(ABC):
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
         """Ways to score without memory. Each is a row of every table."""
         return {}
+
+    def has_shortcuts(self, probe: Probe) -> bool:
+        """Where it has not, they are n/a."""
+        return True
 
     def submission(self, samples: Sequence[Sample]) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         """One system's predictions in the official format: rows by file name."""

@@ -12,7 +12,7 @@ from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Selection
 from memsys.evaluation.ladder import ORACLE, ladder_for
 from memsys.evaluation.manifest import Contest, Entrant
 from memsys.evaluation.play import Match, Task
-from memsys.evaluation.samples import STAGES, Stage
+from memsys.evaluation.samples import STAGES, Role, Stage
 from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.reader import BUDGET, Reader
 
@@ -93,9 +93,8 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
             for anchor, instruction in benchmark.anchors.items():
                 systems[anchor] = Anchor(systems[reference], instruction)
         for shortcut, answer in benchmark.shortcuts().items():
-            systems[shortcut] = Shortcut(
-                answer, "leak" if shortcut in benchmark.leaks else "shortcut", context.guard
-            )
+            role: Role = "leak" if shortcut in benchmark.leaks else "shortcut"
+            systems[shortcut] = Shortcut(answer, role, context.guard, benchmark.has_shortcuts)
         for system_name, system in systems.items():
             system.prepare(episodes)
             matches.append(

@@ -109,3 +109,10 @@ class Sample:
     @property
     def key(self) -> tuple[str, str, str]:
         return self.benchmark, self.system, self.id
+
+
+def by_system(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
+    grouped: dict[str, list[Sample]] = {}
+    for sample in samples:
+        grouped.setdefault(sample.system, []).append(sample)
+    return grouped

@@ -44,9 +44,18 @@ class System(ABC):
 
 
 class Shortcut(System):
-    def __init__(self, answer: Callable[[Probe], Output], role: Role, guard: Guard = nullcontext) -> None:
-        self._answer, self._guard = answer, guard
+    def __init__(
+        self,
+        answer: Callable[[Probe], Output],
+        role: Role,
+        guard: Guard = nullcontext,
+        applies: Callable[[Probe], bool] = lambda probe: True,
+    ) -> None:
+        self._answer, self._guard, self._applies = answer, guard, applies
         self.role = role
+
+    def serves(self, episode: Episode, probe: Probe) -> bool:
+        return self._applies(probe)
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         for probe in (step for step in steps if isinstance(step, Probe)):

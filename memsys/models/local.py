@@ -1,4 +1,4 @@
-"""The in-process engine, on transformers."""
+"""The in-process engine, on transformers. A change to its results needs a new version in `on_demand`."""
 
 import gc
 import math

@@ -31,8 +31,8 @@ class OnDemandEngine:
     def __init__(self, name: str, runtime: Runtime) -> None:
         self._name, self._runtime = name, runtime
         self._revision = runtime.files(name).revision
-        # transformers amends what a tokenizer's own file says, so its version is what is kept.
-        key = cache_key("tokenizer", self._revision, version("transformers"))
+        # transformers amends what a tokenizer's own file says, so its version is part of the key.
+        key = cache_key("tokenizer", _VERSION, self._revision, version("transformers"))
         if kept := runtime.cache.get([key]):
             self.window, described = json.loads(kept[key])
             self._count = _counter(described)

@@ -13,6 +13,7 @@ from memsys.models.slots import ATTENTION, Piece, Prefix, Slots
 
 _KEPT_PREFIXES = 6
 _KEPT_TOKENS = 8192
+_LOGIT_ROWS = 64  # A softmax over all of a pass's logits at once would take hundreds of megabytes.
 
 
 class Pace(NamedTuple):
@@ -174,15 +175,15 @@ class PackedBatch:
 def _read(
     slots: Slots, pieces: Iterable[Piece], wanted: Sequence[int], pace: Pace
 ) -> Iterator[tuple[list[int], Tensor]]:
-    """For each pass that has some: the wanted places among all the pieces' tokens, and their logits."""
+    """The wanted places among all the pieces' tokens, and their logits, a few at a time."""
     done = 0
     for own in _passes(pieces, pace):
         size = sum(len(piece.tokens) for piece in own)
         places = [place for place in wanted if done <= place < done + size]
         logits = slots.read(own, [place - done for place in places])
         done += size
-        if places:
-            yield places, logits
+        for start in range(0, len(places), _LOGIT_ROWS):
+            yield places[start : start + _LOGIT_ROWS], logits[start : start + _LOGIT_ROWS]
 
 
 def _passes(pieces: Iterable[Piece], pace: Pace) -> Iterator[list[Piece]]:

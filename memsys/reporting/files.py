@@ -8,13 +8,15 @@ from dataclasses import asdict
 from pathlib import Path
 
 from memsys.analysis.findings import analyse
-from memsys.analysis.statistics import Result, summary_document
+from memsys.analysis.statistics import Result
 from memsys.evaluation.folder import Run
 from memsys.files import write_atomically
 from memsys.judging.record import JudgeRecord
 from memsys.reporting import trust
 from memsys.reporting.html import html_report
 from memsys.reporting.markdown import markdown_report
+
+SUMMARY_FORMAT = 1
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -69,7 +71,9 @@ def summary_json(results: Sequence[Result], judges: Mapping[str, JudgeRecord | N
         for benchmark, judge in judges.items()
         if judge
     }
-    return json.dumps(summary_document(results) | ({"judges": described} if described else {}), indent=1)
+    rows = [{k: v for k, v in asdict(one).items() if k not in ("stage", "judged")} for one in results]
+    summary = {"format": SUMMARY_FORMAT, "results": rows}
+    return json.dumps(summary | ({"judges": described} if described else {}), indent=1)
 
 
 def _judge_column(judge: JudgeRecord | None) -> dict[str, str]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from memsys.analysis.diagnosis import Diagnosis
 from memsys.analysis.findings import Standing, stage_title
 from memsys.analysis.statistics import Result
-from memsys.evaluation.samples import STAGES, Sample, Stage
+from memsys.evaluation.samples import STAGES, Sample, Stage, by_system
 from memsys.judging.record import JudgeRecord
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number, rate
@@ -89,7 +89,7 @@ def diagnosis_table(diagnosis: Diagnosis) -> Table:
 
 def cost_table(samples: Sequence[Sample]) -> Table:
     rows = []
-    for system, own in _by_system(samples).items():
+    for system, own in by_system(samples).items():
         totals = [
             sum(sample.prompt_tokens for sample in own),
             sum(sample.completion_tokens for sample in own),
@@ -104,7 +104,7 @@ def cost_table(samples: Sequence[Sample]) -> Table:
 
 def incidents(samples: Sequence[Sample]) -> Iterator[str]:
     """A line for each system's counts, and one for each kind of failure with its first example."""
-    for system, own in _by_system(samples).items():
+    for system, own in by_system(samples).items():
         counts: Counter[str] = Counter()
         causes: dict[str, list[str]] = {}
         for sample in own:
@@ -121,13 +121,6 @@ def incidents(samples: Sequence[Sample]) -> Iterator[str]:
         for kind, count in Counter(cause.partition(":")[0] for cause in unscored).items():
             example = next(cause for cause in unscored if cause.startswith(kind))
             yield f"The judge failed on {count} samples. What it left open is unscored: {example[:300]}"
-
-
-def _by_system(samples: Sequence[Sample]) -> dict[str, list[Sample]]:
-    by_system: dict[str, list[Sample]] = {}
-    for sample in samples:
-        by_system.setdefault(sample.system, []).append(sample)
-    return by_system
 
 
 def _table(

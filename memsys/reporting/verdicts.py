@@ -207,8 +207,7 @@ def _described(loss: Loss, top: float) -> str:
 
 
 def _against(standing: Standing, system: str, *roles: str) -> list[Difference]:
-    both_ways = (d for difference in standing.differences for d in (difference, difference.reversed()))
-    own = [d for d in both_ways if d.system == system and standing.systems[d.other].role in roles]
+    own = [d for d in standing.differences_of(system) if standing.systems[d.other].role in roles]
     return sorted(own, key=lambda difference: difference.value)
 
 

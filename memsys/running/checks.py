@@ -8,6 +8,7 @@ from pathlib import Path
 from memsys import registry
 from memsys.analysis.derived import all_results
 from memsys.context import Context
+from memsys.errors import InputError
 from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.check import Check, Item
 from memsys.evaluation.folder import Run, RunFolder
@@ -29,6 +30,8 @@ def check_judge(specs: Sequence[str], selection: Selection, context: Context, ou
     checks: dict[str, Check] = {
         registry.parse(spec)[0].lower(): context.build("check", spec, selection) for spec in specs
     }
+    if len(checks) < len(set(specs)):
+        raise InputError("A check can be named once. For other options, run it again with another --out.")
     model = context.judge_model()
     record = JudgeRecord.of(context.judge_name, model)
     manifest = _manifest(specs, checks, selection, context)

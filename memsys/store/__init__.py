@@ -169,7 +169,7 @@ class Store:
             if not new:
                 return 0
             view, is_whole = self._for_writing(user, version)
-            with metering(Usage(), passed_on=True) as usage:
+            with metering(Usage(), passed_on=True) as usage, view.closed_on_error():
                 view.observe(new)
             if len(usage.failed_calls) >= usage.model_calls > 0:  # Stored, they would never be read again.
                 view.close()
@@ -209,6 +209,10 @@ class Store:
         with self._reading() as stored:
             journal = stored.journal(user)
         erasure = plan_erasure(memory, before, journal, view.is_replayed)
+        if view.is_replayed and not erasure.turns:  # The next replay would bring it back.
+            raise InputError(
+                "This backend does not say which turns that memory rests on. Only --all erases it."
+            )
         gone = {one.id for one in erasure.memories}
         # Of the cached calls, only those stay that the backend asks for when it is made from what is left.
         self._forget()
@@ -251,7 +255,8 @@ class Store:
         with self._reading() as stored:
             version = stored.version(user)
         view = self._views.take(user, version) or self._loaded(user)
-        yield view
+        with view.closed_on_error():
+            yield view
         self._views.put(user, view)
 
     @contextmanager

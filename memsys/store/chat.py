@@ -30,6 +30,7 @@ class Chat:
         store: Store,
         user: str,
         model: str | Engine | None = None,
+        *,
         budget: int = BUDGET,
         max_tokens: int = 256,
     ) -> None:

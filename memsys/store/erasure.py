@@ -68,13 +68,14 @@ def new_entries(stored: Transaction, user: str, entries: Sequence[Entry], era: s
     """Those that the store has not seen, less the replies that could bring erased text back."""
     is_outdated = era not in (None, stored.era(user))
     new: dict[str, Entry] = {}
+    batches: dict[str, str] = {}  # Named by their first new turn, so that a replay makes the same calls.
     answers_erased: dict[str, bool] = {}
     for entry in entries:
         is_known = stored.has_turn(user, (turn := entry.turn).id)
         if turn.role == "user":
             answers_erased[turn.session] = is_known and stored.is_erased(user, turn.id)
         if not is_known and (turn.role == "user" or not (is_outdated or answers_erased.get(turn.session))):
-            new[turn.id] = entry
+            new[turn.id] = entry._replace(batch=batches.setdefault(entry.batch, turn.id))
     return list(new.values())
 
 

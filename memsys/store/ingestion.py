@@ -23,7 +23,7 @@ class Ingested:
     known: int = 0
     """How many turns the user already had."""
     failed: int = 0
-    """Conversations that were left out because every model call failed. Ingesting again retries them."""
+    """Conversations on which the backend or all its model calls failed. Ingesting again retries them."""
     skipped: Skipped = field(default_factory=Skipped)
     usage: Usage = field(default_factory=Usage)
 
@@ -44,8 +44,10 @@ def ingest(
                 entries = [Entry(turn, found.turns[0].id) for found in step for turn in found.turns]
                 try:
                     new = add(entries)
-                except Failure:
+                except Failure as failure:
                     done.failed += len(step)
+                    if failure.kind != "every_call_failed":  # Those calls are listed already.
+                        done.usage.failed_calls.append(str(failure))
                 else:
                     done.turns, done.known = done.turns + new, done.known + len(entries) - new
                 done.conversations += len(step)

@@ -14,7 +14,8 @@ def anchored(name: str) -> str:
     file, ending, rest = name.partition(".py:")
     path = Path(f"{file}.py" if ending else name).expanduser()
     is_model = any(
-        (path / marker).is_file() for marker in ("config.json", "card.json", "adapter_config.json")
+        (path / marker).is_file()
+        for marker in ("config.json", "card.json", "memsys.json", "adapter_config.json")
     )
     if ending and path.is_file():
         return f"{path.resolve()}:{rest}"

@@ -1,6 +1,7 @@
 """A user's backend, brought back from the file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -49,6 +50,14 @@ class View:
 
     def close(self) -> None:
         getattr(self.backend, "close", list)()
+
+    @contextmanager
+    def closed_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
 
 
 class Views:

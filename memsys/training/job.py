@@ -138,7 +138,9 @@ def _card(job: Job, base: Pinned, sources: Sequence[Source], context: Context) -
         kind=job.kind,
         base=base,
         settings=settings | asdict(job.schedule) | {"dtype": context.runtime.dtype, **job.options},
-        data={name: digest for source in sources for name, digest in source.benchmark.data.items()},
+        data={
+            f"{one.name}: {name}": digest for one in sources for name, digest in one.benchmark.data.items()
+        },
         users={source.name: dict(sorted(Counter(source.parts.values()).items())) for source in sources},
         versions=versions(),
         hardware=hardware(context.runtime.device),

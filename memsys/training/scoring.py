@@ -3,22 +3,20 @@
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 from memsys.analysis.differences import Difference
-from memsys.analysis.findings import Findings, Standing, analyse
+from memsys.analysis.findings import Findings, Standing, analyse, headlines
 from memsys.analysis.statistics import summarize
 from memsys.context import Context
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.play import Match
+from memsys.evaluation.play import Match, play_here
 from memsys.evaluation.samples import Stage
 from memsys.evaluation.systems import build_system
 from memsys.files import file_name
 from memsys.reader import BUDGET, Reader
 from memsys.running import runner
-from memsys.scheduler import interleave
 from memsys.training.sources import Source
 
 
@@ -45,11 +43,11 @@ def validation_score(spec: str, scored: Sequence[tuple[Source, Stage]], context:
     for source, stage in scored:
         match = Match(source.name, source.benchmark, spec, system, Reader(context), BUDGET, context.seed)
         episodes = [episode.keeping(lambda p: p.stage == stage) for episode in source.episodes("validation")]  # noqa: B023
-        jobs = (partial(match.play, episode) for episode in episodes if episode.steps)
-        results = summarize(s for played in interleave(jobs, context.runtime.jobs_in_flight) for s in played)
-        headline = source.benchmark.headlines.get(stage)
-        overall = [r for r in results if r.group == "all" and headline in (None, r.metric)]
-        figures += [result.value for result in overall[:1] if result.value is not None]
+        tasks = [(match, episode) for episode in episodes if episode.steps]
+        results = summarize(sample for played in play_here(tasks, context) for sample in played)
+        overall = [result for result in results if result.group == "all"]
+        names = headlines(source.benchmark.headlines.get(stage, []), overall)
+        figures += [one.value for one in overall if one.metric in names and one.value is not None]
     return fmean(figures or [0.0])
 
 
@@ -73,7 +71,6 @@ def gains(
 ) -> Iterator[Gain]:
     for source, findings in runs:
         for standing in findings.standings:
-            both_ways = [*standing.differences, *(one.reversed() for one in standing.differences)]
-            for difference in both_ways:
-                if difference.system == trained and difference.other in baselines:
+            for difference in standing.differences_of(trained):
+                if difference.other in baselines:
                     yield Gain(source.name, standing, difference)

@@ -122,7 +122,9 @@ def test_the_judge_gets_rubric_need_and_shots_and_the_system_gets_none(tmp_path)
     )
     shown = next(prompt for prompt in judge.prompts if block(prompt, "rubric") == first.rubric)
     assert (block(shown, "need"), shown.count("<response>"), "My cat" in shown) == (first.need, 1, False)
-    values = [result(results_in(tmp_path), "full", metric).value for metric in ("tone", "recall", "average")]
+    values = [
+        result(results_in(tmp_path), "full", metric).value for metric in ("tone", "claim_recall", "average")
+    ]
     assert values == pytest.approx([4, 0.5 / 6, (4 * 80 + 50 / 6) / 5])
     assert (
         set(finished.samples[0].feedback.values()) == {"Written feedback."}

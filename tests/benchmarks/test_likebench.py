@@ -135,7 +135,7 @@ def test_na_is_left_out_and_the_curve_gives_the_rates(tmp_path):
     ]
     assert rates == pytest.approx([3, 1, 0.5, 1])
     assert {r.metric for r in results} & set(RUBRICS) == {"formality_matching", "length_fit"}
-    assert result(results, "none", "na_rate", "metric:humor_fit").value == 1
+    assert result(results, "none", "na_rate", "criterion:humor_fit").value == 1
     assert "likability by session" in (tmp_path / "run/report.html").read_text()
 
 

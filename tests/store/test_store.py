@@ -1,4 +1,5 @@
 import json
+import pickle
 import sqlite3
 from contextlib import closing
 from datetime import datetime
@@ -9,7 +10,7 @@ from helpers import MINILM, ScriptedEngine, session, values, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memsys import Failure, InputError, Store
+from memsys import Failure, InputError, Store, Turn
 from memsys.models import defaults
 
 KEYWORDS = "embedding:retriever=bm25"
@@ -152,3 +153,58 @@ def test_the_commands(path, tmp_path, memsys):
     assert memsys("erase", found["id"], *own)[0] == 0
     assert [memory["value"] for memory in json.loads(memsys("memories", "--json", *own)[1])] == ["I sail."]
     assert [memsys("erase", *more, *own)[0] for more in ([], [found["id"]], ["--all"])] == [2, 2, 0]
+
+
+GIST = """
+from memsys import Failure, Memory
+
+class Gist:
+    def __init__(self, context, log=""):
+        self.held, self.log = [], log
+    def observe(self, turns):
+        if "boom" in turns[0].text:
+            raise Failure("bad_output", "It went boom.")
+        self.held.append(Memory(turns[0].id, f"Spoke {len(turns)} times"))
+    def memories(self):
+        return self.held
+    def recall(self, query, budget):
+        return self.held
+    def close(self):
+        if self.log:
+            open(self.log, "w").close()
+"""
+
+
+@pytest.fixture
+def gist(tmp_path):
+    """A plug-in that sums up each call of `observe`, and cites nothing."""
+    (tmp_path / "gist.py").write_text(GIST)
+    return f"{tmp_path}/gist.py:Gist"
+
+
+def test_a_growing_history_is_replayed_in_the_calls_that_brought_it(path, gist):
+    turns, store = [Turn(f"t{n}", "user", f"Fact {n}.") for n in range(5)], Store(path, gist)
+    store.observe("ann", turns[:2])
+    store.observe("ann", turns)
+    assert values(Store(path).memories("ann")) == ["Spoke 2 times", "Spoke 3 times"]
+
+
+def test_a_memory_that_a_replay_would_bring_back_is_not_called_erased(path, gist):
+    (store := Store(path, gist)).observe("ann", [Turn("t1", "user", "I keep bees.")])
+    with pytest.raises(InputError, match="Only --all"):
+        store.erase("ann", "t1")
+
+
+def test_a_backend_is_closed_after_an_error(path, gist, tmp_path):
+    (store := Store(path, f"{gist}:log={tmp_path}/closed")).observe("ann", [Turn("t1", "user", "Hello.")])
+    (tmp_path / "closed").unlink(missing_ok=True)
+    with pytest.raises(InputError, match="no memory"):
+        store.trace("ann", "typo")
+    assert (tmp_path / "closed").exists()
+
+
+def test_ingest_fails_and_says_why_if_a_conversation_is_not_stored(path, gist, tmp_path, memsys):
+    export = write_json(tmp_path / "c.json", [openai([("user", "boom")])])
+    status, output, errors = memsys("ingest", export, "--store", path, "--user", "ann", "--backend", gist)
+    assert (status, "It went boom." in output, "not stored: 1" in errors) == (1, True, True)
+    assert pickle.loads(pickle.dumps(Store(path, gist).ingest("ann", export))).failed == 1

@@ -10,7 +10,7 @@ from memsys.training.teacher import label_chats
 def test_a_real_teacher_writes_a_file_that_training_reads(tmp_path, memsys):
     done = chat("I keep bees.", memories=["Keeps bees"], note="mine")
     chats = write_jsonl(tmp_path / "chats.jsonl", [chat("I work as a nurse in Leeds.", "A: Good."), done])
-    command = ["label", chats, "--teacher", TINY_MODEL, "--out", out := tmp_path / "labelled.jsonl"]
+    command = ["label", chats, "--model", TINY_MODEL, "--out", out := tmp_path / "labelled.jsonl"]
     assert memsys(*command)[0] == 0
     [(_, new), (_, kept)] = read_rows(out)
     assert new.labelled_by == f"model-labelled: {TINY_MODEL}"
