@@ -15,7 +15,7 @@ TOLERANCE = 0.01  # On sums of about a hundred log-probabilities.
 
 
 def memsys(name: str, requests: Sequence[ScoreRequest], dtype: str = "float32") -> Measured:
-    """The best of as many runs as the harness gets. None keeps a prefix for the next."""
+    """The median of three runs, because one is short enough for noise to sway it. None keeps a prefix."""
     engine = new_engine(name, dtype)
     runner = engine.runner  # Choosing it is part of loading.
 
@@ -23,7 +23,8 @@ def memsys(name: str, requests: Sequence[ScoreRequest], dtype: str = "float32") 
         runner.forget()
         return [one for own in engine.score(requests) for one in own.logprobs]
 
-    return min((measure(engine.model, score) for _ in BATCH_SIZES), key=lambda one: one.figures["seconds"])
+    runs = sorted((measure(engine.model, score) for _ in range(3)), key=lambda one: one.figures["seconds"])
+    return runs[1]
 
 
 def prefill(name: str, requests: Sequence[ScoreRequest]) -> Measured:
