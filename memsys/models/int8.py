@@ -11,12 +11,19 @@ def _quantised(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     return (rows / scales).round_().to(torch.int8), scales
 
 
+def _product(rows: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    if torch.cpu._is_vnni_supported():
+        return torch._int_mm(rows, weight.T)
+    # Elsewhere torch multiplies integers in a plain loop, which made a model 20 times as slow.
+    return rows.float() @ weight.float().T
+
+
 class _Int8Linear(torch.nn.Linear):
     scales: torch.Tensor
 
     def forward(self, input: torch.Tensor) -> torch.Tensor:
         rows, scales = _quantised(input.reshape(-1, self.in_features))
-        output = (torch._int_mm(rows, self.weight.T) * scales).mul_(self.scales)
+        output = (_product(rows, self.weight) * scales).mul_(self.scales)
         output = output.view(*input.shape[:-1], self.out_features)
         return output if self.bias is None else output + self.bias
 

@@ -5,8 +5,11 @@ A real model's time is proportional to its tokens, and would hide whatever grows
 
 import time
 from pathlib import Path
+from threading import Event, Thread
 from typing import Any
 from unittest.mock import patch
+
+import psutil
 
 from memsys import Context
 from memsys.evaluation.folder import Run
@@ -15,7 +18,7 @@ from memsys.models.encoders import Embedder
 from memsys.running import runner
 
 from . import histories
-from .meter import in_own_process, peak_megabytes
+from .meter import in_own_process
 from .standins import Echo, random_vectors
 
 SIZES = ((1, 100_000), (10, 100_000), (1, 1_000_000))  # Users, and the tokens of each.
@@ -30,9 +33,18 @@ def run(backend: str, users: int, tokens: int, out: Path) -> Run:
 def timed(backend: str, users: int, tokens: int, out: Path) -> dict[str, float]:
     """Less the time of imports, and the memory that is in use once they are done."""
     run(backend, 1, 1000, out / "warm")
-    start, before = time.perf_counter(), peak_megabytes()
+    process, ended, start = psutil.Process(), Event(), time.perf_counter()
+    held = [process.memory_info().rss]
+
+    def sample() -> None:
+        """The system's own peak would be that of the imports."""
+        while not ended.wait(0.02):
+            held.append(process.memory_info().rss)
+
+    Thread(target=sample, daemon=True).start()
     run(backend, users, tokens, out / "timed")
-    return {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes() - before}
+    ended.set()
+    return {"seconds": time.perf_counter() - start, "megabytes": (max(held) - held[0]) / 2**20}
 
 
 def measure_all(scratch: Path) -> dict[str, Any]:

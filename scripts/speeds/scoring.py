@@ -14,8 +14,8 @@ BATCH_SIZES = (1, 4, 16)
 TOLERANCE = 0.01  # On sums of about a hundred log-probabilities.
 
 
-def memsys(name: str, requests: Sequence[ScoreRequest], dtype: str = "float32") -> Measured:
-    """The median of three runs, because one is short enough for noise to sway it. None keeps a prefix."""
+def memsys(name: str, requests: Sequence[ScoreRequest], dtype: str = "float32", runs: int = 3) -> Measured:
+    """The median run, because one is short enough for noise to sway it. None keeps a prefix for the next."""
     engine = new_engine(name, dtype)
     runner = engine.runner  # Choosing it is part of loading.
 
@@ -23,12 +23,12 @@ def memsys(name: str, requests: Sequence[ScoreRequest], dtype: str = "float32") 
         runner.forget()
         return [one for own in engine.score(requests) for one in own.logprobs]
 
-    runs = sorted((measure(engine.model, score) for _ in range(3)), key=lambda one: one.figures["seconds"])
-    return runs[1]
+    found = [measure(engine.model, score) for _ in range(runs)]
+    return sorted(found, key=lambda one: one.figures["seconds"])[runs // 2]
 
 
 def prefill(name: str, requests: Sequence[ScoreRequest]) -> Measured:
-    return memsys(name, [ScoreRequest(request.messages, ("A",)) for request in requests])
+    return memsys(name, [ScoreRequest(request.messages, ("A",)) for request in requests], runs=1)
 
 
 def lm_eval(name: str, requests: Sequence[ScoreRequest]) -> dict[int, Measured]:
@@ -60,7 +60,7 @@ def compare(name: str, requests: Sequence[ScoreRequest]) -> tuple[Measured, dict
 
 
 def in_int8(name: str, requests: Sequence[ScoreRequest], exact: Measured) -> dict[str, float]:
-    rounded, chat = in_own_process(memsys, name, requests, "int8"), new_engine(name).chat
+    rounded, chat = in_own_process(memsys, name, requests, "int8", 1), new_engine(name).chat
     lengths = [len(chat.tokens(text)) for request in requests for text in request.continuations]
     before, after = (np.divide(one.outputs, lengths).reshape(len(requests), -1) for one in (exact, rounded))
     return {

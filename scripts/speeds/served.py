@@ -51,7 +51,11 @@ def compare(
 def _extraction(
     name: str, address: str, requests: Sequence[GenerateRequest], ours: Measured
 ) -> dict[str, float]:
-    """By its own protocol, which can forbid the model to stop."""
+    """By its own protocol, which can forbid the model to stop.
+
+    To keep within the script's time it gets two rounds of requests. In the first, each slot reads the
+    instructions. The second stands for all later ones.
+    """
     chat = new_engine(name).chat
 
     def text(request: GenerateRequest) -> str:
@@ -61,10 +65,19 @@ def _extraction(
         )
         return str(reply.raise_for_status().json()["content"])
 
-    start = time.perf_counter()
+    texts, seconds = [], []
     with ThreadPoolExecutor(SLOTS) as pool:
-        texts = list(pool.map(text, requests))
-    return _figures(start, ours) | {"share_of_same_texts": share_the_same(ours.outputs, texts)}
+        for first in (0, SLOTS):
+            start = time.perf_counter()
+            texts += pool.map(text, requests[first : first + SLOTS])
+            seconds.append(time.perf_counter() - start)
+    estimate = seconds[0] + seconds[1] * (len(requests) / SLOTS - 1)
+    return {
+        "dialogues": len(texts),
+        "estimated_seconds_for_all": estimate,
+        "ratio": estimate / ours.figures["seconds"],
+        "share_of_same_texts": share_the_same(ours.outputs, texts),
+    }
 
 
 def _scoring(address: str, requests: Sequence[ScoreRequest], ours: Measured) -> dict[str, float]:
@@ -75,11 +88,9 @@ def _scoring(address: str, requests: Sequence[ScoreRequest], ours: Measured) -> 
         if isinstance(scored, Failure):
             raise scored
         logprobs += scored.logprobs
-    return _figures(start, ours) | {
-        "largest_difference": float(np.abs(np.subtract(ours.outputs, logprobs)).max())
-    }
-
-
-def _figures(start: float, ours: Measured) -> dict[str, float]:
     seconds = time.perf_counter() - start
-    return {"seconds": seconds, "ratio": seconds / ours.figures["seconds"]}
+    return {
+        "seconds": seconds,
+        "ratio": seconds / ours.figures["seconds"],
+        "largest_difference": float(np.abs(np.subtract(ours.outputs, logprobs)).max()),
+    }

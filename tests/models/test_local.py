@@ -13,6 +13,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from memsys import Context, Failure, InputError, Message
 from memsys.models.batching import Continued
 from memsys.models.engine import GenerateRequest, ScoreRequest
+from memsys.models.int8 import quantise
 from memsys.models.output import object_schema
 from memsys.models.packed import Pace, Packed
 
@@ -250,6 +251,19 @@ def test_int8_stays_near_float32_on_a_real_model_and_takes_an_adapter(real_conte
     assert Context(TINY_MODEL, dtype="int8").model.engine.identity(
         None
     ) != real_context.model.engine.identity(None)
+
+
+def test_int8_gives_the_same_numbers_with_and_without_integer_instructions(monkeypatch):
+    torch.manual_seed(0)
+    model = transformers.LlamaForCausalLM(
+        transformers.LlamaConfig(vocab_size=50, hidden_size=64, intermediate_size=96, num_hidden_layers=1)
+    )
+    quantise(model)
+    logits = []
+    for has_them in (True, False):
+        monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda has_them=has_them: has_them)
+        logits.append(model(torch.arange(20)[None]).logits)
+    assert torch.equal(*logits)
 
 
 def write_adapter(engine, folder, seed):
