@@ -57,7 +57,9 @@ StepSize = Annotated[int, typer.Option("--batch-size", min=1, metavar="N", help=
 def extractor(
     sources: Sources,
     out: Out,
-    model: Model = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="The base: hub id[@revision] or folder.")
+    ] = None,
     data: Data = None,
     split: Split = None,
     limit: Limit = None,

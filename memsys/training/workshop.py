@@ -27,6 +27,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 120
 
 _PRECISIONS = {"float32": "no", "float16": "fp16", "bfloat16": "bf16"}
 _WARM_UP = 0.06
+_FEW_STEPS = 50  # A rough bound: after 11, an adapter did not even keep to its format.
 _SORTED_BATCHES = 16  # Among so many batches, examples of like length go together, which saves padding.
 
 
@@ -139,6 +140,9 @@ class Workshop:
         state = self._restore(name, student, optimizer)
         saved = time.monotonic()
         is_main = self._accelerator.is_main_process
+        if is_main and len(plan) < _FEW_STEPS:
+            advice = "More data, more --epochs or a lower --batch-size gives more."
+            print(f"The {name} may learn little in so few steps ({len(plan)}). {advice}", file=sys.stderr)
         with progress((len(plan) - state.step) * is_main, f"steps of the {name}") as advance:
             while state.step < len(plan):
                 for group in optimizer.param_groups:

@@ -151,8 +151,8 @@ def test_training_in_four_bits_lowers_the_loss(chats, random_model, tmp_path):
 def test_two_processes_train_what_one_does(chats, random_model, tmp_path, memsys):
     command = ["train", "extractor", chats, "--model", random_model(), "--baseline", "embedding"]
     command += ["--epochs", 1, "--batch-size", 5, "--device", "cpu", "--out"]
-    status, shown, _ = memsys(*command, tmp_path / "one")
-    assert (status, "before and after" in shown) == (0, True)
+    status, shown, errors = memsys(*command, tmp_path / "one")
+    assert (status, "before and after" in shown, "so few steps" in errors) == (0, True, True)
     with closing(socket.create_server(("127.0.0.1", 0))) as free:
         port = free.getsockname()[1]
     # What `accelerate launch` starts for several GPUs. For CPUs it would need MPI.
