@@ -259,11 +259,12 @@ def test_int8_gives_the_same_numbers_with_and_without_integer_instructions(monke
         transformers.LlamaConfig(vocab_size=50, hidden_size=64, intermediate_size=96, num_hidden_layers=1)
     )
     quantise(model)
-    logits = []
-    for has_them in (True, False):
-        monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda has_them=has_them: has_them)
-        logits.append(model(torch.arange(20)[None]).logits)
-    assert torch.equal(*logits)
+    tokens = torch.arange(20)[None]
+    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: True)
+    in_integers = model(tokens).logits
+    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: False)
+    monkeypatch.setattr("torch._int_mm", lambda *_: pytest.fail("It is a slow loop on such a processor."))
+    assert torch.equal(model(tokens).logits, in_integers)
 
 
 def write_adapter(engine, folder, seed):

@@ -148,6 +148,13 @@ def test_training_in_four_bits_lowers_the_loss(chats, random_model, tmp_path):
     assert last.loss < first.loss
 
 
+@pytest.mark.usefixtures("unscored")
+def test_a_training_with_enough_steps_is_not_warned_of(chats, random_model, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(workshop, "_FEW_STEPS", 2)
+    trained(chats, random_model(), tmp_path / "tuned")
+    assert "so few steps" not in capsys.readouterr().err
+
+
 def test_two_processes_train_what_one_does(chats, random_model, tmp_path, memsys):
     command = ["train", "extractor", chats, "--model", random_model(), "--baseline", "embedding"]
     command += ["--epochs", 1, "--batch-size", 5, "--device", "cpu", "--out"]
