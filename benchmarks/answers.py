@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import AliasChoices, BaseModel, Field
 
 from memsys import InputError
-from memsys.evaluation.samples import Sample
-from memsys.files import read_jsonl
-from memsys.spreadsheets import read_csv
+from memsys.io.files import read_jsonl
+from memsys.io.spreadsheets import read_csv
+from memsys.logs.samples import Sample
 
 
 class _Answer(BaseModel, coerce_numbers_to_str=True):

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from memsys import Memory
-from memsys.evaluation.samples import Score
+from memsys.logs.samples import Score
 
 
 def rank_scores(relevant: Iterable[bool], cutoffs: Sequence[int], group: str = "all") -> list[Score]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from memsys.evaluation.samples import NO_REPLY, Sample
-from memsys.judging.judge import tagged
+from memsys.judges.judge import tagged
+from memsys.logs.samples import NO_REPLY, Sample
 
 
 def transcript(samples: Iterable[Sample]) -> str:

@@ -1,6 +1,6 @@
 """The labels of structured memories. The names are AlpsBench's; the examples are synthetic."""
 
-from memsys.cues import FORGET as FORGET
+from memsys.records import FORGET
 
 UNMAPPED = "UNMAPPED"
 

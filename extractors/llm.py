@@ -4,13 +4,14 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import BaseModel, Field, PositiveInt
 
-from memsys import Context, Failure, Memory, Message, Turn, usage
-from memsys.cues import outside_fiction
-from memsys.grounding import supporting
+from memsys import Context, Failure, Memory, Message, Turn
+from memsys.backends.grounding import supporting
+from memsys.backends.heuristics import outside_fiction
+from memsys.io.text import numbered, sentences, user_parts
 from memsys.models.output import few_shot, object_schema
 from memsys.records import MemoryType, fresh_id
-from memsys.scheduler import gather
-from memsys.text import numbered, sentences, user_parts
+from memsys.runtime import usage
+from memsys.runtime.scheduler import gather
 
 from . import labels
 

@@ -1,10 +1,11 @@
 from collections.abc import Sequence
 
-from memsys import Context, Memory, Turn, usage
-from memsys.cues import FIRST_PERSON, QUESTION_MARKS, outside_fiction
+from memsys import Context, Memory, Turn
+from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS, outside_fiction
+from memsys.io.text import sentences, terms, utf8_size
 from memsys.models import defaults
 from memsys.records import fresh_id
-from memsys.text import sentences, terms, utf8_size
+from memsys.runtime import usage
 
 from . import labels
 

@@ -6,12 +6,13 @@ from typing import Annotated, get_args
 import numpy as np
 from pydantic import BaseModel, Field
 
-from memsys import Change, Context, Failure, Memory, Message, usage
-from memsys.cues import asks_to_forget
+from memsys import Change, Context, Failure, Memory, Message
+from memsys.backends.heuristics import asks_to_forget
 from memsys.models import defaults
 from memsys.models.encoders import Embedder, Vectors
 from memsys.models.output import few_shot, object_schema
-from memsys.records import Action
+from memsys.records import FORGET, Action
+from memsys.runtime import usage
 
 from . import labels
 
@@ -21,7 +22,7 @@ _CANDIDATES = 3
 
 
 def _asks_to_forget(memory: Memory) -> bool:
-    return memory.label == labels.FORGET or asks_to_forget(memory.value)
+    return memory.label == FORGET or asks_to_forget(memory.value)
 
 
 class _Neighbours:
@@ -138,7 +139,7 @@ class ModelUpdater:
 
     def _ask(self, new: Memory, shown: Sequence[Memory]) -> _Choice:
         listing = "\n".join(f"{number}. {old.value}" for number, old in enumerate(shown))
-        statement = f"(to forget) {new.value}" if new.label == labels.FORGET else new.value
+        statement = f"(to forget) {new.value}" if new.label == FORGET else new.value
         schema = object_schema(action={"enum": get_args(Action)}, target={"enum": [None, *range(len(shown))]})
         messages = [*_PROMPT, Message("user", f"Memories:\n{listing}\nNew: {statement}")]
         try:

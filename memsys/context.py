@@ -6,20 +6,20 @@ from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from memsys import registry
 from memsys.errors import InputError
-from memsys.guard import TIMEOUT, guarded, untimed
 from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.engine import Engine
 from memsys.models.hub import is_address
 from memsys.models.language import LanguageModel
-from memsys.models.on_demand import OnDemandEngine
+from memsys.models.local.on_demand import OnDemandEngine
 from memsys.models.runtime import Runtime
+from memsys.runtime import registry
+from memsys.runtime.timeouts import TIMEOUT, guarded, untimed
 
 if TYPE_CHECKING:
-    from memsys.models.server import ServerEngine
+    from memsys.models.server.engine import ServerEngine
 
 Shared = TypeVar("Shared")
 
@@ -81,7 +81,7 @@ class Context:
     def language_model(self, model: str | Engine) -> LanguageModel:
         """Keep what this returns: only calls to the same object are batched together."""
         if isinstance(model, str) and is_address(model):
-            from memsys.models.server import ServerEngine
+            from memsys.models.server.engine import ServerEngine
 
             if model not in self.servers:
                 self.servers[model] = ServerEngine(model, self.runtime.batch_size)

@@ -66,3 +66,7 @@ class Message(NamedTuple):
 def fresh_id(*parts: object) -> str:
     """A repeatable id that says nothing about its parts."""
     return hashlib.blake2b(repr(parts).encode(), digest_size=8).hexdigest()
+
+
+FORGET = "Constraints_and_Boundaries/Do_Not_Remember"
+"""The label of a memory that takes another back."""

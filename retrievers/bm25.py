@@ -5,7 +5,7 @@ import bm25s
 import numpy as np
 
 from memsys import Context, Hit
-from memsys.text import terms
+from memsys.io.text import terms
 
 
 class BM25:

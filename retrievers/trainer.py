@@ -12,12 +12,12 @@ from sentence_transformers.sentence_transformer import losses
 from sentence_transformers.util import batch_to_device
 
 from memsys import Context, InputError
+from memsys.io.text import indexed_text, utf8_size
 from memsys.models import defaults
 from memsys.models.encoders import Embedder, PairScorer
-from memsys.text import indexed_text, utf8_size
 from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import Search
-from memsys.training.workshop import Schedule, Student, Workshop
+from memsys.training.loop import Schedule, Student, Workshop
 
 from .dense import is_latin
 

@@ -9,11 +9,14 @@ import torch
 import transformers
 from helpers import FAMILIES, TINY_MODEL, ScriptedEngine, context_for
 from hypothesis import settings
-from memsys.benchmarks import bespoke, llmbar, locomo, personamem
 from memsys.benchmarks.alpsbench import download
+from memsys.benchmarks.bespoke import release as bespoke
 from memsys.benchmarks.conversation import scenarios
+from memsys.benchmarks.locomo import benchmark as locomo
+from memsys.benchmarks.personamem import release as personamem
 
 from memsys import Context, cli
+from memsys.judges.checks import llmbar
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -29,10 +32,10 @@ def isolated(tmp_path_factory, monkeypatch):
     nowhere = tmp_path_factory.mktemp("nowhere").as_uri()
     monkeypatch.setattr(download, "POINTERS", nowhere)
     monkeypatch.setattr(download, "CONTENTS", nowhere)
-    monkeypatch.setattr(personamem.release, "ADDRESS", nowhere)
+    monkeypatch.setattr(personamem, "ADDRESS", nowhere)
     monkeypatch.setattr(locomo, "DATA", replace(locomo.DATA, address=f"{nowhere}/data"))
     monkeypatch.setattr(locomo, "AUDIT", replace(locomo.AUDIT, address=f"{nowhere}/audit"))
-    monkeypatch.setattr(bespoke.release, "ADDRESS", nowhere)
+    monkeypatch.setattr(bespoke, "ADDRESS", nowhere)
     monkeypatch.setattr(llmbar, "ADDRESS", nowhere)
     local = {split: replace(source, address=f"{nowhere}/data") for split, source in scenarios.SOURCES.items()}
     monkeypatch.setattr(scenarios, "SOURCES", local)

@@ -5,9 +5,9 @@ import json
 
 from helpers import HOBBIES, write_jsonl
 
-from memsys.evaluation.folder import Run
-from memsys.evaluation.manifest import Contest, Entrant, Manifest
-from memsys.evaluation.samples import Sample, Score
+from memsys.logs.folder import Run
+from memsys.logs.manifest import Contest, Entrant, Manifest
+from memsys.logs.samples import Sample, Score
 
 ROLES = {"none": "control", "longest": "shortcut", "oracle": "reference"}
 

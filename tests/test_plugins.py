@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import MINILM, result, results_in, scripted
 
-from memsys.conformance import check
+from memsys.evaluation.conformance import check
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 RECENT, COLOURS = f"{EXAMPLES}/recent.py:Recent", f"{EXAMPLES}/colours.py:Colours"
@@ -14,8 +14,8 @@ FAULTS = """
 import asyncio, sys, time
 from dataclasses import replace
 from memsys import Hit, InputError, Memory, Message, Observe, Probe, Score
-from memsys.evaluation.samples import Judgement
-from memsys.registry import find
+from memsys.logs.samples import Judgement
+from memsys.runtime.registry import find
 
 Recent, Colours = find("backend", {recent!r}).factory, find("benchmark", {colours!r}).factory
 

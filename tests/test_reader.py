@@ -4,7 +4,7 @@ from helpers import ScriptedEngine, context_for, memories, scripted, values
 
 from memsys import Memory
 from memsys.models.engine import Likelihoods
-from memsys.reader import Reader
+from memsys.readers.llm import Reader
 
 
 def test_the_budget_keeps_the_best_memories():

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..sources import check_hash, downloaded, save
+from memsys.io.downloads import check_hash, downloaded, save
 
 COMMIT = "811f0a9c38c6a099fe671212b4e5c110aa5da9c9"  # Release v1.
 SPLITS = ("examples", "dev", "validation", "test")

@@ -1,7 +1,8 @@
 from collections.abc import Callable, Mapping
 
 from memsys import Context, Memory
-from memsys.evaluation.benchmark import Episode, Observe, Output, Probe, Selection
+from memsys.evaluation.benchmark import Episode, Observe, Output, Probe
+from memsys.io.selection import Selection
 
 from .changes import gold_changes
 from .items import Case, ItemsBenchmark, as_memories, as_turns

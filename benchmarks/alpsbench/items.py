@@ -8,8 +8,8 @@ from typing import Any
 
 from memsys import Context, InputError, Memory, Turn
 from memsys.evaluation.benchmark import Benchmark, Output, Played, Probe
-from memsys.evaluation.samples import Judgement, Sample, Score
-from memsys.judging.judge import Judge
+from memsys.judges.judge import Judge
+from memsys.logs.samples import Judgement, Sample, Score
 from memsys.records import fresh_id
 
 from ..matching import MATCHER

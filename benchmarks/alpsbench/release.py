@@ -7,10 +7,10 @@ from typing import Generic, TypeVar
 
 from memsys import InputError
 from memsys.errors import unknown_name
-from memsys.evaluation.benchmark import Selection
-from memsys.files import read_jsonl, sha256
+from memsys.io.downloads import find
+from memsys.io.files import read_jsonl, sha256
+from memsys.io.selection import Selection
 
-from ..sources import find
 from . import download
 from .rows import InputRow, Keyed, ReferenceRow
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from memsys import Context, InputError, Memory
 from memsys.errors import unknown_name
-from memsys.evaluation.benchmark import Benchmark, Episode, Load, Output, Probe, Selection
-from memsys.evaluation.samples import Sample, Score
+from memsys.evaluation.benchmark import Benchmark, Episode, Load, Output, Probe
+from memsys.io.selection import Selection
+from memsys.logs.samples import Sample, Score
 from memsys.records import fresh_id
 
 from ..ranking import rank_scores

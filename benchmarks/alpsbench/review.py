@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from memsys.judging.judge import Judge, tagged
-from memsys.scheduler import gather
+from memsys.judges.judge import Judge, tagged
+from memsys.runtime.scheduler import gather
 
 from . import metrics
 from .rows import Item

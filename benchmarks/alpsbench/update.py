@@ -1,8 +1,9 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from memsys import Context, Memory
-from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Selection
-from memsys.evaluation.samples import Score
+from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
+from memsys.io.selection import Selection
+from memsys.logs.samples import Score
 
 from . import metrics
 from .changes import gold_changes

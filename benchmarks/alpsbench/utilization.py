@@ -6,11 +6,12 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from memsys import Context, InputError, Memory
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Played, Probe, Selection
-from memsys.evaluation.samples import Judgement, Sample, Score
-from memsys.judging.judge import Judge, each, tagged
+from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Played, Probe
+from memsys.io.selection import Selection
+from memsys.io.text import terms
+from memsys.judges.judge import Judge, each, tagged
+from memsys.logs.samples import Judgement, Sample, Score
 from memsys.records import fresh_id
-from memsys.text import terms
 
 from ..options import ReplyTokens
 from . import metrics

@@ -1,11 +1,11 @@
 from pydantic import NonNegativeInt
 
 from memsys import Context, InputError
-from memsys.evaluation.benchmark import Selection
-from memsys.evaluation.check import Check, Item
-from memsys.evaluation.manifest import Derived
-from memsys.evaluation.samples import Score
-from memsys.judging.judge import Judge, each, tagged
+from memsys.io.selection import Selection
+from memsys.judges.checks.check import Check, Item
+from memsys.judges.judge import Judge, each, tagged
+from memsys.logs.manifest import Derived
+from memsys.logs.samples import Score
 
 from . import rating, release
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from memsys.judging.judge import Judge, each, tagged
+from memsys.judges.judge import Judge, each, tagged
 
 from .release import Question
 from .tables import Opinion, Response

@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 from memsys import InputError
 from memsys.errors import unknown_name
-from memsys.evaluation.benchmark import Selection
-from memsys.files import read_text
+from memsys.io.downloads import Source, find, on_hub
+from memsys.io.files import read_text
+from memsys.io.selection import Selection
 from memsys.records import fresh_id
 
-from ..sources import Source, find, on_hub
 from . import sample
 from .tables import TABLES, Cell, Claims, Key, Rated, Table, parsed, read_table
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from memsys import Context, InputError, Retriever
-from memsys.files import read_text
+from memsys.io.files import read_text
+from memsys.io.text import split, utf8_size
 from memsys.records import fresh_id
-from memsys.text import split, utf8_size
 
 _SUFFIXES = (".txt", ".md")
 _PASSAGE_BYTES = 800

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from memsys.analysis.winrates import GAP, RAW
-from memsys.evaluation.samples import Sample, Score
-from memsys.judging.judge import NA, Judge, Rating, each, tagged
-from memsys.scheduler import gather
+from memsys.judges.judge import NA, Judge, Rating, each, tagged
+from memsys.logs.samples import Sample, Score
+from memsys.runtime.scheduler import gather
 
 from ..transcripts import transcript
 from .scenarios import Scenario

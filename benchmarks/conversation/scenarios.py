@@ -8,9 +8,8 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, model_validator
 
 from memsys import InputError
-from memsys.files import read_jsonl
-
-from ..sources import Source
+from memsys.io.downloads import Source
+from memsys.io.files import read_jsonl
 
 _RAW = "https://raw.githubusercontent.com"
 SOURCES = {

@@ -8,8 +8,7 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from memsys import Change, Memory, Turn
-from memsys.cues import FORGET
-from memsys.records import Action, MemoryType, fresh_id
+from memsys.records import FORGET, Action, MemoryType, fresh_id
 
 from . import topics
 from .topics import Topic

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from memsys import Failure, Message, Turn, usage
-from memsys.judging.judge import tagged
+from memsys import Failure, Message, Turn
+from memsys.judges.judge import tagged
 from memsys.models.language import LanguageModel
+from memsys.runtime import usage
 
 from .persona import Persona, Prior
 

@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from memsys import InputError, Memory, Turn
 from memsys.errors import first_problem
-from memsys.files import read_json
+from memsys.io.dates import read_time
+from memsys.io.files import read_json
 from memsys.records import fresh_id
-from memsys.times import read_time
 
 Shape = TypeVar("Shape")
 

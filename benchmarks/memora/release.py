@@ -8,9 +8,8 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from memsys import InputError
-from memsys.files import read_json, read_jsonl
-
-from ..sources import find
+from memsys.io.downloads import find
+from memsys.io.files import read_json, read_jsonl
 
 _FOLDERS = ("memora/data/weekly", "data/weekly", "memora", "")
 _PATTERNS = ("*.jsonl", "*.jsonl.gz", "*/conversations/session_*.json")

@@ -7,9 +7,9 @@ import numpy as np
 
 from memsys import Memory
 from memsys.evaluation.benchmark import Output
-from memsys.evaluation.samples import Score
+from memsys.io.text import WORD
+from memsys.logs.samples import Score
 from memsys.models.encoders import Embedder
-from memsys.text import WORD
 
 from ..matching import MIN_COSINE, Wanted, action_accuracy, f1, semantic_f1
 from ..ranking import evidence_scores, rank_scores

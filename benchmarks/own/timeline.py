@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memsys import Change, InputError, Memory, Turn
-from memsys.chats.labelled import MOST_NAMED, Asked, Chat, read_rows
-from memsys.cues import FORGET
 from memsys.evaluation.benchmark import Load, Observe, Probe, Step
-from memsys.evaluation.samples import Stage
-from memsys.records import fresh_id
+from memsys.io.chats.labelled import MOST_NAMED, Asked, Chat, read_rows
+from memsys.logs.samples import Stage
+from memsys.records import FORGET, fresh_id
 
 _UNLABELLED = "no `memories`. Write [] for nothing to remember, or have `memsys label` fill it"
 _DISTRACTORS = 100

@@ -8,11 +8,10 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
 from memsys import InputError
 from memsys.errors import unknown_name
-from memsys.evaluation.benchmark import Selection
-from memsys.files import read_jsonl, sha256
-from memsys.spreadsheets import read_csv
-
-from ..sources import Source, on_hub
+from memsys.io.downloads import Source, on_hub
+from memsys.io.files import read_jsonl, sha256
+from memsys.io.selection import Selection
+from memsys.io.spreadsheets import read_csv
 
 LETTERS = "abcd"
 REVISION = "73dfd752d477d0c466cd441f1669397f5726d7ab"

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from memsys import Change, Memory
 from memsys.models.encoders import Embedder
+from memsys.records import FORGET
 from memsys.training.examples import Lesson
 
-from ..labels import FORGET
 from .passages import ENDS, Passage, passages
 
 _CITED = 0.2  # Added to a cited passage's cosine. Gold sometimes cites the wrong turn.

@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from memsys import InputError
-from memsys.files import replacing
+from memsys.io.files import replacing
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:

@@ -10,9 +10,9 @@ import torch
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from safetensors.torch import save
 
-from memsys.files import replacing
+from memsys.io.files import replacing
 from memsys.training.card import Pinned
-from memsys.training.workshop import Student
+from memsys.training.loop import Student
 
 _IGNORED = -100
 

@@ -1,8 +1,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memsys import Turn, usage
-from memsys.text import split, utf8_size
+from memsys import Turn
+from memsys.io.text import split, utf8_size
+from memsys.runtime import usage
 
 ENDS = 2
 

@@ -11,9 +11,9 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from memsys import Memory
-from memsys.cues import FIRST_PERSON, QUESTION_MARKS
+from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS
+from memsys.io.text import terms, utf8_size
 from memsys.models.encoders import Embedder
-from memsys.text import terms, utf8_size
 
 from .alignment import Aligned
 from .arrays import read_arrays, write_arrays

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from memsys import Context, InputError, Memory
 from memsys.models import defaults
-from memsys.models.local import LocalEngine
+from memsys.models.local.engine import LocalEngine
 from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import Lesson
-from memsys.training.workshop import Schedule, Workshop
+from memsys.training.loop import Schedule, Workshop
 
 from . import prompts
 from .alignment import Aligned, align

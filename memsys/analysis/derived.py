@@ -8,9 +8,9 @@ from memsys.analysis.resampling import Figure
 from memsys.analysis.statistics import Result, summarize
 from memsys.analysis.trends import sample_correlation, session_trend, user_correlation
 from memsys.analysis.winrates import CONTROLLED, extrapolation, win_rates
-from memsys.evaluation.folder import Run
-from memsys.evaluation.manifest import Contest, Derived
-from memsys.evaluation.samples import Sample, by_system
+from memsys.logs.folder import Run
+from memsys.logs.manifest import Contest, Derived
+from memsys.logs.samples import Sample, by_system
 
 
 def all_results(run: Run) -> list[Result]:

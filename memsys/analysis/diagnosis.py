@@ -7,9 +7,9 @@ from itertools import pairwise
 from memsys.analysis.differences import Difference, differences, sample_value, top_of
 from memsys.analysis.failures import MANY_FAILURES, failures
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.manifest import Ladder, Rung
-from memsys.evaluation.samples import Sample, Stage
-from memsys.judging.record import JudgeRecord
+from memsys.logs.judge_record import JudgeRecord
+from memsys.logs.manifest import Ladder, Rung
+from memsys.logs.samples import Sample, Stage
 
 READER = "the reader"
 

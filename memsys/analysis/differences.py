@@ -8,8 +8,8 @@ from typing import Literal, get_args
 
 from memsys.analysis.bootstrap import simultaneous
 from memsys.analysis.statistics import Observation
-from memsys.evaluation.manifest import Entrant
-from memsys.evaluation.samples import Role, Sample
+from memsys.logs.manifest import Entrant
+from memsys.logs.samples import Role, Sample
 
 Outcome = Literal["better", "worse", "not distinguishable", "too few users"]
 

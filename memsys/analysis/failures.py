@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from memsys.evaluation.samples import Sample
+from memsys.logs.samples import Sample
 
 MANY_FAILURES = 0.1
 """The share of samples from which a score says more about a fault than about a design."""

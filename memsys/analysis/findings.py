@@ -9,10 +9,10 @@ from memsys.analysis.differences import Difference, are_alike, differences, riva
 from memsys.analysis.failures import Failures, failures
 from memsys.analysis.statistics import Result
 from memsys.analysis.winrates import GAP, RAW
-from memsys.evaluation.folder import Run
-from memsys.evaluation.manifest import Contest, Entrant
-from memsys.evaluation.samples import STAGES, Sample, Stage
-from memsys.judging.record import JudgeRecord
+from memsys.logs.folder import Run
+from memsys.logs.judge_record import JudgeRecord
+from memsys.logs.manifest import Contest, Entrant
+from memsys.logs.samples import STAGES, Sample, Stage
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from scipy.special import stdtrit
 
-from memsys.evaluation.samples import Sample, Score, Stage
+from memsys.logs.samples import Sample, Score, Stage
 
 Observation = tuple[str, float]
 """A user and one of their values."""

@@ -10,7 +10,7 @@ import numpy as np
 from memsys.analysis.differences import sample_value
 from memsys.analysis.length_control import Vector
 from memsys.analysis.resampling import Figure, Statistic, interval
-from memsys.evaluation.samples import Sample
+from memsys.logs.samples import Sample
 
 SESSION = "session:"
 

@@ -9,7 +9,7 @@ import numpy as np
 from memsys.analysis.differences import sample_value
 from memsys.analysis.length_control import Duels, Vector, length_controlled
 from memsys.analysis.resampling import Figure, interval
-from memsys.evaluation.samples import Sample
+from memsys.logs.samples import Sample
 
 RAW, CONTROLLED, GAP = "win_rate", "lc_win_rate", "length_gap"
 

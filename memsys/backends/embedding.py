@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat
 
 from memsys.context import Context
+from memsys.io.text import indexed_text, searchable, split, utf8_size
 from memsys.protocols import Retriever
 from memsys.records import Memory, Turn
-from memsys.text import indexed_text, searchable, split, utf8_size
 
 
 @dataclass(frozen=True, slots=True)

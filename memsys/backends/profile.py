@@ -5,16 +5,16 @@ from typing import Literal
 
 from pydantic import BaseModel, PositiveInt
 
-from memsys import usage
+from memsys.backends.dynamic_profile import Impression
 from memsys.backends.embedding import Embedding
-from memsys.backends.impression import Impression
+from memsys.backends.grounding import content_words, supporting
+from memsys.backends.heuristics import asks_to_forget, outside_fiction
 from memsys.context import Context
-from memsys.cues import asks_to_forget, outside_fiction
 from memsys.errors import Failure
-from memsys.grounding import content_words, supporting
+from memsys.io.text import numbered, sentences, user_parts
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Memory, Message, Turn, fresh_id
-from memsys.text import numbered, sentences, user_parts
+from memsys.runtime import usage
 
 _LINE_CHARACTERS = 200
 _TOKENS_PER_LINE = 64

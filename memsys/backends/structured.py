@@ -1,12 +1,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memsys import usage
 from memsys.context import Context
+from memsys.io.dates import moment
+from memsys.io.text import indexed_text
 from memsys.protocols import Extractor, Retriever, Updater
 from memsys.records import Change, Memory, Turn, fresh_id
-from memsys.text import indexed_text
-from memsys.times import moment
+from memsys.runtime import usage
 
 
 class Structured:

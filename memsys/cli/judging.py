@@ -8,7 +8,7 @@ import typer
 
 from memsys.cli.options import BatchSize, Data, Device, Dtype, NoCache, Seed, resumable
 from memsys.context import Context
-from memsys.evaluation.benchmark import Selection
+from memsys.io.selection import Selection
 from memsys.reporting.summary import show_run
 
 commands = typer.Typer()
@@ -27,7 +27,7 @@ def judge_again(
     no_cache: NoCache = False,
 ) -> None:
     """Judge a run's outputs again, without generating them again."""
-    from memsys.running import rejudging
+    from memsys.evaluation import rejudging
 
     new_context = partial(
         Context, judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
@@ -58,11 +58,11 @@ def check_judge(
     no_cache: NoCache = False,
 ) -> None:
     """Measure how far a judge can be trusted. Later reports show the result beside its figures."""
-    from memsys.running import checks
+    from memsys.judges.checks import measuring
 
     context = Context(judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache)
     with resumable(out):
-        checked = checks.check_judge(
-            check or checks.CHECKS, Selection(data, split, limit, seed or 0), context, out
+        checked = measuring.check_judge(
+            check or measuring.CHECKS, Selection(data, split, limit, seed or 0), context, out
         )
     show_run(checked, out)

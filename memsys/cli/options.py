@@ -10,8 +10,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from memsys.errors import ServerDown
-from memsys.evaluation.samples import Stage
-from memsys.reader import BUDGET
+from memsys.logs.samples import Stage
+from memsys.readers.llm import BUDGET
 from memsys.reporting.terminal import printable
 
 BenchmarkName = Annotated[

@@ -5,13 +5,13 @@ from typing import Annotated, get_args
 
 import typer
 
-from memsys import registry
 from memsys.cli.options import Data, Device, Split
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.benchmark import Selection
+from memsys.io.selection import Selection
 from memsys.models.cache import Cache
 from memsys.reporting.terminal import printable
+from memsys.runtime import registry
 
 commands = typer.Typer()
 
@@ -37,7 +37,7 @@ def download(
     device: Device = "auto",
 ) -> None:
     """Fetch models and data ahead of time, so that other commands need no network."""
-    from memsys.running.fetching import fetch_all
+    from memsys.evaluation.fetching import fetch_all
 
     context, missing = Context(device=device), []
     for name, error in fetch_all(names or (), model or (), backend or (), Selection(data, split), context):

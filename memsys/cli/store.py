@@ -11,14 +11,14 @@ from pydantic_core import to_jsonable_python
 
 from memsys.cli.options import Budget, Device, Dtype, Model, leave
 from memsys.errors import Failure, InputError
-from memsys.reader import BUDGET
+from memsys.io.text import byline
+from memsys.readers.llm import BUDGET
 from memsys.records import Memory
 from memsys.reporting.terminal import printable
-from memsys.store import Store
+from memsys.runtime.usage import Usage, metering
 from memsys.store.chat import Chat
 from memsys.store.settings import DEFAULT_BACKEND
-from memsys.text import byline
-from memsys.usage import Usage, metering
+from memsys.store.store import Store
 
 commands = typer.Typer()
 

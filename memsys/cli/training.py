@@ -22,7 +22,7 @@ from memsys.cli.options import (
     resumable,
 )
 from memsys.context import Context
-from memsys.evaluation.benchmark import Selection
+from memsys.io.selection import Selection
 from memsys.models import defaults
 from memsys.reporting.terminal import show
 
@@ -78,7 +78,7 @@ def extractor(
 ) -> None:
     """Train a LoRA adapter to extract and update memories."""
     from memsys.training.job import Job
-    from memsys.training.workshop import Schedule, own_device
+    from memsys.training.loop import Schedule, own_device
 
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
@@ -110,7 +110,7 @@ def retriever(
 ) -> None:
     """Tune an embedder, and on request a reranker, with hard negatives."""
     from memsys.training.job import Job
-    from memsys.training.workshop import Schedule, own_device
+    from memsys.training.loop import Schedule, own_device
 
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
@@ -140,7 +140,7 @@ def label(
     no_cache: NoCache = False,
 ) -> None:
     """Have a larger model label your chats for `memsys train extractor`."""
-    from memsys.training.teacher import label_chats
+    from memsys.labelling.teacher import label_chats
 
     context = Context(
         model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache

@@ -1,1 +1,1 @@
-"""Benchmarks and systems, playing and judging them, and the folder that keeps the samples."""
+"""Benchmarks and systems, and playing them: in one run, on workers, or as an experiment."""

@@ -1,17 +1,17 @@
 """What a benchmark consists of. Gold lives in probes, and a backend is never handed a probe."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from memsys.errors import InputError, stops_the_run
-from memsys.evaluation.manifest import Derived
-from memsys.evaluation.samples import Judgement, Sample, Score, Stage
-from memsys.guard import Guard
-from memsys.judging.judge import Judge
+from memsys.judges.judge import Judge
+from memsys.logs.manifest import Derived
+from memsys.logs.samples import Judgement, Sample, Score, Stage
 from memsys.records import Change, Memory, Turn, fresh_id
+from memsys.runtime.timeouts import Guard
 
 Item = TypeVar("Item")
 
@@ -117,39 +117,6 @@ class Output:
 
 Played = Mapping[str, Sequence[Sample]]
 """The samples of one episode, in order, by system."""
-
-
-@dataclass(frozen=True)
-class Selection:
-    """Which of a benchmark's rows the user asked for."""
-
-    data: Path | None = None
-    split: str | None = None
-    limit: int | None = None
-    seed: int = 0
-
-    def sample(self, items: Iterable[Item], user: Callable[[Item], str]) -> list[Item]:
-        """`limit` users' items. A smaller limit gives a subset of a larger one, in any order of the rows."""
-        items = list(items)
-        users = self.shuffled({user(item) for item in items}, lambda name: name)
-        chosen = set(users[: self.limit])
-        return [item for item in items if user(item) in chosen]
-
-    def shuffled(self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
-        """In a seeded order, which does not depend on the order given."""
-        return sorted(items, key=lambda item: fresh_id(self.seed, key(item)))
-
-    def spread(self, items: Iterable[Item], user: Callable[[Item], str]) -> list[Item]:
-        """`limit` items, one from each user in turn. Each user's are taken in the order given."""
-        by_user: dict[str, list[Item]] = {}
-        for item in items:
-            by_user.setdefault(user(item), []).append(item)
-        ranked = [
-            ((place, fresh_id(self.seed, name)), item)
-            for name, own in by_user.items()
-            for place, item in enumerate(own)
-        ]
-        return [item for _, item in sorted(ranked, key=lambda pair: pair[0])[: self.limit]]
 
 
 class Benchmark(ABC):

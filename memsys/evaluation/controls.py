@@ -8,9 +8,9 @@ from pydantic import PositiveInt
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
-from memsys.evaluation.samples import Role
 from memsys.evaluation.systems import Outputs, Shortcut, System, build_system
-from memsys.reader import Reader
+from memsys.logs.samples import Role
+from memsys.readers.llm import Reader
 from memsys.records import Memory, fresh_id
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from memsys import registry
 from memsys.evaluation.benchmark import Episode, Load, Observe
-from memsys.files import read_text
+from memsys.io.files import read_text
 from memsys.records import Turn, fresh_id
+from memsys.runtime import registry
 
 TRAINED_ON = "trained_on.txt"
 

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from memsys import registry
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Selection
-from memsys.evaluation.ladder import ORACLE, ladder_for
-from memsys.evaluation.manifest import Contest, Entrant
+from memsys.evaluation.ablation import ORACLE, ladder_for
+from memsys.evaluation.benchmark import Benchmark, Episode, Observe
 from memsys.evaluation.play import Match, Task
-from memsys.evaluation.samples import STAGES, Role, Stage
 from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
-from memsys.reader import BUDGET, Reader
+from memsys.io.selection import Selection
+from memsys.logs.manifest import Contest, Entrant
+from memsys.logs.samples import STAGES, Role, Stage
+from memsys.readers.llm import BUDGET, Reader
+from memsys.runtime import registry
 
 BACKENDS = ("structured", "embedding", "profile")
 

@@ -9,13 +9,13 @@ from functools import partial
 from memsys.context import Context
 from memsys.errors import Failure, cause_of, stops_the_run
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step, attempt, is_built_in
-from memsys.evaluation.samples import NO_REPLY, Sample, Score, checked_scores, forfeited, unscored
 from memsys.evaluation.systems import System
-from memsys.guard import Guard
-from memsys.reader import Reader
+from memsys.logs.samples import NO_REPLY, Sample, Score, checked_scores, forfeited, unscored
+from memsys.readers.llm import Reader
 from memsys.records import Turn, fresh_id
-from memsys.scheduler import gather, interleave
-from memsys.usage import Usage, metering
+from memsys.runtime.scheduler import gather, interleave
+from memsys.runtime.timeouts import Guard
+from memsys.runtime.usage import Usage, metering
 
 _LOGGED_HITS = 10
 

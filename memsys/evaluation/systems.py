@@ -7,14 +7,14 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from memsys import usage
 from memsys.context import Context
 from memsys.errors import Failure, InputError, first_problem
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
-from memsys.evaluation.samples import QUERY_STAGES, STAGES, Role
-from memsys.guard import Guard
+from memsys.logs.samples import QUERY_STAGES, STAGES, Role
 from memsys.protocols import Backend
 from memsys.records import Memory
+from memsys.runtime import usage
+from memsys.runtime.timeouts import Guard
 
 Outputs = Generator[Output | Exception, None, None]
 

@@ -10,9 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from memsys.errors import InputError
+from memsys.io.files import cache_folder
 
 _FILE = "calls-1.sqlite"  # The number is the format's version.
 _DEFAULT_MEGABYTES = 2000
@@ -21,10 +20,6 @@ PRAGMA auto_vacuum = FULL;
 CREATE TABLE IF NOT EXISTS calls (key BLOB PRIMARY KEY, value BLOB NOT NULL, used REAL NOT NULL);
 CREATE INDEX IF NOT EXISTS calls_by_use ON calls (used);
 """
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("MEMSYS_CACHE") or user_cache_path("memsys")).expanduser()
 
 
 def cache_key(*parts: object) -> bytes:

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memsys import usage
 from memsys.errors import InputError
+from memsys.io.text import split
 from memsys.models.batching import halving
 from memsys.models.cache import cache_key
 from memsys.models.runtime import Runtime
-from memsys.scheduler import Service
-from memsys.text import split
+from memsys.runtime import usage
+from memsys.runtime.scheduler import Service
 
 Vectors = NDArray[np.float32]
 Item = tuple[str, str]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from memsys.errors import InputError
-from memsys.files import sha256
+from memsys.io.files import sha256
 from memsys.records import fresh_id
 
 # Hub repositories often hold the same weights in several formats.

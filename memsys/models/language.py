@@ -9,15 +9,15 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter
 
-from memsys import usage
 from memsys.errors import Failure
-from memsys.guard import note_request
 from memsys.models.cache import cache_key
 from memsys.models.engine import Completion, Engine, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.output import parse_json, without_thinking
 from memsys.models.runtime import Runtime
 from memsys.records import Message
-from memsys.scheduler import Service
+from memsys.runtime import usage
+from memsys.runtime.scheduler import Service
+from memsys.runtime.timeouts import note_request
 
 Result = TypeVar("Result")
 

@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from memsys import usage
 from memsys.errors import Failure
 from memsys.records import Message
+from memsys.runtime import usage
 
 Shape = TypeVar("Shape")
 

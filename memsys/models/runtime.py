@@ -4,10 +4,10 @@ from functools import cached_property
 from importlib.util import find_spec
 
 from memsys.errors import InputError, unknown_name
-from memsys.guard import untimed
 from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.hub import ModelFiles, locate
+from memsys.runtime.timeouts import untimed
 
 _DTYPES = ("auto", "float32", "float16", "bfloat16", "int8", "nf4")
 

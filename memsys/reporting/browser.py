@@ -5,10 +5,10 @@ from typing import Any
 
 from memsys.analysis.differences import sample_value
 from memsys.analysis.findings import Findings, stage_title
-from memsys.evaluation.samples import QUERY_STAGES, Sample
+from memsys.io.text import byline
+from memsys.logs.samples import QUERY_STAGES, Sample
 from memsys.records import Memory
 from memsys.reporting.trust import MARK
-from memsys.text import byline
 
 MAX_STORED = 2000
 """Of each store. A million-token history would make a page that no browser opens; the log has them all."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from memsys.analysis.diagnosis import Diagnosis
 from memsys.analysis.differences import sample_value
-from memsys.evaluation.samples import Sample
+from memsys.logs.samples import Sample
 from memsys.reporting.figures import number
 
 _MEMORIES = 3

@@ -8,7 +8,7 @@ from typing import get_args
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memsys.analysis.findings import Findings, stage_title
-from memsys.evaluation.samples import Role
+from memsys.logs.samples import Role
 from memsys.reporting import tables
 from memsys.reporting.browser import browser_data
 from memsys.reporting.charts import charts

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from memsys.analysis.findings import analyse
-from memsys.evaluation.folder import Run
+from memsys.logs.folder import Run
 from memsys.reporting.examples import examples
 from memsys.reporting.tables import cost_table, diagnosis_table, difference_table, incidents, score_tables
 from memsys.reporting.terminal import show

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from memsys.analysis.diagnosis import Diagnosis
 from memsys.analysis.findings import Standing, stage_title
 from memsys.analysis.statistics import Result
-from memsys.evaluation.samples import STAGES, Sample, Stage, by_system
-from memsys.judging.record import JudgeRecord
+from memsys.logs.judge_record import JudgeRecord
+from memsys.logs.samples import STAGES, Sample, Stage, by_system
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number, rate
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memsys.analysis.failures import MANY_FAILURES
-from memsys.judging.record import Figure, JudgeRecord
+from memsys.logs.judge_record import Figure, JudgeRecord
 
 MARK = "†"
 

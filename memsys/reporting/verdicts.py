@@ -9,7 +9,7 @@ from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
 from memsys.analysis.differences import Difference, Outcome
 from memsys.analysis.failures import MANY_FAILURES
 from memsys.analysis.findings import Findings, Standing, stage_title
-from memsys.judging.record import JudgeRecord
+from memsys.logs.judge_record import JudgeRecord
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number
 

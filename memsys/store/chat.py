@@ -5,13 +5,13 @@ from datetime import datetime
 from secrets import token_hex
 from typing import NamedTuple
 
-from memsys.chats.conversation import Role
 from memsys.context import Context
 from memsys.errors import InputError
+from memsys.io.chats.conversation import Role
 from memsys.models.engine import Engine
-from memsys.reader import BUDGET, Reader, prompt
+from memsys.readers.llm import BUDGET, Reader, prompt
 from memsys.records import Memory, Turn
-from memsys.store import Store
+from memsys.store.store import Store
 
 _IN_VIEW = 6  # Turns. The earlier ones reach the model through memory only.
 

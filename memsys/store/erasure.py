@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import regex
 
-from memsys.grounding import content_words
+from memsys.backends.grounding import content_words
+from memsys.io.text import sentences
 from memsys.records import Memory
 from memsys.store.file import Entry, Transaction
-from memsys.text import sentences
 
 _LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"  # Of the scripts whose words always stand apart.
 

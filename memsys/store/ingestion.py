@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 
-from memsys.chats.conversation import Conversation, Skipped
-from memsys.chats.spool import Spool, spooled
 from memsys.errors import Failure, unknown_name
-from memsys.progress import progress
+from memsys.io.chats.conversation import Conversation, Skipped
+from memsys.io.chats.external_sort import Spool, spooled
+from memsys.runtime.progress import progress
+from memsys.runtime.usage import Usage, metering
 from memsys.store.file import Entry
-from memsys.usage import Usage, metering
 
 _STEP_CHARACTERS = 200_000
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from memsys import registry
 from memsys.errors import InputError
+from memsys.runtime import registry
 
 DEFAULT_BACKEND = "embedding"
 

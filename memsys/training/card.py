@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from memsys.errors import InputError
-from memsys.files import read_text, write_atomically
+from memsys.io.files import read_text, write_atomically
 from memsys.models.runtime import Runtime
 
 TRAINED_FORMAT = 1

@@ -12,18 +12,19 @@ from typing import Any, NamedTuple, Protocol
 from memsys.analysis.findings import Findings
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.benchmark import Episode, Selection
-from memsys.evaluation.folder import RunFolder
-from memsys.evaluation.manifest import hardware, setting_differences, versions
+from memsys.evaluation.benchmark import Episode
 from memsys.evaluation.overlap import TRAINED_ON, marks
-from memsys.evaluation.samples import Stage
 from memsys.evaluation.systems import build_system
-from memsys.files import write_atomically
+from memsys.io.files import write_atomically
+from memsys.io.selection import Selection
+from memsys.logs.folder import RunFolder
+from memsys.logs.manifest import hardware, setting_differences, versions
+from memsys.logs.samples import Stage
 from memsys.models import defaults
 from memsys.training import examples, scoring
 from memsys.training.card import Card, Kind, Pinned, Recipe
+from memsys.training.loop import Schedule, Workshop, start_processes
 from memsys.training.sources import Source, read_sources
-from memsys.training.workshop import Schedule, Workshop, start_processes
 
 
 class Trainer(Protocol):

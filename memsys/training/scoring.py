@@ -10,13 +10,13 @@ from memsys.analysis.differences import Difference
 from memsys.analysis.findings import Findings, Standing, analyse, headlines
 from memsys.analysis.statistics import summarize
 from memsys.context import Context
+from memsys.evaluation import runner
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Match, play_here
-from memsys.evaluation.samples import Stage
 from memsys.evaluation.systems import build_system
-from memsys.files import file_name
-from memsys.reader import BUDGET, Reader
-from memsys.running import runner
+from memsys.io.files import file_name
+from memsys.logs.samples import Stage
+from memsys.readers.llm import BUDGET, Reader
 from memsys.training.sources import Source
 
 

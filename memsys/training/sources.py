@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memsys import registry
-from memsys.chats.labelled import has_labels
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.benchmark import Benchmark, Episode, Selection
+from memsys.evaluation.benchmark import Benchmark, Episode
 from memsys.evaluation.plan import benchmark_specs
+from memsys.io.chats.labelled import has_labels
+from memsys.io.selection import Selection
+from memsys.runtime import registry
 from memsys.training.split import Part, split
 
 

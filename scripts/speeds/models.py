@@ -6,7 +6,7 @@ import torch
 from transformers import AutoModelForCausalLM
 
 from memsys import Context
-from memsys.models.local import LocalEngine
+from memsys.models.local.engine import LocalEngine
 
 
 def new_engine(name: str, dtype: str = "float32") -> LocalEngine:

@@ -12,10 +12,10 @@ from unittest.mock import patch
 import psutil
 
 from memsys import Context
-from memsys.evaluation.folder import Run
+from memsys.evaluation import runner
 from memsys.evaluation.plan import BACKENDS, Plan
+from memsys.logs.folder import Run
 from memsys.models.encoders import Embedder
-from memsys.running import runner
 
 from . import histories
 from .meter import in_own_process

@@ -14,7 +14,7 @@ import torch
 from memsys import Failure, InputError
 from memsys.models.engine import GenerateRequest, ScoreRequest
 from memsys.models.hub import locate
-from memsys.models.server import ServerEngine
+from memsys.models.server.engine import ServerEngine
 
 from . import llama
 from .extraction import share_the_same

@@ -8,10 +8,10 @@ from pathlib import Path
 from memsys.extractors.llm import PROMPT
 
 from memsys import Context, InputError, Memory, Message, Observe, Selection
+from memsys.io.text import numbered
 from memsys.models.chat import ChatFormat
 from memsys.models.engine import GenerateRequest, ScoreRequest
-from memsys.reader import prompt
-from memsys.text import numbered
+from memsys.readers.llm import prompt
 
 QUESTIONS, PROMPT_TOKENS = 4, 512
 DIALOGUES, DIALOGUE_TOKENS, OUTPUT_TOKENS = 32, 256, 96

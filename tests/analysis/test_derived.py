@@ -13,7 +13,7 @@ from memsys.analysis.length_control import Duels, length_controlled
 from memsys.analysis.statistics import summarize
 from memsys.analysis.trends import sample_correlation, session_trend, trend, user_correlation
 from memsys.analysis.winrates import GAP, RAW, extrapolation, win_rates
-from memsys.evaluation.samples import Score
+from memsys.logs.samples import Score
 
 
 def scored(user, *scores, number=0):

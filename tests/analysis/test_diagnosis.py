@@ -7,11 +7,11 @@ from synthetic import write_locomo, write_personamem
 
 from memsys import InputError
 from memsys.analysis.findings import analyse
-from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
+from memsys.evaluation.runner import run
+from memsys.io.selection import Selection
 from memsys.models.engine import Likelihoods
 from memsys.reporting.verdicts import blame
-from memsys.running.runner import run
 
 KEYWORD = "embedding:retriever=bm25"
 STRUCTURED = "structured:extractor=rules,retriever=bm25"

@@ -10,7 +10,7 @@ from memsys.analysis.bootstrap import simultaneous
 from memsys.analysis.differences import differences
 from memsys.analysis.findings import analyse
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.samples import Score
+from memsys.logs.samples import Score
 from memsys.reporting.verdicts import verdicts
 
 TRIALS = 400

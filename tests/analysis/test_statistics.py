@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from memsys.analysis.statistics import mean_interval, summarize
-from memsys.evaluation.samples import Sample, Score
+from memsys.logs.samples import Sample, Score
 
 
 def sample(number, *scores):

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from memsys.extractors import labels
 from memsys.extractors.llm import PROMPT
 
-from memsys import Failure, usage
+from memsys import Failure
 from memsys.models.engine import Completion
 from memsys.models.output import parse_json
+from memsys.runtime import usage
 
 SESAME = extracted([1, "Allergic to sesame", "Physical_State", "direct", 0.9])
 

@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 from helpers import MINILM, result, results_in, scripted, session, values
 
-from memsys import usage
+from memsys.runtime import usage
 
 SPEC = f"mem0:embedder={MINILM}"
 WATCHED = f"""

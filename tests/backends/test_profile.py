@@ -4,8 +4,8 @@ from datetime import datetime
 import pytest
 from helpers import memories, scripted, session, values
 
-from memsys import usage
-from memsys.backends.impression import Impression
+from memsys.backends.dynamic_profile import Impression
+from memsys.runtime import usage
 
 
 def lines(*texts):
@@ -105,7 +105,7 @@ def test_an_echoed_example_or_a_failure_leaves_the_impression_as_it_was():
 
 def test_a_real_model_forms_an_impression(real_context, monkeypatch):
     monkeypatch.setattr(
-        "memsys.backends.impression._TEXT", {"type": "string", "minLength": 3, "maxLength": 12}
+        "memsys.backends.dynamic_profile._TEXT", {"type": "string", "minLength": 3, "maxLength": 12}
     )
     formed = Impression(real_context)
     formed.update(session("Numbers only, please."))

@@ -6,7 +6,8 @@ from helpers import extracted, memories, scripted, session, values
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsys import Change, Memory, usage
+from memsys import Change, Memory
+from memsys.runtime import usage
 
 RULES = "structured:extractor=rules,retriever=bm25"
 CHOOSING = "structured:updater=llm,retriever=bm25"

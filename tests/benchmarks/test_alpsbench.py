@@ -9,10 +9,10 @@ from memsys.benchmarks.alpsbench import download
 
 from memsys import InputError
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.running.runner import run
-from memsys.running.submissions import score_submission
+from memsys.evaluation.runner import run
+from memsys.evaluation.submissions import score_submission
+from memsys.io.selection import Selection
 
 KEYWORD = "embedding:retriever=bm25"
 SPY = """

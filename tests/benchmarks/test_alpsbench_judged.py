@@ -18,11 +18,11 @@ from memsys.benchmarks.alpsbench.rows import Item
 
 from memsys import Failure, InputError
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.judging.judge import Judge
-from memsys.running.runner import run
-from memsys.running.submissions import score_submission
+from memsys.evaluation.runner import run
+from memsys.evaluation.submissions import score_submission
+from memsys.io.selection import Selection
+from memsys.judges.judge import Judge
 
 BM25 = "embedding:retriever=bm25"
 UTILIZATION = "alpsbench/utilization"

@@ -6,10 +6,10 @@ import pytest
 from helpers import result, scripted
 
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.running.runner import run
-from memsys.running.submissions import score_submission
+from memsys.evaluation.runner import run
+from memsys.evaluation.submissions import score_submission
+from memsys.io.selection import Selection
 
 
 # The strongest and the weakest; scripts/check-published scores all seven.

@@ -12,10 +12,10 @@ from memsys.benchmarks.bespoke.rating import without_citations
 from memsys.benchmarks.bespoke.tables import TABLES
 
 from memsys import Failure, InputError
-from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.running.checks import check_judge
-from memsys.running.runner import run
+from memsys.evaluation.runner import run
+from memsys.io.selection import Selection
+from memsys.judges.checks.measuring import check_judge
 
 SAMPLE = Selection(split="sample")
 
@@ -179,7 +179,7 @@ def test_the_meta_evaluation_correlates_with_the_users_and_hides_a_response_that
 
 
 def test_a_real_model_replies_rates_and_writes_feedback(real_context, tmp_path, monkeypatch):
-    monkeypatch.setattr("memsys.judging.judge._FEEDBACK_TOKENS", 6)
+    monkeypatch.setattr("memsys.judges.judge._FEEDBACK_TOKENS", 6)
     finished = run(
         Plan("bespoke:max_tokens=6", [], Selection(split="sample", limit=1)), real_context, tmp_path
     )

@@ -6,9 +6,9 @@ from helpers import ScriptedEngine, ScriptedJudge, block, context_for, result, r
 from memsys.benchmarks.conversation.scenarios import read_scenarios
 
 from memsys import Failure, InputError
-from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.running.runner import run
+from memsys.evaluation.runner import run
+from memsys.io.selection import Selection
 
 BM25 = "embedding:retriever=bm25"
 

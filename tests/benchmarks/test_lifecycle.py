@@ -6,9 +6,10 @@ from memsys.benchmarks.ranking import evidence_scores
 
 from memsys import Memory
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.benchmark import Observe, Output, Selection
+from memsys.evaluation.benchmark import Observe, Output
 from memsys.evaluation.plan import Plan
-from memsys.running.runner import run
+from memsys.evaluation.runner import run
+from memsys.io.selection import Selection
 
 
 def lifecycle(spec="lifecycle", **selection):

@@ -7,9 +7,9 @@ from memsys.benchmarks.likebench.persona import Persona
 from memsys.benchmarks.likebench.rubrics import RUBRICS
 
 from memsys import Failure
-from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
-from memsys.running.runner import run
+from memsys.evaluation.runner import run
+from memsys.io.selection import Selection
 
 BM25 = "embedding:retriever=bm25"
 RECORDER = """

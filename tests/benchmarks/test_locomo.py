@@ -11,10 +11,11 @@ from synthetic import locomo_rows, write_locomo
 
 from memsys import InputError, Memory
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.benchmark import Observe, Output, Selection
+from memsys.evaluation.benchmark import Observe, Output
 from memsys.evaluation.plan import Plan
-from memsys.running.runner import run
-from memsys.running.submissions import score_submission
+from memsys.evaluation.runner import run
+from memsys.evaluation.submissions import score_submission
+from memsys.io.selection import Selection
 
 KEYWORD = "embedding:retriever=bm25"
 

@@ -6,7 +6,8 @@ import pytest
 from helpers import chat, context_for, memories, result, results_in, write_jsonl
 
 from memsys import InputError
-from memsys.evaluation.benchmark import Output, Selection
+from memsys.evaluation.benchmark import Output
+from memsys.io.selection import Selection
 
 
 def row(number, operation=None, **details):

@@ -5,8 +5,8 @@ from exports import chatgpt, write_json
 from helpers import MINILM, TINY_MODEL, chat, context_for, memories, result, results_in, scripted, write_jsonl
 
 from memsys import InputError, Memory, Observe, Output, Selection
-from memsys.chats.drafting import draft_probes
 from memsys.evaluation.overlap import marks
+from memsys.labelling.drafting import draft_probes
 from memsys.training import examples
 from memsys.training.sources import read_sources
 

@@ -17,11 +17,12 @@ from synthetic import write_personamem
 
 from memsys import InputError
 from memsys.analysis.statistics import summarize
-from memsys.evaluation.benchmark import Observe, Selection
+from memsys.evaluation.benchmark import Observe
 from memsys.evaluation.plan import Plan, plan_matches
-from memsys.files import sha256
-from memsys.running.runner import run
-from memsys.running.submissions import score_submission
+from memsys.evaluation.runner import run
+from memsys.evaluation.submissions import score_submission
+from memsys.io.files import sha256
+from memsys.io.selection import Selection
 
 SPY = FAULTY.replace("Faulty", "Spy")
 

@@ -13,7 +13,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from memsys import Store, Turn
-from memsys.evaluation.folder import RunFolder
+from memsys.logs.folder import RunFolder
 from memsys.models.hub import locate
 
 

@@ -13,8 +13,9 @@ from helpers import ScriptedJudge, chat, labelled_chats, results_in, write_alpsb
 from speeds.standins import random_vectors
 from synthetic import write_locomo, write_personamem
 
-from memsys import Context, cli, registry
+from memsys import Context, cli
 from memsys.models.encoders import Embedder
+from memsys.runtime import registry
 
 RELEASED = json.loads(Path(__file__).with_name("released.json").read_text())
 

@@ -5,9 +5,10 @@ from functools import partial
 import pytest
 from helpers import MINILM, ScriptedEngine, scripted
 
-from memsys import Context, Failure, Message, usage
+from memsys import Context, Failure, Message
 from memsys.models.cache import Cache
-from memsys.scheduler import gather
+from memsys.runtime import usage
+from memsys.runtime.scheduler import gather
 
 WRITER = """
 import sys

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from helpers import MINILM, scripted
 
-from memsys import Context, InputError, usage
+from memsys import Context, InputError
 from memsys.models import defaults
-from memsys.scheduler import gather
+from memsys.runtime import usage
+from memsys.runtime.scheduler import gather
 
 
 def spy_on(embedder, monkeypatch):

@@ -13,9 +13,9 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from memsys import Context, Failure, InputError, Message
 from memsys.models.batching import Continued
 from memsys.models.engine import GenerateRequest, ScoreRequest
-from memsys.models.int8 import quantise
+from memsys.models.local.int8 import quantise
+from memsys.models.local.packed import Pace, Packed
 from memsys.models.output import object_schema
-from memsys.models.packed import Pace, Packed
 
 SYSTEM = Message("system", "Answer briefly and truthfully. " * 12)
 QUESTIONS = ["Hi", "What is the capital of France?", "Name a colour. " * 6, "Hi", "你好", "Count to three."]

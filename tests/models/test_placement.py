@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from memsys.models.placement import device_map
+from memsys.models.local.placement import device_map
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,13 @@ import pytest
 from helpers import TINY_MODEL, context_for, results_in, session
 from speeds import llama
 
-from memsys import Failure, InputError, Message, usage
+from memsys import Failure, InputError, Message
 from memsys.errors import ServerDown
-from memsys.judging.judge import Judge
+from memsys.judges.judge import Judge
 from memsys.models.engine import GenerateRequest
-from memsys.models.server import ServerEngine, client
+from memsys.models.server import client
+from memsys.models.server.engine import ServerEngine
+from memsys.runtime import usage
 
 ASKED = [Message("user", "What is the capital of France?")]
 

@@ -10,11 +10,11 @@ from playwright.sync_api import sync_playwright
 from synthetic import run_of, sample
 
 from memsys import Memory
-from memsys.evaluation.benchmark import Selection
 from memsys.evaluation.plan import Plan
+from memsys.evaluation.runner import run
+from memsys.io.selection import Selection
 from memsys.reporting import browser as browser_module
-from memsys.reporting.files import write_reports
-from memsys.running.runner import run
+from memsys.reporting.writing import write_reports
 
 HOSTILE = "</script><script>window.ran = 1</script><img src=x onerror='window.ran = 1'><!-- \u2028"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

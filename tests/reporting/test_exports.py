@@ -7,8 +7,8 @@ from markdown_it import MarkdownIt
 from synthetic import run_of, sample
 
 from memsys.analysis.findings import analyse
-from memsys.reporting.files import write_reports
 from memsys.reporting.markdown import markdown_report
+from memsys.reporting.writing import write_reports
 
 
 def two_systems(name):

@@ -9,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsys import InputError
-from memsys.chats.labelled import read_rows
-from memsys.evaluation.benchmark import Episode, Load, Observe, Selection
+from memsys.evaluation.benchmark import Episode, Load, Observe
 from memsys.evaluation.overlap import marks
+from memsys.io.chats.labelled import read_rows
+from memsys.io.selection import Selection
 from memsys.training import examples
+from memsys.training.loop import batches
 from memsys.training.sources import read_sources
 from memsys.training.split import split
-from memsys.training.workshop import batches
 
 
 def talk(number):

@@ -14,11 +14,11 @@ from memsys.extractors.trained import lora
 from safetensors.torch import load_file
 
 from memsys import InputError, Message
-from memsys.evaluation.benchmark import Selection
-from memsys.training import workshop
+from memsys.io.selection import Selection
+from memsys.training import loop
 from memsys.training.card import Pinned
 from memsys.training.job import Job, train
-from memsys.training.workshop import Schedule
+from memsys.training.loop import Schedule
 
 ADAPTER = "model/adapter_model.safetensors"
 
@@ -103,7 +103,7 @@ def test_the_loss_is_that_of_the_answers_alone_however_they_are_padded(random_mo
 @pytest.mark.usefixtures("unscored")
 def test_an_interrupted_training_ends_as_an_unbroken_one(chats, random_model, tmp_path, monkeypatch):
     model, whole, broken = random_model(), tmp_path / "whole", tmp_path / "broken"
-    monkeypatch.setattr(workshop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     steps, step = [], workshop.Workshop._step
 
     def counted(self, *arguments):
@@ -112,7 +112,7 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(chats, random_model, tm
             raise KeyboardInterrupt
         return step(self, *arguments)
 
-    monkeypatch.setattr(workshop.Workshop, "_step", counted)
+    monkeypatch.setattr(loop.Workshop, "_step", counted)
     trained(chats, model, whole, epochs=2, gradient_checkpointing=True)
     with pytest.raises(KeyboardInterrupt):
         trained(chats, model, broken, epochs=2)
@@ -150,7 +150,7 @@ def test_training_in_four_bits_lowers_the_loss(chats, random_model, tmp_path):
 
 @pytest.mark.usefixtures("unscored")
 def test_a_training_with_enough_steps_is_not_warned_of(chats, random_model, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(workshop, "_FEW_STEPS", 2)
+    monkeypatch.setattr(loop, "_FEW_STEPS", 2)
     trained(chats, random_model(), tmp_path / "tuned")
     assert "so few steps" not in capsys.readouterr().err
 

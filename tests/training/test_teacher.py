@@ -3,8 +3,8 @@ import json
 from helpers import TINY_MODEL, chat, scripted, write_jsonl
 
 from memsys import Failure
-from memsys.chats.labelled import read_rows
-from memsys.training.teacher import label_chats
+from memsys.io.chats.labelled import read_rows
+from memsys.labelling.teacher import label_chats
 
 
 def test_a_real_teacher_writes_a_file_that_training_reads(tmp_path, memsys):

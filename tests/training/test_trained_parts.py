@@ -4,16 +4,17 @@ from helpers import HOBBIES, context_for, memories, session
 from hypothesis import given
 from hypothesis import strategies as st
 from memsys.extractors import labels
-from memsys.extractors.trained import _consistent, prompts
+from memsys.extractors.trained import prompts
 from memsys.extractors.trained.alignment import align
+from memsys.extractors.trained.extractor import _consistent
 from memsys.extractors.trained.passages import passages
 from memsys.extractors.trained.picker import Picker, write_picker
 from memsys.extractors.trained.trainer import exercises
 
 from memsys import Change, Memory
 from memsys.models import defaults
+from memsys.runtime.usage import Usage, metering
 from memsys.training.examples import Lesson
-from memsys.usage import Usage, metering
 
 EMBEDDER = context_for().embedder(defaults.MULTILINGUAL_EMBEDDER)
 

@@ -9,7 +9,7 @@ import httpx
 from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from memsys.errors import Failure, InputError, ServerDown, first_problem
-from memsys.guard import untimed
+from memsys.runtime.timeouts import untimed
 
 _FIRST_PAUSE_SECONDS = 1.0
 _BUSY = (408, 429, 502, 503, 504)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from memsys.errors import Failure, InputError
+from memsys.io.text import utf8_size
 from memsys.models.engine import Likelihoods
 from memsys.models.server.client import Client
-from memsys.text import utf8_size
 
 Messages = list[dict[str, str]]
 

@@ -1,0 +1,180 @@
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from memsys import Context, InputError, Memory
+from memsys.errors import unknown_name
+from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe
+from memsys.io.downloads import Source
+from memsys.io.files import read_json, sha256
+from memsys.io.selection import Selection
+from memsys.logs.samples import Sample, Score
+
+from ..answers import answer_rows, read_answers
+from ..ranking import evidence_scores, evidence_share
+from .metrics import answer_f1
+from .release import Conversation, Flag, Question, read_conversations
+
+_COMMIT = "3eb6f2c585f5e1699204e3c3bdf7adc5c28cb376"
+_AUDIT_COMMIT = "9493fb4b4af4256ed17a18e8fd0b3cfdeec29539"
+DATA = Source(
+    "LoCoMo",
+    "locomo10.json",
+    f"https://raw.githubusercontent.com/snap-research/locomo/{_COMMIT}/data/locomo10.json",
+    _COMMIT,
+    "79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4",
+)
+AUDIT = Source(
+    "LoCoMo",
+    "audit_errors.json",
+    f"https://raw.githubusercontent.com/dial481/locomo-audit/{_AUDIT_COMMIT}/errors.json",
+    _AUDIT_COMMIT,
+    "f298ef46263fada20688a1d672be37d4f488c6da3b19343eea55ae5c1b5fe55e",
+)
+
+# With their numbers, because papers disagree on which name belongs to which.
+_CATEGORIES = {1: "1-multi-hop", 2: "2-temporal", 3: "3-open-domain", 4: "4-single-hop"}
+_TEMPORAL = 2
+_DEPTH = 10
+_OTHER_DEPTHS = (1, 5, 25)
+_ANSWER_TOKENS = 32
+_INSTRUCTION = "Answer in as few words as you can, and in the notes' own words where possible."
+_DATE_HINT = " Work out any date from the dates of the notes, and write it like 3 June 2021."
+
+
+class LoCoMo(Benchmark):
+    """Questions about months of chat between two people, with the turns that answer them."""
+
+    gold_caveat = "The gold for extraction and update is the release's model-made observations."
+
+    def __init__(self, context: Context, selection: Selection, conversations: str = "all") -> None:
+        if selection.split:
+            raise InputError("LoCoMo has no splits. To pick conversations: locomo:conversations=26+30")
+        path = DATA.get(selection.data)
+        self.data = {"locomo/locomo10.json": sha256(path)}
+        self.headlines = {"retrieval": f"recall@{_DEPTH}", "generation": "f1"}
+        self.notes: list[str] = []
+        everyone = read_conversations(path)
+        self._questions = {question.id: question for c in everyone for question in c.questions}
+        self._flags = self._read_audit(selection.data)
+        wanted = _named(everyone, conversations)
+        questions = [q for c in wanted for q in c.questions if q.category in _CATEGORIES]
+        if not questions:
+            raise InputError(f"{path} has no questions of categories 1 to 4.")
+        questions = selection.shuffled(questions, lambda question: question.id)
+        chosen = {question.id: question for question in selection.spread(questions, lambda q: q.user)}
+        episodes = (_episode(c, [q for q in c.questions if q.id in chosen]) for c in wanted)
+        self.episodes = [episode for episode in episodes if episode.probes]
+        self.notes.append("LoCoMo: category 5 (adversarial) is left out, as in most papers.")
+        if bad := sum(question.bad_citations for question in chosen.values()):
+            self.notes.append(f"Evidence ids that name no turn, and are left out of recall: {bad}.")
+
+    def _read_audit(self, data: Path | None) -> dict[str, str] | None:
+        """The kind of error by question id."""
+        try:
+            path = AUDIT.get(data)
+        except InputError as error:
+            self.notes.append(f"There are no `_audited` metrics. {error}")
+            return None
+        flags = read_json(path, list[Flag])
+        for flag in flags:
+            question = self._questions.get(flag.question_id)
+            if question and question.text.strip() != flag.question.strip():
+                raise InputError(f"{path}: {flag.question_id} is another question in {DATA.name}.")
+        self.data = {**self.data, "locomo/audit_errors.json": sha256(path)}
+        self.notes.append(
+            "f1_audited leaves out the questions whose answer an outside audit flags, and "
+            f"recall@{_DEPTH}_audited also those whose evidence it flags."
+        )
+        return {flag.question_id: flag.error_type.upper() for flag in flags}
+
+    def score(self, probe: Probe, output: Output) -> list[Score]:
+        if probe.stage == "retrieval":
+            return self._recall_scores(probe.gold, output.memories) if output.cites_turns else []
+        return self._answer_scores(probe.gold, output.answer or "")
+
+    def _answer_scores(self, question: Question, answer: str | None) -> list[Score]:
+        value = None if answer is None else answer_f1(answer, question.answer, question.category)
+        is_sound = self._flags is not None and self._flags.get(question.id) in (None, "WRONG_CITATION")
+        return _by_category(question, "f1", value, is_sound)
+
+    def _recall_scores(self, question: Question, memories: Sequence[Memory]) -> list[Score]:
+        gold = [turn.id for turn in question.evidence]
+        is_sound = self._flags is not None and question.id not in self._flags
+        if not gold:  # The official scorer gives these full marks.
+            return _by_category(question, f"recall@{_DEPTH}", None, is_sound)
+        return [
+            *_by_category(question, f"recall@{_DEPTH}", evidence_share(memories, gold, _DEPTH), is_sound),
+            *(Score(f"recall@{k}", evidence_share(memories, gold, k)) for k in _OTHER_DEPTHS),
+            *(score for score in evidence_scores(memories, gold, _DEPTH) if "share" not in score.metric),
+        ]
+
+    def submission(self, samples: Sequence[Sample]) -> Mapping[str, Sequence[Mapping[str, Any]]]:
+        return answer_rows((s, s.answer or "") for s in samples if s.stage == "generation")
+
+    def score_submission(self, path: Path) -> Mapping[str, list[Score]]:
+        answers = read_answers(path, self._questions)
+        if ignored := sum(self._questions[key].category not in _CATEGORIES for key in answers):
+            logging.getLogger("memsys").warning("%s: %d rows of category 5 are not scored.", path, ignored)
+        return {
+            probe.id: self._answer_scores(probe.gold, answers.get(probe.id))
+            for episode in self.episodes
+            for probe in episode.probes
+            if probe.stage == "generation"
+        }
+
+
+def _by_category(question: Question, metric: str, value: float | None, is_sound: bool) -> list[Score]:
+    metrics = [metric, f"{metric}_audited"] if is_sound else [metric]
+    return [
+        Score(name, value, group) for name in metrics for group in ("all", _CATEGORIES[question.category])
+    ]
+
+
+def _named(conversations: Sequence[Conversation], option: str) -> list[Conversation]:
+    if option.lower() == "all":
+        return list(conversations)
+    known = {conversation.name.lower().removeprefix("conv-"): conversation for conversation in conversations}
+    names = [name.strip().removeprefix("conv-") for name in option.lower().split("+")]
+    if unknown := [name for name in names if name not in known]:
+        raise unknown_name("conversation", unknown[0], known)
+    return [conversation for name, conversation in known.items() if name in names]
+
+
+def _episode(conversation: Conversation, questions: Sequence[Question]) -> Episode:
+    extracted = _ideal_extraction(conversation)
+    state = None if extracted is None else tuple(memory for found in extracted for memory in found)
+    steps: list[Observe | Probe] = [
+        Observe(turns, None if extracted is None else extracted[number])
+        for number, turns in enumerate(conversation.sessions)
+    ]
+    for question in questions:
+        ideal = tuple(Memory.from_turn(turn, turn.text) for turn in question.evidence) or None
+        recall = Probe(
+            f"{question.id}/retrieval", "retrieval", question.text, ideal=ideal, gold=question, state=state
+        )
+        answer = replace(
+            recall,
+            id=question.id,
+            stage="generation",
+            expected=question.answer,
+            instruction=_INSTRUCTION + _DATE_HINT * (question.category == _TEMPORAL),
+            max_tokens=_ANSWER_TOKENS,
+        )
+        steps += [recall, answer]
+    return Episode(conversation.name, tuple(steps))
+
+
+def _ideal_extraction(conversation: Conversation) -> list[tuple[Memory, ...]] | None:
+    """For each session, the release's model-made observations, and the evidence turns that they miss."""
+    if not conversation.observations:
+        return None
+    by_turn: dict[str, list[Memory]] = {}
+    for memory in conversation.observations:
+        by_turn.setdefault(memory.evidence[-1], []).append(memory)
+    cited = {turn for memory in conversation.observations for turn in memory.evidence}
+    for question in conversation.questions:
+        by_turn |= {t.id: [Memory.from_turn(t, t.text)] for t in question.evidence if t.id not in cited}
+    return [tuple(m for turn in turns for m in by_turn.get(turn.id, ())) for turns in conversation.sessions]

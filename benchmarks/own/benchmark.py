@@ -1,0 +1,107 @@
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from memsys import Context, InputError
+from memsys.evaluation.benchmark import Benchmark, Episode, Output, Played, Probe
+from memsys.io.chats.labelled import MOST_NAMED, has_labels
+from memsys.io.files import sha256
+from memsys.io.selection import Selection
+from memsys.judges.judge import Judge, tagged
+from memsys.logs.samples import Judgement, Sample, Score
+
+from ..matching import MATCHER
+from . import scoring
+from .timeline import Stretch, read_timelines
+
+_ENOUGH_USERS = 10
+
+
+class Own(Benchmark):
+    """Each user's chats in order, with the probes between them."""
+
+    _apart = False
+
+    def __init__(self, context: Context, selection: Selection, file: Path) -> None:
+        if selection.split:
+            raise InputError(f"{file} has no splits.")
+        if not has_labels(file := file.expanduser()):
+            raise InputError(
+                f"{file} has no probes or labels. To draft some: memsys draft {file} --out mine.jsonl"
+            )
+        rows, played = read_timelines(file, self._apart)
+        stretches = [stretch for timeline in played for stretch in timeline.stretches]
+        by_user = len({one.user for one in stretches} - {None}) >= _ENOUGH_USERS
+        episodes = [episode for one in stretches if (episode := self._episode(one, by_user)).probes]
+        if not episodes:
+            raise InputError(
+                f"{file} has nothing to score. It needs probes, or `memories` from a first chat on."
+            )
+        self.episodes = (selection.spread if self._apart else selection.sample)(episodes, lambda e: e.user)
+        self.data = {f"own/{file.name}": sha256(file)}
+        self.headlines = {
+            "extraction": "semantic_f1",
+            "update": "action_accuracy",
+            "generation": ["accuracy", "judged_correct", "f1"],
+        }
+        self.notes = [f"Labels: {by}." for by in sorted({row.labelled_by for row in rows if row.labelled_by})]
+        if not by_user:
+            self.notes += [
+                f"With fewer than {_ENOUGH_USERS} users, each conversation counts as a user. So the "
+                "intervals are about these people's chats, and not about other people."
+            ]
+        if unscored := sum(one.unscored for one in played):
+            self.notes += [
+                f"Chats whose `memories` are not scored, since an earlier one has none: {unscored:,}."
+            ]
+        if ignored := sorted({key for row in rows for key in row.model_extra or ()}):
+            self.notes += [f"Keys of chats that are not read: {', '.join(ignored[:MOST_NAMED])}."]
+        answers = [probe for episode in episodes for probe in episode.probes if probe.stage == "generation"]
+        self._has_options = any(probe.options for probe in answers)
+        self.judging = "never" if all(probe.options for probe in answers) else "on request"
+        self._embedder = context.embedder(MATCHER)
+
+    def _episode(self, stretch: Stretch, by_user: bool) -> Episode:
+        steps = stretch.steps
+        if by_user or self._apart:
+            steps = [replace(step, unit="") if isinstance(step, Probe) else step for step in steps]
+        user = stretch.user if by_user or not self._apart else None
+        return Episode(user or stretch.conversation, tuple(steps)).keeping(lambda probe: True)
+
+    def score(self, probe: Probe, output: Output) -> list[Score]:
+        if probe.stage == "retrieval":
+            return scoring.recall_scores(self._embedder, probe.gold, output)
+        if probe.stage != "generation":
+            return scoring.state_scores(self._embedder, probe.gold, output.memories)
+        if probe.options:
+            return [Score("accuracy", float(output.answer == probe.expected))]
+        return [Score("f1", scoring.word_f1(output.answer or "", probe.expected))]
+
+    def judge(self, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Judgement:
+        if probe.stage != "generation" or probe.options:
+            return Judgement()
+        shown = {"question": probe.query, "truth": probe.expected, "reply": sample.answer or ""}
+        material = "\n".join(tagged(name, text) for name, text in shown.items())
+        verdict = judge.affirms(material, "Does the reply give the specific answer that is the truth?")
+        return Judgement([Score("judged_correct", verdict)])
+
+    def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
+        return {"longest": _longest} if self._has_options else {}
+
+    def has_shortcuts(self, probe: Probe) -> bool:
+        return bool(probe.options)
+
+
+class Labelled(Own):
+    """Your own file, as `memsys train` reads it: each chat is played alone. --data names the file."""
+
+    _apart = True
+
+    def __init__(self, context: Context, selection: Selection) -> None:
+        if not selection.data or selection.data.is_dir():
+            raise InputError("`labelled` needs your .jsonl file as --data.")
+        super().__init__(context, replace(selection, split=None), selection.data)
+
+
+def _longest(probe: Probe) -> Output:
+    return Output(answer=max(probe.options, key=len, default=""))

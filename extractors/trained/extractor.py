@@ -1,0 +1,152 @@
+"""What `memsys train extractor` wrote: a picker chooses passages, and a tuned model words the memories."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from memsys import Change, Context, Failure, Memory, Turn
+from memsys.backends.grounding import supporting
+from memsys.backends.heuristics import outside_fiction
+from memsys.records import FORGET, fresh_id
+from memsys.runtime import usage
+from memsys.runtime.scheduler import gather
+from memsys.training.card import model_folder
+
+from .. import labels
+from ..updaters import repeated
+from . import prompts
+from .passages import ENDS, Passage, passages
+from .picker import Picker
+
+_MIN_COSINE = 0.25  # Lower than for a prompted model, which has examples to echo.
+# Both were chosen on AlpsBench dialogues that are neither trained on nor held out.
+_PICKER_WEIGHT = 0.5
+_LIKELY = 0.2
+
+
+class _Parts:
+    def __init__(self, context: Context, folder: Path) -> None:
+        folder, recipe = model_folder(folder, "extractor")
+        base = recipe.needs.get("base")  # An export has none: its adapter is merged.
+        self.adapter = context.adapter(str(folder)) if base else None
+        self.model = context.language_model(base.located(context.runtime) if base else str(folder))
+        self.embedder = context.embedder(recipe.needs["embedder"].located(context.runtime))
+        self.picker = Picker(folder, self.embedder)
+
+
+class TrainedExtractor:
+    def __init__(
+        self,
+        context: Context,
+        folder: Path,
+        ends: PositiveInt = ENDS,
+        spare: NonNegativeInt = 4,
+        max_tokens: PositiveInt = 160,
+    ) -> None:
+        self._context = context
+        self._parts = context.shared(_Parts, folder)
+        self._ends, self._spare, self._max_tokens = ends, spare, max_tokens
+
+    def extract(self, turns: Sequence[Turn]) -> list[Memory]:
+        """More passages are read than are wanted, and the memories that keep closest to theirs stay."""
+        picker, found = self._parts.picker, passages(turns, self._ends)
+        picks = picker.pick("first" if "first" in picker.heads else "new", found, (), spare=self._spare)
+        changes = gather([partial(self._changes, found[position]) for position in picks.chances])
+        written = {
+            n: [one.memory for one in own] for n, own in zip(picks.chances, changes, strict=True) if own
+        }
+
+        def merit(position: int) -> float:
+            values = [memory.value for memory in written[position]]
+            closeness = float(self._parts.embedder.similarity([found[position].text], values).max())
+            return closeness + _PICKER_WEIGHT * math.log(picks.chances[position])
+
+        best = sorted(written, key=merit, reverse=True)[: picks.count_wanted]
+        return [memory for position in sorted(best) for memory in written[position]]
+
+    def changes(self, turns: Sequence[Turn], current: Sequence[Memory]) -> list[Change] | None:
+        picker = self._parts.picker
+        if not current or "revision" not in picker.heads:
+            return None
+        found = passages(turns, self._ends)
+        revisions = self._revisions(found, current)
+        new = picker.pick("new" if "new" in picker.heads else "first", found, current, taken=revisions)
+        work = {position: (found[position], None) for position in new.chances} | revisions
+        jobs = [partial(self._changes, *work[position]) for position in sorted(work)]
+        return _consistent([change for changes in gather(jobs) for change in changes], current)
+
+    def _revisions(
+        self, found: Sequence[Passage], current: Sequence[Memory]
+    ) -> dict[int, tuple[Passage, Memory | None]]:
+        """A correction may span two turns, so a likely runner-up about the same memory is read with it."""
+        picker = self._parts.picker
+        picks = picker.pick("revision", found, current, spare=1)
+        targets = {position: picker.target(found[position], current) for position in picks.chances}
+        ranked = list(picks.chances)
+        likely = [n for n in ranked[picks.count_wanted :] if picks.chances[n] >= _LIKELY]
+        revisions = {}
+        for position in ranked[: picks.count_wanted]:
+            together = sorted([position, *(n for n in likely if targets[n] == targets[position])])
+            text = " ".join(found[n].text for n in together)
+            revisions[position] = found[position]._replace(text=text), targets[position]
+        return revisions
+
+    def _changes(self, passage: Passage, old: Memory | None = None) -> list[Change]:
+        parts = self._parts
+        try:
+            reply = parts.model.generate(
+                prompts.prompt(passage.text, old), self._max_tokens, adapter=parts.adapter
+            )
+        except Failure as failure:
+            usage.report(failure)
+            return []
+        if old and reply.strip() == prompts.FORGET:
+            request = _memory(passage, prompts.Line(passage.text, FORGET, "direct"))
+            return [Change("delete", request, old.id)]
+        lines, malformed = prompts.parse(reply)
+        if malformed:
+            usage.report(Failure("bad_output", "The tuned model wrote a line that is not in its format."))
+        memories = [_memory(passage, line) for line in lines if self._is_supported(line, passage, old)]
+        return [
+            Change("modify", memory, old.id) if old and not position else Change("add", memory)
+            for position, memory in enumerate(memories)
+        ]
+
+    def _is_supported(self, line: prompts.Line, passage: Passage, old: Memory | None) -> bool:
+        real = outside_fiction(passage.turn.text)
+        is_mixed = labels.is_biographical(line.label) and real != passage.turn.text
+        sources = [real] if is_mixed else [passage.text, *([old.value] if old else [])]
+        if supporting(self._context, line.value, sources, (), min_cosine=_MIN_COSINE) is None:
+            usage.count("unsupported_memory")
+            return False
+        return True
+
+
+def _memory(passage: Passage, line: prompts.Line) -> Memory:
+    turn = passage.turn
+    key = fresh_id(turn.id, line.value)
+    return Memory(key, line.value, line.type, line.label, None, (turn.id,), turn.time, turn.speaker)
+
+
+def _consistent(changes: Sequence[Change], current: Sequence[Memory]) -> list[Change]:
+    """The changes were decided side by side. Put in order, each acts on what the earlier ones have left."""
+    held = {memory.id: memory for memory in current}
+    successors: dict[str | None, str] = {}
+    ordered = []
+    for change in changes:
+        new, target = change.memory, successors.get(change.target, change.target)
+        if change.action == "delete":
+            if held.pop(target or "", None):
+                ordered.append(Change("delete", new, target))
+        elif (repeat := repeated(new, list(held.values()))) and (repeat.target == target or not target):
+            ordered.append(repeat)
+        elif change.target and held.pop(target or "", None):
+            held[new.id], successors[change.target] = new, new.id
+            ordered.append(Change("modify", new, target))
+        else:
+            held[new.id] = new
+            ordered.append(Change("add", new))
+    return ordered

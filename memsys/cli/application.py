@@ -1,0 +1,59 @@
+"""The command line. Anything slow to import is imported by the command that needs it."""
+
+import atexit
+import gc
+import io
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from memsys.cli import authoring, judging, runs, setup, store, training
+from memsys.cli.options import (
+    leave,
+)
+from memsys.errors import InputError, ServerDown
+
+app = typer.Typer(
+    help="A fully local testbed for LLM memory systems.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    epilog="Example: memsys demo",
+)
+
+app.add_typer(runs.commands)
+app.add_typer(judging.commands)
+app.add_typer(authoring.commands)
+app.add_typer(setup.commands)
+app.add_typer(store.commands)
+app.add_typer(training.train, name="train")
+app.command(epilog="Example: memsys label chats.jsonl --out labelled.jsonl")(training.label)
+app.command(epilog="Example: memsys export runs/tuned --out models/merged")(training.export)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"memsys {version('memsys')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared_flags(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Imports and data make millions of lasting objects. Searching them for garbage slows short commands.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(prog_name="memsys")
+    except InputError as error:
+        leave(1 if isinstance(error, ServerDown) else 2, str(error))

@@ -1,0 +1,90 @@
+"""Runs every cell of a grid into its own run folder, and reports on them together."""
+
+import gc
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.evaluation import runner
+from memsys.evaluation.grid import Cell, Grid, cells
+from memsys.evaluation.preparation import prepare
+from memsys.logs.folder import Run, RunFolder
+from memsys.logs.merging import merge
+from memsys.models.cache import Cache
+from memsys.reporting.writing import write_reports
+
+NewContext = Callable[..., Context]
+"""Called with a model's name, `judge` and `cache`."""
+
+
+def run_experiment(
+    grid: Grid, data: Path | None, new_context: NewContext, keep_cache: bool, out: Path
+) -> Run:
+    planned = cells(grid, data)
+    new_context = partial(new_context, judge=grid.judge)
+    with _shared_cache(keep_cache) as cache:
+        # A mistake in the last cell should not surface after hours in the others.
+        for cell, context in _with_contexts(planned, new_context, cache):
+            if cell.model and cell.plan.stage != "retrieval":
+                context.model  # noqa: B018 (finds the model, without loading its weights)
+            _, _, tasks = prepare(cell.plan, context)
+            if (
+                len(grid.models) > 1
+                and not grid.judge
+                and any(m.benchmark.judging == "always" for m, _ in tasks)
+            ):
+                raise InputError(
+                    f"Each model would judge its own replies on {cell.plan.benchmark}, so their scores "
+                    "could not be compared. Name one judge for all: `judge` in the file, or --judge."
+                )
+        folder = RunFolder(out)
+        with folder.locked():
+            if not (out / "cells").is_dir():
+                folder.earlier()
+            runs = {}
+            for number, (cell, context) in enumerate(_with_contexts(planned, new_context, cache), 1):
+                print(f"Run {number} of {len(planned)}: {cell.name}", file=sys.stderr)
+                if len(grid.models) > 1:  # One model's weights must go before the next one's are loaded.
+                    gc.collect()
+                finished = runner.run(cell.plan, context, out / "cells" / cell.name)
+                runs[cell.name] = _retitled(finished, cell.titles)
+            merged = merge(runs, pool_seeds=True)
+            merged.manifest.kind = "experiment"
+            merged.manifest.settings = grid.model_dump(exclude_none=True) | {"cells": list(runs)}
+            if len(grid.seeds) > 1:
+                merged.manifest.notes.append("Seeds are pooled. A question or user that recurs counts once.")
+            folder.replace(merged)
+            write_reports(merged, out)
+    return merged
+
+
+@contextmanager
+def _shared_cache(keep: bool) -> Iterator[Cache]:
+    """The cells share work through the cache, so with --no-cache they get one that is thrown away."""
+    if keep:
+        yield Cache.open()
+        return
+    with TemporaryDirectory(prefix="memsys-") as folder:
+        yield Cache(Path(folder) / "calls.sqlite", Cache.open().max_bytes)
+
+
+def _with_contexts(
+    planned: Sequence[Cell], new_context: NewContext, cache: Cache
+) -> Iterator[tuple[Cell, Context]]:
+    for model, own in groupby(planned, lambda cell: cell.model):
+        shared = new_context(model, cache=cache)
+        for cell in own:
+            yield cell, shared.reseeded(cell.plan.selection.seed)
+
+
+def _retitled(run: Run, titles: Mapping[str, str]) -> Run:
+    contests = {titles.get(name, name): contest for name, contest in run.manifest.benchmarks.items()}
+    samples = [replace(s, benchmark=titles.get(s.benchmark, s.benchmark)) for s in run.samples]
+    return Run(run.manifest.model_copy(update={"benchmarks": contests}), samples)

@@ -1,0 +1,57 @@
+"""Predictions in a benchmark's official format: writing a run's, and scoring anyone's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.evaluation.benchmark import Benchmark
+from memsys.evaluation.plan import benchmark_specs
+from memsys.io.files import file_name, write_jsonl
+from memsys.io.selection import Selection
+from memsys.judges.judge_pass import hear
+from memsys.logs.samples import Sample
+from memsys.runtime import registry
+
+
+def write_submission(benchmark: Benchmark, samples: Sequence[Sample], out: Path) -> None:
+    """Write one system's samples under `predictions/SYSTEM/`."""
+    folder = out / "predictions" / file_name(samples[0].system)
+    for name, rows in benchmark.submission(samples).items():
+        write_jsonl(folder / name, rows)
+
+
+def score_submission(spec: str, path: Path, selection: Selection, context: Context) -> list[Sample]:
+    (name, spec), *others = (specs := benchmark_specs(spec)).items()
+    if others:
+        raise InputError(f"A file holds the predictions for one benchmark. Name one of: {', '.join(specs)}.")
+    if not path.is_file():
+        raise InputError(f"No such predictions file: {path}")
+    typed, given_options = registry.parse(spec)
+    kind: Any = registry.find("benchmark", typed).factory
+    options = {**kind.submission_options(path), **given_options}
+    spec = f"{typed}:{','.join(f'{key}={value}' for key, value in options.items())}"
+    benchmark: Benchmark = context.build("benchmark", spec, selection)
+    scores = benchmark.score_submission(path)
+    samples = [
+        Sample(name, path.name, probe.id, episode.user, probe.stage, scores[probe.id], 0, 0, 0.0, None)
+        for episode in benchmark.episodes
+        for probe in episode.probes
+        if probe.id in scores
+    ]
+    if not context.has_own_judge:
+        return samples
+    if benchmark.judging == "never":
+        raise InputError(f"{name} has no judged metric. Leave out --judge.")
+    outputs = benchmark.submitted(path)
+    given = [
+        replace(sample, memories=list(output.memories), answer=output.answer)
+        for sample in samples
+        if (output := outputs.get(sample.id))
+    ]
+    judged = {ruling.id: ruling for ruling in hear({name: benchmark}, given, given, context)}
+    missing = [sample for sample in samples if sample.id not in judged]
+    judged |= {ruling.id: ruling for ruling in hear({name: benchmark}, missing, missing, None)}
+    return [judged[sample.id].applied_to(sample) for sample in samples]

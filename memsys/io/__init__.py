@@ -1,0 +1,1 @@
+"""Reading and writing files, text and dates, and fetching data."""

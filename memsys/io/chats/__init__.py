@@ -1,0 +1,1 @@
+"""The user's own chats: exports, logs and labelled files."""

@@ -1,0 +1,73 @@
+"""Messages that each stand alone, as in a table, grouped into conversations."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby, islice, pairwise
+from typing import NamedTuple
+
+from memsys.io.chats.conversation import Conversation, Said
+from memsys.io.dates import moment
+from memsys.records import Turn, fresh_id
+
+_PIECE = 1000  # Messages. A log without conversation ids is one conversation, which need not fit in memory.
+
+
+class Logged(NamedTuple):
+    conversation: str
+    user: str
+    said: Said | None
+
+
+@dataclass
+class _Thread:
+    name: tuple[str, str]
+    session: str = ""
+    last: str = ""
+    time: datetime | None = None
+    repeats: Counter[str] = field(default_factory=Counter)
+    """Of the messages at that time."""
+
+    def turn(self, said: Said) -> Turn:
+        """A dated message has the same id in every file that holds it. Others depend on what came before."""
+        if said.time != self.time:
+            self.time, self.repeats = said.time, Counter()
+        if said.time:
+            self.repeats[key := fresh_id(self.name, said.role, said.text, said.time.isoformat())] += 1
+            self.last = fresh_id(key, self.repeats[key])
+        else:
+            self.last = fresh_id(self.last or self.name, said.role, said.text)
+        self.session = self.session or self.last
+        return Turn(self.last, said.role, said.text, self.session, said.time, said.speaker)
+
+
+def grouped(log: Iterable[Logged]) -> Iterator[Conversation]:
+    threads: dict[tuple[str, str], _Thread] = {}
+    for name, entries in groupby(_filled_down(log), lambda entry: (entry.conversation, entry.user)):
+        thread = threads.setdefault(name, _Thread(name))
+        said = (entry.said for entry in entries if entry.said)
+        while piece := list(islice(said, _PIECE)):
+            turns = tuple(map(thread.turn, _oldest_first(piece)))
+            yield Conversation(thread.session, turns, name[1] or None)
+
+
+def _filled_down(log: Iterable[Logged]) -> Iterator[Logged]:
+    """People name a conversation and its user in the first row only, and merged cells are saved so."""
+    above = None
+    for entry in log:
+        if above and entry.conversation in ("", above.conversation) and entry.user in ("", above.user):
+            entry = above._replace(said=entry.said)
+        yield (above := entry)
+
+
+def _oldest_first(said: Sequence[Said]) -> Sequence[Said]:
+    """A log may have the newest first. The roles show whether that holds among equal times too."""
+    moments = [moment(one.time) for one in said if one.time]
+    if len(moments) < len(said) or moments[0] == moments[-1] or any(a < b for a, b in pairwise(moments)):
+        return said
+    ties = [list(tie) for _, tie in groupby(said, lambda one: one.time)]
+    openers = Counter(tie[0].role for tie in ties if len(tie) > 1)
+    if openers["assistant"] > openers["user"]:
+        return said[::-1]
+    return [one for tie in reversed(ties) for one in tie]

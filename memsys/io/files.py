@@ -1,0 +1,181 @@
+"""Reading and writing the files that every part of the product shares."""
+
+import gzip
+import hashlib
+import io
+import json
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO, TextIO, TypeVar
+
+from platformdirs import user_cache_path
+from pydantic import TypeAdapter, ValidationError
+
+from memsys.errors import InputError, first_problem
+from memsys.records import fresh_id
+
+Row = TypeVar("Row")
+
+MAX_LINE = 64 * 2**20
+_BRACKET_OR_COMMA = re.compile(r"\s*[\[,]\s*")
+_LFS_POINTER = b"version https://git-lfs"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator[tuple[int, Row]]:
+    """Validated rows with their line numbers, from a plain or gzipped file.
+
+    Reading goes on after a bad row until there are `most_named` to put in the error.
+    """
+    adapter = TypeAdapter(row_type)
+    problems = []
+    for number, line in _json_texts(path):
+        try:
+            yield number, adapter.validate_json(line)
+        except ValidationError as error:
+            # The parser sees one line at a time, so its own line number is always 1.
+            problem = first_problem(error).replace("at line 1 column", "at column")
+            problems.append(f"{path}, line {number}: {problem}")
+            if len(problems) == most_named:
+                break
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def _json_texts(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line, or each item if the rows were saved as one array."""
+    lines = ((number, text) for number, line in read_lines(path) if (text := line.strip()))
+    if not (first := next(lines, None)) or not first[1].startswith("["):
+        yield from chain(filter(None, [first]), lines)
+        return
+    text, number, counted = read_text(path), 1, 0
+    try:
+        end = text.index("[")
+        for _ in json.loads(text):
+            start = _BRACKET_OR_COMMA.match(text, end).end()  # type: ignore[union-attr]
+            number, counted = number + text.count("\n", counted, start), start
+            end = json.JSONDecoder().raw_decode(text, start)[1]
+            yield number, text[start:end]
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is neither one object a line nor one JSON array: {error}") from None
+
+
+def read_json(path: Path, shape: type[Row]) -> Row:
+    try:
+        return TypeAdapter(shape).validate_json(read_text(path))
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}") from None
+
+
+def read_text(path: Path) -> str:
+    lines, size = [], 0
+    for _, line in read_lines(path):
+        lines.append(line)
+        if (size := size + len(line)) > MAX_LINE:
+            raise InputError(f"{path} is longer than {MAX_LINE:,} characters.")
+    return "".join(lines)
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    with opened(path) as text:
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE + 1), ""), 1):
+            if len(line) > MAX_LINE:
+                raise InputError(f"{path}, line {number}: longer than {MAX_LINE:,} characters.")
+            yield number, decoded(line, path, number)
+
+
+@contextmanager
+def opened(path: Path | zipfile.Path) -> Iterator[TextIO]:
+    """Plain or gzipped text in UTF-8, or in UTF-16 or UTF-32. Pass what is read through `decoded`."""
+    try:
+        file: Any
+        with path.open("rb") as file:
+            if file.peek(64).startswith(_LFS_POINTER):
+                raise InputError(f"{path} is a Git LFS pointer, not the data. Run `git lfs pull` there.")
+            if file.peek(64).startswith(_WORKBOOKS):
+                raise InputError(
+                    f"{path} is a workbook or an archive, not text. Save it as CSV, or unpack it."
+                )
+            raw = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            # Bad bytes are let through the decoder, which reads ahead, so that the right line is named.
+            yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), errors="surrogateescape")
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save the file as UTF-8.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        kind = "gzip" if isinstance(path, Path) else "ZIP"
+        raise InputError(f"{path} is a damaged {kind} file: {error}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+
+
+def is_archive(path: Path) -> bool:
+    """By its first bytes, so that one which is cut short is still known for what it is."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(4) in (_WORKBOOKS[0], b"PK\x05\x06")
+    return False
+
+
+def decoded(text: str, path: object, first_line: int) -> str:
+    """Another encoding is refused: Windows-1252 and its kin cannot be told apart for sure."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        line = first_line + text.count("\n", 0, error.start)
+        raise InputError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None
+    return text
+
+
+def refuse_to_overwrite(out: Path) -> None:
+    """For a file that a model writes and the user then corrects."""
+    if out.exists():
+        raise InputError(f"{out} exists, and may hold your corrections. Choose a new file for --out.")
+    folder = next(filter(Path.exists, out.absolute().parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write {out}: {folder} is no folder that you can write to.")
+
+
+def write_jsonl(path: Path, rows: Iterable[object]) -> None:
+    with replacing(path) as file:
+        file.writelines(f"{json.dumps(row, ensure_ascii=False)}\n".encode() for row in rows)
+
+
+def write_atomically(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Leave either the old file or the whole new one, even if the disk fills or the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{path.name}.partial")
+    try:
+        with unfinished.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def file_name(text: str) -> str:
+    """The text itself if it is a plain name; else a readable one that no other text gets."""
+    plain = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:80]
+    return plain if plain == text else f"{plain}-{fresh_id(text)[:6]}"
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MEMSYS_CACHE") or user_cache_path("memsys")).expanduser()

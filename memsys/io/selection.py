@@ -1,0 +1,41 @@
+"""Which of a data set's rows the user asked for."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from memsys.records import fresh_id
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Selection:
+    data: Path | None = None
+    split: str | None = None
+    limit: int | None = None
+    seed: int = 0
+
+    def sample(self, items: Iterable[Item], user: Callable[[Item], str]) -> list[Item]:
+        """`limit` users' items. A smaller limit gives a subset of a larger one, in any order of the rows."""
+        items = list(items)
+        users = self.shuffled({user(item) for item in items}, lambda name: name)
+        chosen = set(users[: self.limit])
+        return [item for item in items if user(item) in chosen]
+
+    def shuffled(self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
+        """In a seeded order, which does not depend on the order given."""
+        return sorted(items, key=lambda item: fresh_id(self.seed, key(item)))
+
+    def spread(self, items: Iterable[Item], user: Callable[[Item], str]) -> list[Item]:
+        """`limit` items, one from each user in turn. Each user's are taken in the order given."""
+        by_user: dict[str, list[Item]] = {}
+        for item in items:
+            by_user.setdefault(user(item), []).append(item)
+        ranked = [
+            ((place, fresh_id(self.seed, name)), item)
+            for name, own in by_user.items()
+            for place, item in enumerate(own)
+        ]
+        return [item for _, item in sorted(ranked, key=lambda pair: pair[0])[: self.limit]]

@@ -1,0 +1,1 @@
+"""Tests of a judge on items whose right verdict is known."""

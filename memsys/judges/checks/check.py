@@ -1,0 +1,37 @@
+"""A test of a judge: items whose right verdict is known."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from memsys.judges.judge import Judge
+from memsys.logs.manifest import Derived
+from memsys.logs.samples import Score
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    group: str
+    """Items of one group are not independent."""
+    shown: str
+    expected: str
+    gold: Any
+    shortcuts: Mapping[str, list[Score]] = field(default_factory=dict)
+
+
+class Check(ABC):
+    """Constructed as `Class(context, selection, **options)`."""
+
+    items: Sequence[Item]
+    subject: str
+    """What the items are, as in "100 natural pairs"."""
+    data: Mapping[str, str] = {}
+    notes: Sequence[str] = ()
+    headline: str
+    derived: Sequence[Derived] = ()
+
+    @abstractmethod
+    def judge(self, judge: Judge, item: Item) -> tuple[list[Score], str]:
+        """The scores, and the judge's verdict in words."""

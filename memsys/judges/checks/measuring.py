@@ -1,0 +1,114 @@
+"""`memsys check-judge`: the judge on items whose right verdict is known."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from memsys.analysis.derived import all_results
+from memsys.context import Context
+from memsys.errors import InputError
+from memsys.io.selection import Selection
+from memsys.judges.checks.check import Check, Item
+from memsys.judges.judge import Judge
+from memsys.judges.records import record_of, remember
+from memsys.logs.folder import Run, RunFolder
+from memsys.logs.judge_record import Figure, Finding
+from memsys.logs.manifest import Contest, Entrant, Manifest, hardware, source_hash, versions
+from memsys.logs.samples import Sample
+from memsys.records import fresh_id
+from memsys.reporting.writing import write_reports
+from memsys.runtime import registry
+from memsys.runtime.progress import progress
+from memsys.runtime.scheduler import interleave
+from memsys.runtime.usage import Usage, metering
+
+CHECKS = ("llmbar", "planted")
+
+
+def check_judge(specs: Sequence[str], selection: Selection, context: Context, out: Path) -> Run:
+    """An interrupted check resumes from the cached model calls."""
+    checks: dict[str, Check] = {
+        registry.parse(spec)[0].lower(): context.build("check", spec, selection) for spec in specs
+    }
+    if len(checks) < len(set(specs)):
+        raise InputError("A check can be named once. For other options, run it again with another --out.")
+    model = context.judge_model()
+    record = record_of(context.judge_name, model)
+    manifest = _manifest(specs, checks, selection, context)
+    folder = RunFolder(out)
+    with folder.locked():
+        if earlier := folder.earlier("check"):
+            earlier.refuse_unless_same(manifest, out)
+        folder.write_manifest(manifest)
+        judge, name = Judge(model), record.model
+        jobs = [partial(_samples, judge, name, key, c, item) for key, c in checks.items() for item in c.items]
+        done: dict[tuple[str, str], list[Sample]] = {}
+        with progress(len(jobs), "judged") as advance:
+            for samples in interleave(jobs, context.runtime.batch_size):
+                done[samples[0].benchmark, samples[0].id] = samples
+                advance()
+        keys = [(f"judge/{key}", item.id) for key, check in checks.items() for item in check.items]
+        run = Run(manifest, [sample for key in keys for sample in done[key]])
+        findings = _findings(run, checks, name)
+        remember(record, findings)
+        for contest in manifest.benchmarks.values():
+            contest.judge = record.model_copy(update={"checks": findings})
+        folder.replace(run)
+        write_reports(run, out)
+    return run
+
+
+def _manifest(
+    specs: Sequence[str], checks: Mapping[str, Check], selection: Selection, context: Context
+) -> Manifest:
+    runtime, name = context.runtime, context.judge_name
+    contests = {}
+    for key, check in checks.items():
+        systems = {shortcut: Entrant(spec=shortcut, role="shortcut") for shortcut in check.items[0].shortcuts}
+        contests[f"judge/{key}"] = Contest(
+            systems={name: Entrant(spec=name, role="backend")} | systems,
+            headlines={"generation": check.headline},
+            derived=list(check.derived),
+        )
+    settings = {"judge": name, "checks": list(specs), "device": runtime.device, "dtype": runtime.dtype}
+    return Manifest(
+        kind="check",
+        settings=settings | {"split": selection.split, "limit": selection.limit, "seed": selection.seed},
+        versions=versions(),
+        code={"memsys": source_hash()} | context.plugin_code,
+        data={key: digest for check in checks.values() for key, digest in check.data.items()},
+        models={key: files.revision for key, files in runtime.models.items()},
+        hardware=hardware(runtime.device),
+        notes=[note for check in checks.values() for note in check.notes],
+        benchmarks=contests,
+    )
+
+
+def _samples(judge: Judge, name: str, key: str, check: Check, item: Item) -> list[Sample]:
+    with metering(Usage()) as usage:
+        scores, verdict = check.judge(judge, item)
+    blank = Sample(f"judge/{key}", name, item.id, item.group, "generation", [], 0, 0, 0.0, None)
+    blank = replace(blank, query=item.shown, expected=item.expected)
+    own = replace(
+        blank,
+        scores=scores,
+        answer=verdict,
+        prompt_tokens=usage.prompt_tokens,
+        completion_tokens=usage.completion_tokens,
+        seconds=round(usage.seconds, 4),
+        judge_failures=usage.failed_calls,
+    )
+    return [own, *(replace(blank, system=system, scores=given) for system, given in item.shortcuts.items())]
+
+
+def _findings(run: Run, checks: Mapping[str, Check], name: str) -> dict[str, Finding]:
+    findings = {
+        key: Finding(data=check.subject, source=fresh_id(check.data), figures={})
+        for key, check in checks.items()
+    }
+    for r in all_results(run):
+        if (r.system, r.group) == (name, "all") and r.value is not None and r.low is not None:
+            figure = Figure(value=r.value, low=r.low, high=r.high or 0.0, n=r.n, unscored=r.unscored)
+            findings[r.benchmark.removeprefix("judge/")].figures[r.metric] = figure
+    return findings

@@ -1,1 +1,0 @@
-"""The judge, and the record of how far it can be trusted."""

@@ -1,0 +1,1 @@
+"""A model writes probes and labels for the user's chats."""

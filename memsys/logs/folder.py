@@ -1,0 +1,133 @@
+"""A run folder: one writer at a time, and logs that survive being cut off at any byte."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter
+
+from memsys.errors import InputError
+from memsys.io.files import read_jsonl, write_atomically
+from memsys.logs.manifest import RUN_FORMAT, Manifest
+from memsys.logs.samples import Sample
+
+Row = TypeVar("Row")
+
+
+class Log(Generic[Row]):
+    def __init__(self, path: Path, row_type: type[Row]) -> None:
+        self.path = path
+        self._type = row_type
+        self._adapter = TypeAdapter(row_type)
+
+    def read(self) -> list[Row]:
+        return [row for _, row in read_jsonl(self.path, self._type)]
+
+    def recover(self) -> list[Row]:
+        """The rows, after cutting off a last line that was not written to its end."""
+        self.path.parent.mkdir(exist_ok=True)
+        with self.path.open("a+b") as log:
+            log.seek(0)
+            log.truncate(sum(len(line) for line in log if line.endswith(b"\n")))
+        return self.read()
+
+    def append(self, rows: Sequence[Row]) -> None:
+        with self.path.open("ab") as log:
+            log.writelines(map(self._line, rows))
+            log.flush()
+            os.fsync(log.fileno())
+
+    def replace(self, rows: Sequence[Row]) -> None:
+        write_atomically(self.path, b"".join(map(self._line, rows)).decode())
+
+    def _line(self, row: Row) -> bytes:
+        return self._adapter.dump_json(row, exclude_defaults=True) + b"\n"
+
+
+@dataclass(frozen=True)
+class Run:
+    manifest: Manifest
+    samples: list[Sample]
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._manifest = path / "manifest.json"
+        self.samples = Log(path / "samples.jsonl", Sample)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The operating system holds the lock, so a killed run leaves none behind."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(self.path / ".lock")
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"Another run is writing to {self.path}. Wait, or choose another --out."
+            ) from None
+        except OSError as error:
+            raise InputError(f"Cannot use {self.path} as a run folder: {error.strerror}.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def manifest(self) -> Manifest | None:
+        """None if no run has started here."""
+        if not self._manifest.exists():
+            if any(not file.name.startswith(".") for file in self.path.iterdir()):
+                raise InputError(
+                    f"{self.path} holds files but no run. Choose a new or empty folder for --out."
+                )
+            return None
+        try:
+            stored = json.loads(self._manifest.read_bytes())
+            if stored["format"] > RUN_FORMAT:
+                raise InputError(f"{self.path} has run format {stored['format']}. It needs a newer memsys.")
+            return Manifest.model_validate(stored)
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{self._manifest} is damaged, or is not a memsys manifest.") from None
+
+    def earlier(self, *allowed_kinds: str) -> Manifest | None:
+        """The manifest of what is here already. Anything but the allowed kinds must not be written over."""
+        if (manifest := self.manifest()) and manifest.kind not in allowed_kinds:
+            raise InputError(f"{self.path} holds an earlier {manifest.kind}. Choose another --out.")
+        return manifest
+
+    def existing(self) -> Manifest:
+        if not self._manifest.is_file() or not (manifest := self.manifest()):
+            raise InputError(f"{self.path} is no run folder: it has no manifest.json.")
+        return manifest
+
+    def read(self) -> Run:
+        """A finished run. Nothing is written, so the folder may be read-only."""
+        manifest = self.existing()
+        if not (self.path / "summary.json").exists():
+            raise InputError(f"The run in {self.path} is not finished. Its own command resumes it.")
+        samples = self.samples.read()
+        entered = {
+            (name, system) for name, contest in manifest.benchmarks.items() for system in contest.systems
+        }
+        if not samples or not entered.issuperset(sample.key[:2] for sample in samples):
+            raise InputError(f"{self.samples.path} does not hold the samples of the manifest beside it.")
+        return Run(manifest, samples)
+
+    def replace(self, run: Run) -> None:
+        """Make this the folder's content. It counts as unfinished until its reports are written."""
+        (self.path / "summary.json").unlink(missing_ok=True)
+        self.write_manifest(run.manifest)
+        self.samples.replace(run.samples)
+
+    def write_manifest(self, manifest: Manifest) -> None:
+        write_atomically(self._manifest, manifest.model_dump_json(indent=2) + "\n")
+
+    def discard(self) -> None:
+        self.samples.path.unlink(missing_ok=True)
+        self._manifest.unlink(missing_ok=True)

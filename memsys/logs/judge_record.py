@@ -1,0 +1,35 @@
+"""Who judged a run, and what is known of that judge."""
+
+from pydantic import BaseModel
+
+
+class Figure(BaseModel):
+    value: float
+    low: float
+    high: float
+    n: int
+    unscored: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}]"
+
+
+class Finding(BaseModel):
+    """The outcome of one check."""
+
+    data: str
+    source: str
+    """The same for checks that draw on the same data, however many items they take."""
+    figures: dict[str, Figure]
+
+    @property
+    def size(self) -> int:
+        return max((figure.n + figure.unscored for figure in self.figures.values()), default=0)
+
+
+class JudgeRecord(BaseModel):
+    model: str
+    identity: str
+    """Covers the weights, dtype, kind of device and the way in which verdicts are read."""
+    is_reader: bool = False
+    checks: dict[str, Finding] = {}

@@ -1,0 +1,118 @@
+"""The per-sample log is a run's result; every table derives from it."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal, get_args
+
+from pydantic import ConfigDict, TypeAdapter
+
+from memsys.errors import Failure, cause_of
+from memsys.records import Memory
+from memsys.runtime.usage import Usage
+
+Stage = Literal["extraction", "update", "retrieval", "generation"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
+QUERY_STAGES: tuple[Stage, ...] = ("retrieval", "generation")
+Role = Literal["backend", "reference", "control", "shortcut", "leak", "rung", "anchor"]
+"""A backend must beat controls and shortcuts. A reference has gold or a larger budget, a leak is a shortcut
+through a field that backends never see, a rung is part of a diagnosis, and an anchor of a length control."""
+NO_REPLY = "(no reply)"
+"""Stands for a failed turn in a conversation that goes on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    metric: str
+    value: float | None
+    """None if it could not be scored, which is not the same as 0."""
+    group: str = "all"
+    """A metric that is never given for `all` gets the mean of its groups there.
+
+    Groups named `facet:value` get a table for each facet.
+    """
+    top: float | None = 1.0
+    """The best possible value. None for a measure that has no best, such as a length."""
+    bottom: float = 0.0
+    judged: bool = False
+
+
+_SCORES = TypeAdapter(list[Score], config=ConfigDict(allow_inf_nan=False))
+
+
+def checked_scores(scores: object) -> list[Score]:
+    """A copy that is sure to be read back from the log, whatever a plug-in put in it."""
+    if not isinstance(scores, list | tuple) or not all(isinstance(score, Score) for score in scores):
+        raise Failure("bad_output", f"Expected a list of Score, got {repr(scores)[:100]}.")
+    checked = _SCORES.validate_python([asdict(score) for score in scores])
+    for score in checked:
+        if score.value is not None and score.top is not None and not score.bottom <= score.value <= score.top:
+            raise Failure("bad_output", f"{score.metric} is {score.value}, beyond its `bottom` or `top`.")
+    return checked
+
+
+def unscored(fault: Exception, usage: Usage) -> list[Score]:
+    """A plug-in's fault in scoring is not the system's."""
+    usage.failed_calls.append(f"scorer: {cause_of(fault)}")
+    return [Score("scorer_failed", None)]
+
+
+def forfeited(scores: Iterable[Score]) -> list[Score]:
+    """A failure's scores. An empty output can earn points, such as for holding no retracted fact."""
+    bounded = (score for score in scores if score.top is not None)
+    return [score if score.value is None else replace(score, value=score.bottom) for score in bounded]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """What the judge adds to a sample."""
+
+    scores: list[Score] = field(default_factory=list)
+    feedback: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One system on one probe."""
+
+    benchmark: str
+    system: str
+    id: str
+    user: str
+    stage: Stage
+    scores: list[Score]
+    prompt_tokens: int
+    completion_tokens: int
+    seconds: float
+    """Tokens and time include taking in the history since the user's previous sample."""
+    failure: str | None
+    """Why the system gave no output. Its scores are then the lowest."""
+    failed_calls: list[str] = field(default_factory=list)
+    counts: dict[str, int] = field(default_factory=dict)
+    query: str = ""
+    memories: list[Memory] = field(default_factory=list)
+    context_tokens: int = 0
+    """How much memory the reader saw."""
+    answer: str | None = None
+    expected: str = ""
+    seed: int = 0
+    """An experiment may have the same probe under several."""
+    episode: str = ""
+    """Shared by the samples of one backend instance."""
+    stored: list[Memory] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    """What the backend has added to its memories, and the ids of those gone, since it was last queried."""
+    feedback: dict[str, str] = field(default_factory=dict)
+    judge_failures: list[str] = field(default_factory=list)
+    """They are not the system's fault: a verdict that is missing is a score without a value."""
+    judge_tokens: int = 0
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.benchmark, self.system, self.id
+
+
+def by_system(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
+    grouped: dict[str, list[Sample]] = {}
+    for sample in samples:
+        grouped.setdefault(sample.system, []).append(sample)
+    return grouped

@@ -1,0 +1,201 @@
+"""Runs a model without padding, and reads whatever opening some texts share only once."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from memsys.models.batching import Continued, Tokens, common_length
+from memsys.models.local.kv_cache import ATTENTION, Piece, Prefix, Slots
+
+_KEPT_PREFIXES = 6
+_KEPT_TOKENS = 8192
+_LOGIT_ROWS = 64  # A softmax over all of a pass's logits at once would take hundreds of megabytes.
+
+
+class Pace(NamedTuple):
+    """In tokens."""
+
+    free: int
+    """A pass takes about as long as this many, however few it is given."""
+    piece: int
+    """A long text attends in pieces of this many, which skips most of what the causal mask hides."""
+    most: int
+    """In one pass."""
+
+
+CPU_PACE = Pace(32, 256, 1024)
+GPU_PACE = Pace(256, 2048, 2048)
+
+
+class Packed:
+    def __init__(self, model: Any, pace: Pace) -> None:
+        self._model, self._pace = model, pace
+        self._kept: dict[tuple[str | None, tuple[int, ...]], Prefix] = {}
+
+    @classmethod
+    def if_exact(cls, model: Any, pace: Pace) -> "Packed | None":
+        """None for a model in which tokens also meet outside attention, or attention has a window."""
+        config = model.config.get_text_config()
+        if layer_types := getattr(config, "layer_types", None):
+            is_plain = set(layer_types) <= {"full_attention", "attention"}
+        else:
+            windows = ("sliding_window", "attention_chunk_size", "window_size")
+            is_plain = not any(getattr(config, name, None) for name in windows)
+        is_plain &= "longrope" not in str(getattr(config, "rope_parameters", ""))  # It depends on the length.
+        if not (is_plain and model.is_backend_compatible() and config._attn_implementation == "sdpa"):
+            return None
+        model.set_attn_implementation(ATTENTION)
+        # No setting tells of everything that a family may do, so try it.
+        plain = model(input_ids=torch.tensor([[7, 8, 9]], device=model.device), use_cache=False).logits[0]
+        try:
+            pieces = [Piece(0, 0, [7, 5, 6]), Piece(0, 1, [8, 9])]
+            packed = Slots(model, Prefix(), 1, 3).read(pieces, [0, 3, 4])
+            error = (packed - plain).float().norm() / plain.float().std(dim=-1).norm() / len(plain[0]) ** 0.5
+        except (RuntimeError, TypeError, ValueError, IndexError):
+            error = torch.inf
+        is_precise = all(weight.dtype == torch.float32 for weight in model.parameters())
+        if error < (1e-3 if is_precise else 0.1):
+            return cls(model, pace)
+        logging.getLogger("memsys").warning("This model cannot be run packed, so it will be slower.")
+        return None
+
+    def batch(self, prefix: Tokens, adapter: str | None, size: int, capacity: int) -> "PackedBatch":
+        return PackedBatch(
+            Slots(self._model, self._prefix(prefix, adapter), size, capacity), size, self._pace
+        )
+
+    def logprobs(self, prefix: Tokens, adapter: str | None, texts: Sequence[Continued]) -> list[float]:
+        """In sorted order, each text overwrites the one before from where the two differ."""
+        pieces, total = [], 0
+        path: list[int] = []  # For each token of the last text, where it stands among all that are read.
+        last: Tokens = ()
+        asked: dict[int, list[tuple[int, int]]] = {}  # By that place: whose next token is wanted, and which.
+        for number in sorted(range(len(texts)), key=lambda number: texts[number].read):
+            text = texts[number]
+            known = common_length(last, last := text.read)
+            pieces.append(Piece(0, known, last[known:]))
+            path[known:] = range(total, total := total + len(last) - known)
+            for place, token in zip(path[len(text.prompt) - 1 :], text.continuation, strict=False):
+                asked.setdefault(place, []).append((number, token))
+        slots = Slots(self._model, self._prefix(prefix, adapter), 1, max(piece.end for piece in pieces))
+        sums = [0.0] * len(texts)
+        for places, logits in _read(slots, pieces, sorted(asked), self._pace):
+            wanted = [(row, *ask) for row, place in enumerate(places) for ask in asked[place]]
+            rows, numbers, tokens = map(list, zip(*wanted, strict=True))
+            logprobs = logits.float().log_softmax(dim=-1)[rows, tokens].tolist()
+            for number, logprob in zip(numbers, logprobs, strict=True):
+                sums[number] += logprob
+        return sums
+
+    def forget(self) -> None:
+        self._kept.clear()
+
+    def _prefix(self, tokens: Tokens, adapter: str | None) -> Prefix:
+        """Computed once, also across calls: the latest few are kept and extended."""
+        if not tokens:
+            return Prefix()
+        key = (adapter, tuple(tokens))
+        prefix = self._kept[key] = (
+            self._kept.pop(key) if key in self._kept else self._extended(tokens, adapter)
+        )
+        most_tokens = max(_KEPT_TOKENS, len(tokens))
+        while len(self._kept) > _KEPT_PREFIXES or sum(len(held) for _, held in self._kept) > most_tokens:
+            del self._kept[next(iter(self._kept))]
+        return prefix
+
+    def _extended(self, tokens: Tokens, adapter: str | None) -> Prefix:
+        own = {held: prefix for (owner, held), prefix in self._kept.items() if owner == adapter}
+        nearest = max(own, key=lambda held: common_length(held, tokens), default=())
+        known = own.get(nearest, Prefix()).cut(common_length(nearest, tokens))
+        if not (unread := tokens[known.length :]):
+            return known
+        slots = Slots(self._model, known, 1, len(unread))
+        list(_read(slots, [Piece(0, 0, unread)], [], self._pace))
+        return slots.as_prefix(len(unread))
+
+
+class _Row(NamedTuple):
+    prompt: tuple[int, ...]
+    length: int
+
+
+class PackedBatch:
+    """A sequence can join as soon as another has left."""
+
+    def __init__(self, slots: Slots, size: int, pace: Pace) -> None:
+        self._slots, self._size, self._pace = slots, size, pace
+        self._rows: list[_Row] = []
+        self._first_logits: dict[tuple[int, ...], Tensor] = {}
+
+    @property
+    def room(self) -> int:
+        free = self._size - len(self._rows)
+        return free if 8 * free >= self._size else 0  # Joining costs a pass, so a few join together.
+
+    @property
+    def reach(self) -> int:
+        return max(1, self._pace.free // max(1, len(self._rows)))
+
+    def join(self, prompts: Sequence[Tokens]) -> Tensor:
+        """Several samples of one prompt read it once: the later ones copy it from the first."""
+        first = len(self._rows)
+        self._rows += [_Row(tuple(prompt), len(prompt)) for prompt in prompts]
+        sources = {row.prompt: slot for slot, row in reversed(list(enumerate(self._rows)))}
+        if pieces := [Piece(slot, 0, prompt) for prompt, slot in sources.items() if slot >= first]:
+            lasts = [end - 1 for end in accumulate(len(piece.tokens) for piece in pieces)]
+            logits = torch.cat([own for _, own in _read(self._slots, pieces, lasts, self._pace)])
+            self._first_logits |= {tuple(p.tokens): row for p, row in zip(pieces, logits, strict=True)}
+        for slot, row in enumerate(self._rows[first:], first):
+            if sources[row.prompt] != slot:
+                self._slots.move(sources[row.prompt], slot, row.length)
+        return torch.stack([self._first_logits[row.prompt] for row in self._rows[first:]])
+
+    def step(self, tokens: Sequence[Tokens]) -> Tensor:
+        pieces = [Piece(slot, self._rows[slot].length, own) for slot, own in enumerate(tokens)]
+        self._rows = [_Row(row.prompt, piece.end) for row, piece in zip(self._rows, pieces, strict=True)]
+        return self._slots.step(pieces)
+
+    def keep(self, positions: Sequence[int]) -> Sequence[int]:
+        """The last sequences fill the gaps, so that few are moved."""
+        if leaving := [slot for slot in range(len(self._rows)) if slot not in positions]:
+            self._slots.clear(leaving)
+        late = [position for position in positions if position >= len(positions)]
+        order = [slot if slot in positions else late.pop() for slot in range(len(positions))]
+        for target, source in enumerate(order):
+            if source != target:
+                self._slots.move(source, target, self._rows[source].length)
+        self._rows = [self._rows[source] for source in order]
+        return order
+
+
+def _read(
+    slots: Slots, pieces: Iterable[Piece], wanted: Sequence[int], pace: Pace
+) -> Iterator[tuple[list[int], Tensor]]:
+    """The wanted places among all the pieces' tokens, and their logits, a few at a time."""
+    done = 0
+    for own in _passes(pieces, pace):
+        size = sum(len(piece.tokens) for piece in own)
+        places = [place for place in wanted if done <= place < done + size]
+        logits = slots.read(own, [place - done for place in places])
+        done += size
+        for start in range(0, len(places), _LOGIT_ROWS):
+            yield places[start : start + _LOGIT_ROWS], logits[start : start + _LOGIT_ROWS]
+
+
+def _passes(pieces: Iterable[Piece], pace: Pace) -> Iterator[list[Piece]]:
+    own: list[Piece] = []
+    room = pace.most
+    for slot, start, tokens in pieces:
+        while tokens:
+            size = min(len(tokens), pace.piece, room)
+            own.append(Piece(slot, start, tokens[:size]))
+            start, tokens, room = start + size, tokens[size:], room - size
+            if not room:
+                yield own
+                own, room = [], pace.most
+    if own:
+        yield own

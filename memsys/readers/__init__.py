@@ -1,0 +1,1 @@
+"""From recalled memories and a query to an answer."""

@@ -1,0 +1,94 @@
+"""Writes everything in a run folder that derives from its samples."""
+
+import csv
+import io
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from memsys.analysis.findings import analyse
+from memsys.analysis.statistics import Result
+from memsys.io.files import write_atomically
+from memsys.logs.folder import Run
+from memsys.logs.judge_record import JudgeRecord
+from memsys.reporting import trust
+from memsys.reporting.html import html_report
+from memsys.reporting.markdown import markdown_report
+
+SUMMARY_FORMAT = 1
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_reports(run: Run, out: Path) -> None:
+    findings = analyse(run)
+    differences = [
+        {"benchmark": s.benchmark, "stage": s.stage, "metric": s.metric, **asdict(d), "verdict": d.outcome}
+        | _judge_column(s.judge)
+        for s in findings.standings
+        for d in s.differences
+    ]
+    losses = [
+        {
+            "benchmark": d.benchmark,
+            "system": d.system,
+            "metric": d.metric,
+            "score": d.score,
+            "stage": loss.stage,
+            "loss": loss.amount.value,
+            "low": loss.amount.low,
+            "high": loss.amount.high,
+            "n": loss.amount.n,
+            **_judge_column(d.judge),
+        }
+        for d in findings.diagnoses
+        for loss in d.losses
+    ]
+    results = [
+        asdict(r) | _judge_column(findings.judge(r.benchmark) if r.judged else None) for r in findings.results
+    ]
+    _write_csv(out / "results.csv", results)
+    _write_csv(out / "differences.csv", differences)
+    _write_csv(out / "diagnosis.csv", losses)
+    write_atomically(out / "report.md", markdown_report(findings))
+    write_atomically(out / "report.html", html_report(findings))
+    # Last, because it marks the run as finished.
+    judges = {name: contest.judge for name, contest in run.manifest.benchmarks.items()}
+    write_atomically(out / "summary.json", summary_json(findings.results, judges) + "\n")
+
+
+def summary_json(results: Sequence[Result], judges: Mapping[str, JudgeRecord | None]) -> str:
+    """`judges` are by benchmark. They get a key of their own, because the fields of a result are fixed."""
+    described = {
+        benchmark: {
+            "metrics": list(
+                dict.fromkeys(r.metric for r in results if r.benchmark == benchmark and r.judged)
+            ),
+            "trust": trust.caption(judge),
+            **judge.model_dump(),
+        }
+        for benchmark, judge in judges.items()
+        if judge
+    }
+    rows = [{k: v for k, v in asdict(one).items() if k not in ("stage", "judged")} for one in results]
+    summary = {"format": SUMMARY_FORMAT, "results": rows}
+    return json.dumps(summary | ({"judges": described} if described else {}), indent=1)
+
+
+def _judge_column(judge: JudgeRecord | None) -> dict[str, str]:
+    return {"judge": trust.caption(judge) if judge else ""}
+
+
+def _write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    if not rows:
+        path.unlink(missing_ok=True)
+        return
+    text = io.StringIO()
+    csv.writer(text).writerows([list(rows[0]), *(map(_inert, row.values()) for row in rows)])
+    write_atomically(path, text.getvalue())
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run such a text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell

@@ -1,1 +1,0 @@
-"""Whole commands: they play, judge and report."""

@@ -1,0 +1,1 @@
+"""What runs a part: building it from its SPEC, batching its calls, timing it and counting its cost."""

@@ -1,0 +1,182 @@
+"""From a SPEC, such as `embedding:retriever=bm25` or `mine.py:Mine:depth=3`, to an object."""
+
+import inspect
+import pkgutil
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Literal, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from memsys.errors import InputError, first_problem, unknown_name
+from memsys.runtime.plugins import Plugin, from_entry_point, from_file
+
+Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever", "check"]
+
+# Import paths rather than classes: only what a run uses is imported.
+_BUILT_IN: dict[Kind, dict[str, str]] = {
+    "benchmark": {
+        "lifecycle": "memsys.benchmarks.lifecycle.benchmark:Lifecycle",
+        "alpsbench/extraction": "memsys.benchmarks.alpsbench.extraction:Extraction",
+        "alpsbench/update": "memsys.benchmarks.alpsbench.update:Update",
+        "alpsbench/retrieval": "memsys.benchmarks.alpsbench.retrieval:Retrieval",
+        "alpsbench/utilization": "memsys.benchmarks.alpsbench.utilization:Utilization",
+        "personamem": "memsys.benchmarks.personamem.benchmark:PersonaMem",
+        "locomo": "memsys.benchmarks.locomo.benchmark:LoCoMo",
+        "memora": "memsys.benchmarks.memora.benchmark:Memora",
+        "labelled": "memsys.benchmarks.own.benchmark:Labelled",
+        "likebench": "memsys.benchmarks.likebench.benchmark:LikeBench",
+        "bespoke": "memsys.benchmarks.bespoke.benchmark:Bespoke",
+        "conversation": "memsys.benchmarks.conversation.benchmark:Conversation",
+    },
+    "backend": {
+        "structured": "memsys.backends.structured:Structured",
+        "embedding": "memsys.backends.embedding:Embedding",
+        "profile": "memsys.backends.profile:Profile",
+        "mem0": "memsys.backends.outside.mem0:Mem0",
+        "none": "memsys.evaluation.controls:NoMemory",
+        "full": "memsys.evaluation.controls:FullHistory",
+        "shuffled": "memsys.evaluation.controls:Shuffled",
+        "oracle": "memsys.evaluation.controls:Oracle",
+    },
+    "extractor": {
+        "llm": "memsys.extractors.llm:ModelExtractor",
+        "rules": "memsys.extractors.rules:RuleExtractor",
+    },
+    "updater": {
+        "auto": "memsys.extractors.updaters:EntailmentUpdater",  # `structured` asks its extractor first.
+        "nli": "memsys.extractors.updaters:EntailmentUpdater",
+        "llm": "memsys.extractors.updaters:ModelUpdater",
+    },
+    "retriever": {
+        "bm25": "memsys.retrievers.bm25:BM25",
+        "dense": "memsys.retrievers.dense:Dense",
+        "hybrid": "memsys.retrievers.hybrid:Hybrid",
+        "rerank": "memsys.retrievers.rerank:Rerank",
+    },
+    "check": {
+        "llmbar": "memsys.judges.checks.llmbar:LLMBar",
+        "planted": "memsys.judges.checks.planted:Planted",
+        "bespoke": "memsys.benchmarks.bespoke.meta:MetaEvaluation",
+    },
+}
+_FROM_PATH: dict[Kind, str] = {
+    "benchmark": "memsys.benchmarks.own.benchmark:Own",
+    "extractor": "memsys.extractors.trained.extractor:TrainedExtractor",
+    "retriever": "memsys.retrievers.trained:TrainedRetriever",
+}
+_OWN_ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".ndjson")
+_METHODS: dict[Kind, tuple[str, ...]] = {
+    "benchmark": ("score",),
+    "backend": ("observe", "memories", "recall"),
+    "extractor": ("extract",),
+    "updater": ("decide",),
+    "retriever": ("index", "search"),
+    "check": ("judge",),
+}
+_SPEC = re.compile(r"(?P<name>[^=]+?\.py:\w+|[^:]*)(?::(?P<options>.*))?", re.DOTALL)
+
+
+@cache
+def table(kind: Kind) -> dict[str, str]:
+    if kind == "check":  # Its protocol is not public.
+        return _BUILT_IN[kind]
+    installed = {point.name: point.value for point in entry_points(group=f"memsys.{kind}s")}
+    return _BUILT_IN[kind] | {name: path for name, path in installed.items() if name not in _BUILT_IN[kind]}
+
+
+def parse(spec: str) -> tuple[str, dict[str, str]]:
+    match = _SPEC.fullmatch(spec.strip())
+    assert match, "the pattern matches every string"
+    options: dict[str, str] = {}
+    for pair in filter(str.strip, (match["options"] or "").split(",")):
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key and equals and value):
+            raise InputError(f"In '{spec}': expected key=value, found '{pair}'.")
+        if key in options:
+            raise InputError(f"In '{spec}': '{key}' is given twice.")
+        options[key] = value
+    return match["name"], options
+
+
+def build(kind: Kind, spec: str, *arguments: object) -> Any:
+    """Construct what the SPEC names, with its options converted to the types that the class declares."""
+    name, given = parse(spec)
+    factory = find(kind, name).factory
+    if _is_path(kind, name):
+        arguments += (Path(name),)
+    known = options(factory, len(arguments))
+    values = {key: value for key, value in given.items() if "." not in key}
+    for key, value in given.items():
+        part, dot, inner = key.partition(".")
+        if part not in known:
+            raise unknown_name(f"option of {name}", part, known)
+        if dot:  # `retriever.depth=5` is an option of the part that `retriever` names.
+            inner_spec = values.get(part, str(known[part].default))
+            values[part] = f"{inner_spec}{',' if parse(inner_spec)[1] else ':'}{inner}={value}"
+    converted = {}
+    for key, parameter in known.items():
+        if key in values:
+            try:
+                converted[key] = _converter(factory, key).validate_python(values[key])
+            except ValidationError as error:
+                raise InputError(f"In '{spec}', {key}={values[key]}: {first_problem(error)}.") from None
+        elif parameter.default is parameter.empty:
+            raise InputError(f"'{name}' needs the option '{key}'.")
+    return factory(*arguments, **converted)
+
+
+def options(factory: Callable[..., Any], positional: int) -> dict[str, inspect.Parameter]:
+    parameters = list(inspect.signature(factory).parameters.values())[positional:]
+    return {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
+
+
+@cache
+def _converter(factory: Any, key: str) -> TypeAdapter[Any]:
+    default = inspect.signature(factory).parameters[key].default
+    untyped = type(default) if isinstance(default, bool | int | float) else str
+    return TypeAdapter(get_type_hints(factory.__init__, include_extras=True).get(key, untyped))
+
+
+def is_own_file(name: str) -> bool:
+    """Whether a benchmark's name is that of the user's file. A built-in or a plug-in comes first."""
+    if name.lower() in table("benchmark") or name.endswith(".py") or ".py:" in name:
+        return False
+    return name.lower().endswith(_OWN_ENDINGS) or Path(name).is_file()
+
+
+def is_built_in(kind: Kind, name: str) -> bool:
+    return name.lower() in _BUILT_IN[kind] or _is_path(kind, name)
+
+
+def _is_path(kind: Kind, name: str) -> bool:
+    """Whether the name is such a file's, or that of a folder from `memsys train`."""
+    if kind == "benchmark":
+        return is_own_file(name)
+    if kind not in _FROM_PATH or name.lower() in _BUILT_IN[kind] or name in table(kind) or ".py:" in name:
+        return False
+    return Path(name).is_dir() or (Path(name).name != name and not name.endswith(".py"))
+
+
+@cache
+def find(kind: Kind, name: str) -> Plugin:
+    if name.lower() in _BUILT_IN[kind]:
+        return Plugin(pkgutil.resolve_name(_BUILT_IN[kind][name.lower()]), {})
+    if _is_path(kind, name):
+        return Plugin(pkgutil.resolve_name(_FROM_PATH[kind]), {})
+    if name.endswith(".py"):
+        raise InputError(f"Name the class too: {name}:ClassName")
+    if ".py:" not in name and name not in table(kind):
+        raise unknown_name(kind, name, table(kind))
+    try:
+        plugin = from_file(*name.rsplit(":", 1)) if ".py:" in name else from_entry_point(table(kind)[name])
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Cannot load {kind} '{name}': {type(error).__name__}: {error}") from None
+    if missing := [method for method in _METHODS[kind] if not hasattr(plugin.factory, method)]:
+        raise InputError(f"'{name}' is no {kind}: it lacks the method '{missing[0]}'.")
+    return plugin

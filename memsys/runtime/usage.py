@@ -1,0 +1,72 @@
+"""Books tokens, time and incidents to the sample that caused them."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from memsys.errors import Failure
+from memsys.runtime.scheduler import clock
+
+
+@dataclass
+class Usage:
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    model_calls: int = 0
+    """Of the language model, failed ones included."""
+    seconds: float = 0.0
+    counts: dict[str, int] = field(default_factory=dict)
+    """Incidents by name, such as repaired JSON or a memory that no turn supports."""
+    failed_calls: list[str] = field(default_factory=list)
+    """Causes of the failures that the system survived."""
+
+
+_current: ContextVar[Usage | None] = ContextVar("usage", default=None)
+
+
+@contextmanager
+def metering(usage: Usage, passed_on: bool = False) -> Iterator[Usage]:
+    """With `passed_on`, an outer meter is told too. Without one, failures are logged."""
+    token = _current.set(usage)
+    start = clock()
+    try:
+        yield usage
+    finally:
+        usage.seconds += clock() - start
+        _current.reset(token)
+        if passed_on:
+            _pass_on(usage)
+
+
+def _pass_on(inner: Usage) -> None:
+    if outer := _current.get():
+        outer.prompt_tokens += inner.prompt_tokens
+        outer.completion_tokens += inner.completion_tokens
+        outer.model_calls += inner.model_calls
+        outer.counts = dict(Counter(outer.counts) + Counter(inner.counts))
+    for failure in inner.failed_calls:
+        report(failure)
+
+
+def spend(prompt_tokens: int, completion_tokens: int) -> None:
+    """Book one call of the language model."""
+    if usage := _current.get():
+        usage.model_calls += 1
+        usage.prompt_tokens += prompt_tokens
+        usage.completion_tokens += completion_tokens
+
+
+def count(incident: str) -> None:
+    if usage := _current.get():
+        usage.counts[incident] = usage.counts.get(incident, 0) + 1
+
+
+def report(failure: Failure | str) -> None:
+    """Record a failure that the caller goes on from."""
+    if usage := _current.get():
+        usage.failed_calls.append(str(failure))
+    else:
+        logging.getLogger("memsys").warning("A model call failed: %s", failure)
