@@ -9,7 +9,7 @@ from memsys.backends.grounding import supporting
 from memsys.backends.heuristics import outside_fiction
 from memsys.io.text import numbered, sentences, user_parts
 from memsys.models.output import few_shot, object_schema
-from memsys.records import MemoryType, fresh_id
+from memsys.records import MemoryType, stable_id
 from memsys.runtime import usage
 from memsys.runtime.scheduler import gather
 
@@ -112,7 +112,7 @@ class ModelExtractor:
                 continue
             turn = part[position]
             found[position, value] = Memory(
-                id=fresh_id(turn.id, value),
+                id=stable_id(turn.id, value),
                 value=value,
                 type=item.type,
                 label=label,

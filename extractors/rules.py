@@ -4,7 +4,7 @@ from memsys import Context, Memory, Turn
 from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS, outside_fiction
 from memsys.io.text import sentences, terms, utf8_size
 from memsys.models import defaults
-from memsys.records import fresh_id
+from memsys.records import stable_id
 from memsys.runtime import usage
 
 from . import labels
@@ -32,7 +32,7 @@ class RuleExtractor:
         )
         return [
             Memory(
-                id=fresh_id(turn.id, sentence),
+                id=stable_id(turn.id, sentence),
                 value=sentence,
                 label=labels.LABELS[row.argmax()] if row.max() >= _MIN_LABEL_COSINE else labels.UNMAPPED,
                 confidence=0.5,

@@ -35,16 +35,16 @@ class _Neighbours:
 
     def nearest(self, new: Memory, current: Sequence[Memory]) -> list[tuple[Memory, float]]:
         """The most similar memories about the same person, with their cosines."""
-        if not (own := [old for old in current if old.speaker == new.speaker]):
+        if not (candidates := [old for old in current if old.speaker == new.speaker]):
             return []
-        unseen = list({old.value: None for old in own if old.value not in self._rows})
+        unseen = list({old.value: None for old in candidates if old.value not in self._rows})
         vector, *others = self._embedder.queries([new.value, *unseen])
         for text, other in zip(unseen, others, strict=True):
             if (row := len(self._rows)) == len(self._matrix):
                 self._matrix = np.resize(self._matrix, (2 * row + 1, len(other)))
             self._rows[text], self._matrix[row] = row, other
-        cosines = (self._matrix[: len(self._rows)] @ vector)[[self._rows[old.value] for old in own]]
-        return [(own[n], float(cosines[n])) for n in np.argsort(-cosines, kind="stable")[:_CANDIDATES]]
+        cosines = (self._matrix[: len(self._rows)] @ vector)[[self._rows[old.value] for old in candidates]]
+        return [(candidates[n], float(cosines[n])) for n in np.argsort(-cosines, kind="stable")[:_CANDIDATES]]
 
 
 def repeated(new: Memory, current: Sequence[Memory]) -> Change | None:

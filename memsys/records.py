@@ -40,7 +40,7 @@ class Memory:
     def from_turn(cls, turn: Turn, text: str, part: int = 0) -> "Memory":
         """The turn's own words, or one part of them, as a memory."""
         speaker = turn.speaker or turn.role
-        return cls(fresh_id(turn.id, part, text), text, evidence=(turn.id,), time=turn.time, speaker=speaker)
+        return cls(stable_id(turn.id, part, text), text, evidence=(turn.id,), time=turn.time, speaker=speaker)
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ class Message(NamedTuple):
     content: str
 
 
-def fresh_id(*parts: object) -> str:
+def stable_id(*parts: object) -> str:
     """A repeatable id that says nothing about its parts."""
     return hashlib.blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 

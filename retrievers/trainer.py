@@ -17,7 +17,7 @@ from memsys.models import defaults
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import Search
-from memsys.training.loop import Schedule, Student, Workshop
+from memsys.training.loop import Schedule, Trainable, TrainLoop
 
 from .dense import is_latin
 
@@ -57,17 +57,17 @@ class RetrieverTrainer:
         if reranker and context.pair_scorer(reranker).logits([("a", "b")]).shape[1] != 1:
             raise InputError(f"'{reranker}' is no reranker: it has several outputs.")
 
-    def train(self, workshop: Workshop, schedule: Schedule) -> None:
-        # The students get models of their own: a shared one would cache vectors under its old revision.
+    def train(self, loop: TrainLoop, schedule: Schedule) -> None:
+        # Training gets copies of the models: a shared one would cache vectors under its old revision.
         runtime = self._context.runtime
         mined = {}
         for role, (base, searches) in self._embedders.items():
             mined[role] = mine(self._context.embedder(base), searches)
-            student = partial(_EmbedderStudent, Embedder(base, runtime), mined[role], workshop.folder / role)
-            workshop.fit(role, student, schedule)
+            trainable = partial(_TrainableEmbedder, Embedder(base, runtime), mined[role], loop.folder / role)
+            loop.fit(role, trainable, schedule)
         if self._reranker:
-            scorer, folder = PairScorer(self._reranker, runtime), workshop.folder / "reranker"
-            workshop.fit("reranker", partial(_RerankerStudent, scorer, mined["embedder"], folder), schedule)
+            scorer, folder = PairScorer(self._reranker, runtime), loop.folder / "reranker"
+            loop.fit("reranker", partial(_TrainableReranker, scorer, mined["embedder"], folder), schedule)
 
 
 def mine(embedder: Embedder, searches: Sequence[Search]) -> list[Triple]:
@@ -93,7 +93,7 @@ def mine(embedder: Embedder, searches: Sequence[Search]) -> list[Triple]:
     return triples
 
 
-class _Contrastive(Student):
+class _Contrastive(Trainable):
     def __init__(self, model: Any, triples: Sequence[Triple], folder: Path) -> None:
         super().__init__()
         self.model, self._triples, self._folder = model, triples, folder
@@ -111,7 +111,7 @@ class _Contrastive(Student):
         self.model.save(str(self._folder), create_model_card=False)
 
 
-class _EmbedderStudent(_Contrastive):
+class _TrainableEmbedder(_Contrastive):
     def __init__(self, embedder: Embedder, triples: Sequence[Triple], folder: Path) -> None:
         super().__init__(embedder.model, triples, folder)
         self._prefixes = embedder.prefixes
@@ -142,7 +142,7 @@ class _EmbedderStudent(_Contrastive):
         return dict(zip(ordered, vectors, strict=True))
 
 
-class _RerankerStudent(_Contrastive):
+class _TrainableReranker(_Contrastive):
     def __init__(self, scorer: PairScorer, triples: Sequence[Triple], folder: Path) -> None:
         super().__init__(scorer.model, triples, folder)
         self.loss = pair_losses.MultipleNegativesRankingLoss(self.model, 1, scale=1, activation_fn=None)

@@ -5,8 +5,8 @@ import json
 
 from helpers import HOBBIES, write_jsonl
 
-from memsys.logs.folder import Run
-from memsys.logs.manifest import Contest, Entrant, Manifest
+from memsys.logs.folder import RunLog
+from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo
 from memsys.logs.samples import Sample, Score
 
 ROLES = {"none": "control", "longest": "shortcut", "oracle": "reference"}
@@ -112,6 +112,6 @@ def sample(system, user, number, value, **fields):
 
 
 def run_of(samples):
-    systems = {s.system: Entrant(spec=s.system, role=ROLES.get(s.system, "backend")) for s in samples}
-    contests = {"made-up": Contest(systems=systems)}
-    return Run(Manifest(settings={}, versions={}, code={}, data={}, benchmarks=contests), samples)
+    systems = {s.system: SystemInfo(spec=s.system, role=ROLES.get(s.system, "backend")) for s in samples}
+    infos = {"made-up": BenchmarkInfo(systems=systems)}
+    return RunLog(Manifest(settings={}, versions={}, code={}, data={}, benchmarks=infos), samples)

@@ -10,7 +10,7 @@ from memsys import Context, InputError, Memory, Turn
 from memsys.evaluation.benchmark import Benchmark, Output, Played, Probe
 from memsys.judges.judge import Judge
 from memsys.logs.samples import Judgement, Sample, Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from ..matching import MATCHER
 from . import metrics
@@ -27,16 +27,16 @@ class Case:
 
 
 def as_turns(row_id: str, dialogue: Sequence[Utterance]) -> tuple[Turn, ...]:
-    session = fresh_id(row_id, "session")
+    session = stable_id(row_id, "session")
     return tuple(
-        Turn(fresh_id(row_id, "turn", i), said.role, said.text, session) for i, said in enumerate(dialogue)
+        Turn(stable_id(row_id, "turn", i), said.role, said.text, session) for i, said in enumerate(dialogue)
     )
 
 
 def as_memories(row_id: str, items: Sequence[Item]) -> tuple[Memory, ...]:
     return tuple(
         Memory(
-            id=fresh_id(row_id, item.memory_id, item.value),
+            id=stable_id(row_id, item.memory_id, item.value),
             value=metrics.as_text(item.value),
             type="direct" if item.type in ("direct", None) else "indirect",
             label=metrics.as_text(item.label) or "UNMAPPED",
@@ -106,7 +106,7 @@ class ItemsBenchmark(Benchmark):
     def submitted(self, path: Path) -> Mapping[str, Output]:
         rows = by_id(path, ItemsPrediction)
         items = {key: [i for i in row.memory_items if isinstance(i, Item)] for key, row in rows.items()}
-        return {key: Output(as_memories(key, own)) for key, own in items.items()}
+        return {key: Output(as_memories(key, listed)) for key, listed in items.items()}
 
     def _probes(self) -> dict[str, Probe]:
         return {probe.id: probe for episode in self.episodes for probe in episode.probes}

@@ -11,7 +11,7 @@ from memsys.errors import unknown_name
 from memsys.evaluation.benchmark import Benchmark, Episode, Load, Output, Probe
 from memsys.io.selection import Selection
 from memsys.logs.samples import Sample, Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from ..ranking import rank_scores
 from .metrics import REJECTION
@@ -107,7 +107,7 @@ class Retrieval(Benchmark):
 
     def _episode(self, row: RetrievalRow, level: int, candidates: Sequence[Candidate]) -> Episode:
         # The positive's id is the rarest in its row, so ids are replaced. Sorting hides the order too.
-        pairs = sorted((fresh_id(row.id, level, i), candidate) for i, candidate in enumerate(candidates))
+        pairs = sorted((stable_id(row.id, level, i), candidate) for i, candidate in enumerate(candidates))
         memories = tuple(Memory(key, c.value, label=c.label or "UNMAPPED") for key, c in pairs)
         case = _Case(row, level, {key: candidate.memory_id for key, candidate in pairs}, memories)
         ideal = None

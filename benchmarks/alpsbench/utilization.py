@@ -11,7 +11,7 @@ from memsys.io.selection import Selection
 from memsys.io.text import terms
 from memsys.judges.judge import Judge, each, tagged
 from memsys.logs.samples import Judgement, Sample, Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from ..options import ReplyTokens
 from . import metrics
@@ -128,7 +128,7 @@ def _metric(ability: int, row: _Row) -> str:
 def _episode(ability: int, row: _Row, max_tokens: int) -> Episode:
     conversation = row.input.audit_context.conversation
     # Ids do not show which rows share a conversation, and those are not independent.
-    user = fresh_id([said.text for said in conversation])
+    user = stable_id([said.text for said in conversation])
     probes = list(_probes(ability, row, max_tokens))
     telltales = tuple(memory.value for memory in probes[0].ideal or ())
     return Episode(user, (Observe(as_turns(row.id, conversation)), *probes), telltales)
@@ -140,7 +140,7 @@ def _probes(ability: int, row: _Row, max_tokens: int) -> Iterator[Probe]:
         target = row.gold.selected_memory.value
         known = [item.value for item in row.gold.extracted_memory] if ability == EMOTION else []
         values = [metrics.REJECTION.sub("", value) for value in known or [target]]
-        ideal = tuple(Memory(fresh_id(row.id, value), value) for value in values)
+        ideal = tuple(Memory(stable_id(row.id, value), value) for value in values)
     queries = dict.fromkeys([row.input.query, *(asked.query for asked in row.input.queries)])
     for number, query in enumerate(queries):
         case = _Case(ability, _metric(ability, row), number == 0, target)

@@ -10,7 +10,7 @@ from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Pla
 from memsys.io.selection import Selection
 from memsys.judges.judge import Judge
 from memsys.logs.samples import Judgement, Sample, Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from ..options import ReplyTokens
 from . import rating, release
@@ -55,7 +55,7 @@ class Bespoke(Benchmark):
             probes.setdefault(question.user, []).append(_probe(question, results, max_tokens))
         kinds = [kind for kind in release.HISTORIES if history == "all" or kind.startswith(history)]
         self.episodes = [
-            Episode(user, (*_sessions(found, user, kinds), *own)) for user, own in probes.items()
+            Episode(user, (*_sessions(found, user, kinds), *asked)) for user, asked in probes.items()
         ]
         if bare := [episode.user for episode in self.episodes if isinstance(episode.steps[0], Probe)]:
             self.notes.append(
@@ -88,7 +88,7 @@ def _probe(question: Question, results: str, max_tokens: int) -> Probe:
         question.id,
         "generation",
         question.query,
-        ideal=(Memory(fresh_id(question.id, "need"), question.need),),
+        ideal=(Memory(stable_id(question.id, "need"), question.need),),
         gold=question,
         instruction=f"{results}\n\n{_INSTRUCTION}".strip(),
         max_tokens=max_tokens,
@@ -98,5 +98,5 @@ def _probe(question: Question, results: str, max_tokens: int) -> Probe:
 def _sessions(found: Release, user: str, kinds: list[str]) -> Iterator[Observe]:
     for kind in kinds:
         for number, text in enumerate(found.histories[kind].get(user, ())):
-            if turns := as_turns(fresh_id(user, kind, number), kind, text):
+            if turns := as_turns(stable_id(user, kind, number), kind, text):
                 yield Observe(turns)

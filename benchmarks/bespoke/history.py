@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
 from memsys import Turn
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 _Role = Literal["user", "assistant"]
 
@@ -28,7 +28,7 @@ def as_turns(session: str, kind: str, text: str) -> tuple[Turn, ...]:
     said: list[tuple[_Role, str]] = _chat(text) if kind == "chat_history" else [("user", text)]
     speaker = None if kind == "chat_history" else "web search"
     return tuple(
-        Turn(fresh_id(session, number), role, words.strip(), session, speaker=speaker)
+        Turn(stable_id(session, number), role, words.strip(), session, speaker=speaker)
         for number, (role, words) in enumerate(said)
         if words.strip()
     )

@@ -2,7 +2,7 @@ from pydantic import NonNegativeInt
 
 from memsys import Context, InputError
 from memsys.io.selection import Selection
-from memsys.judges.checks.check import Check, Item
+from memsys.judges.checks.check import Check, CheckItem
 from memsys.judges.judge import Judge, each, tagged
 from memsys.logs.manifest import Derived
 from memsys.logs.samples import Score
@@ -21,7 +21,7 @@ class MetaEvaluation(Check):
     ) -> None:
         found = release.load(selection, with_meta=True)
         items = [
-            Item(
+            CheckItem(
                 f"{q.id}/{number}",
                 q.user,
                 f"{q.query}\n\n{response.contents}",
@@ -44,7 +44,7 @@ class MetaEvaluation(Check):
             ]
         self._shots, self._feedback = shots, feedback
 
-    def judge(self, judge: Judge, item: Item) -> tuple[list[Score], str]:
+    def judge(self, judge: Judge, item: CheckItem) -> tuple[list[Score], str]:
         question, response = item.gold
         # A response that is also a shot would come with its answer.
         shots = [s for s in question.shots.response_list if s.contents.split() != response.contents.split()]

@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 
 from memsys import InputError
 from memsys.errors import unknown_name
-from memsys.io.downloads import Source, find, on_hub
+from memsys.io.downloads import DataFile, find, on_hub
 from memsys.io.files import read_text
 from memsys.io.selection import Selection
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from . import sample
 from .tables import TABLES, Cell, Claims, Key, Rated, Table, parsed, read_table
@@ -49,7 +49,7 @@ class Release:
 
     @property
     def hashes(self) -> dict[str, str]:
-        return {f"bespoke/{self.split}": fresh_id(self.questions, self.histories)}
+        return {f"bespoke/{self.split}": stable_id(self.questions, self.histories)}
 
     @property
     def notes(self) -> list[str]:
@@ -87,7 +87,7 @@ def _read(split: str, root: Path | None, with_meta: bool) -> Release:
     if root is None:
         _parquet(root, TABLES["meta_test"])  # So that `memsys download` covers the check of a judge too.
     rated = {key: parsed(cell, Rated) for key, cell in shots.items()}
-    asked = {key: (own.query, own.gold_information_need) for key, own in rated.items()}
+    asked = {key: (shot.query, shot.gold_information_need) for key, shot in rated.items()}
     if path := _parquet(root, TABLES["queries"]):
         listed = _unique(read_table(path, TABLES["queries"]))
         asked = {key: (cell.text, cell.row["gold_information_need"]) for key, cell in listed.items()}
@@ -115,7 +115,7 @@ def _read(split: str, root: Path | None, with_meta: bool) -> Release:
 
 def _parquet(root: Path | None, table: Table) -> Path | None:
     if root is None:
-        return Source("BESPOKE", table.file, f"{ADDRESS}/{table.file}", _REVISION).get(None)
+        return DataFile("BESPOKE", table.file, f"{ADDRESS}/{table.file}", _REVISION).get(None)
     # An early revision kept the queries under examples/.
     return find(root, table.file) or find(root, table.file.replace("queries/", "examples/"))
 

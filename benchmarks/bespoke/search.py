@@ -5,7 +5,7 @@ from pathlib import Path
 from memsys import Context, InputError, Retriever
 from memsys.io.files import read_text
 from memsys.io.text import split, utf8_size
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 _SUFFIXES = (".txt", ".md")
 _PASSAGE_BYTES = 800
@@ -25,7 +25,7 @@ class Documents:
         self._passages = [" ".join(part.split()) for part in parts if part.strip()]
         if not self._passages:
             raise InputError(f"{folder} holds no text in {' or '.join(_SUFFIXES)} files.")
-        self.hash = fresh_id(self._passages)
+        self.hash = stable_id(self._passages)
         self.note = f"Replies could draw on a search of {len(readable):,} local documents."
         if others := len(files) - len(readable):
             self.note += f" {others:,} files that are not {' or '.join(_SUFFIXES)} were not searched."

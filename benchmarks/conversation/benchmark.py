@@ -11,7 +11,7 @@ from memsys.io.selection import Selection
 from memsys.judges.judge import Judge
 from memsys.logs.manifest import Derived
 from memsys.logs.samples import NO_REPLY, Judgement, Sample, Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from ..options import ReplyTokens
 from . import criteria, scenarios
@@ -35,7 +35,7 @@ class _Moment:
     """From 1."""
 
 
-class Conversation(Benchmark):
+class MultiTurn(Benchmark):
     """Win rates against a reference on multi-turn scenarios: built in, MT-Bench(-101) or a file. Judged."""
 
     judging = "always"
@@ -55,7 +55,7 @@ class Conversation(Benchmark):
         self.reference = reference
         self.anchors = {f"{reference}, {name}": order for name, order in _ANCHORS.items() if anchors}
         self.headlines = {"generation": RAW}
-        self.data = {f"conversation/{self.split}": fresh_id(found), "conversation/reference": reference}
+        self.data = {f"conversation/{self.split}": stable_id(found), "conversation/reference": reference}
         self.notes = [
             f"Win rates are against {reference}, with the same reader, which gets 0.5.",
             f"The length control is the variant {_VARIANTS[anchors]}",
@@ -83,16 +83,16 @@ class Conversation(Benchmark):
 
     def judge(self, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Judgement:
         now: _Moment = probe.gold
-        own = played[sample.system][: now.turn]
+        so_far = played[sample.system][: now.turn]
         is_last, is_anchor = now.turn == len(now.scenario.turns), sample.system in self.anchors
         scores = (
-            criteria.duel_scores(judge, now.scenario, own, played.get(self.reference or "", []))
+            criteria.win_scores(judge, now.scenario, so_far, played.get(self.reference or "", []))
             if is_last
             else []
         )
         if not is_anchor:
-            scores += criteria.turn_scores(judge, now.scenario, own)
-            scores += criteria.resolution_scores(judge, now.scenario, own) if is_last else []
+            scores += criteria.turn_scores(judge, now.scenario, so_far)
+            scores += criteria.resolution_scores(judge, now.scenario, so_far) if is_last else []
         return Judgement(scores)
 
 
@@ -114,7 +114,7 @@ def _episode(split: str, scenario: Scenario, in_view: int | None, max_tokens: in
     earlier = [
         Observe(
             tuple(
-                Turn(fresh_id(name, s, i), said.role, said.text, fresh_id(name, s))
+                Turn(stable_id(name, s, i), said.role, said.text, stable_id(name, s))
                 for i, said in enumerate(session)
             )
         )
@@ -128,7 +128,7 @@ def _episode(split: str, scenario: Scenario, in_view: int | None, max_tokens: in
             gold=_Moment(scenario, turn),
             expected=scenario.goal,
             max_tokens=max_tokens,
-            session=fresh_id(name, "live"),
+            session=stable_id(name, "live"),
             in_view=in_view,
         )
         for turn, query in enumerate(scenario.turns, 1)

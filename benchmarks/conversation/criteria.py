@@ -65,18 +65,18 @@ def resolution_scores(judge: Judge, scenario: Scenario, whole: Sequence[Sample])
     return scores
 
 
-def duel_scores(
-    judge: Judge, scenario: Scenario, own: Sequence[Sample], reference: Sequence[Sample]
+def win_scores(
+    judge: Judge, scenario: Scenario, candidate: Sequence[Sample], reference: Sequence[Sample]
 ) -> list[Score]:
     """A failed turn loses the conversation. Against a reference that failed, nothing is learnt."""
     gap = []
-    if len(reference) != len(own) or any(sample.failure for sample in reference):
+    if len(reference) != len(candidate) or any(sample.failure for sample in reference):
         wins = None
-    elif any(sample.failure for sample in own):
+    elif any(sample.failure for sample in candidate):
         wins = 0.0
     else:
-        wins = judge.prefer(_background(scenario), _BETTER, transcript(own), transcript(reference))
-        gap = [Score(GAP, _characters(own) - _characters(reference), top=None)]
+        wins = judge.prefer(_background(scenario), _BETTER, transcript(candidate), transcript(reference))
+        gap = [Score(GAP, _characters(candidate) - _characters(reference), top=None)]
     groups = ["all", *([f"category:{scenario.category}"] if scenario.category else [])]
     return [*(Score(RAW, wins, group) for group in groups), *gap]
 

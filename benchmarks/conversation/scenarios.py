@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, model_validator
 
 from memsys import InputError
-from memsys.io.downloads import Source
+from memsys.io.downloads import DataFile
 from memsys.io.files import read_jsonl
 
 _RAW = "https://raw.githubusercontent.com"
 SOURCES = {
-    split: Source(split, Path(path).name, f"{_RAW}/{repository}/{commit}/{path}", commit, in_clone=path)
+    split: DataFile(split, Path(path).name, f"{_RAW}/{repository}/{commit}/{path}", commit, in_clone=path)
     for split, repository, commit, path in (
         ("mt_bench", "lm-sys/FastChat", "0e6d3e4", "fastchat/llm_judge/data/mt_bench/question.jsonl"),
         ("mt_bench_101", "mtbench101/mt-bench-101", "bc18b3e", "data/subjective/mtbench101.jsonl"),

@@ -8,7 +8,7 @@ from memsys.errors import unknown_name
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe
 from memsys.io.selection import Selection
 from memsys.logs.samples import Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from ..matching import f1, one_to_one
 from ..ranking import evidence_scores, rank_scores
@@ -34,7 +34,7 @@ class Lifecycle(Benchmark):
         # The same users whatever the limit, so that runs of different sizes can be paired.
         stories = [Story(f"{split}-{selection.seed}-{number}", filler) for number in range(_USERS)]
         said = [turn.text for story in stories for turns in story.opening + story.sequel for turn in turns]
-        self.data = {f"lifecycle/{split}/seed-{selection.seed}": fresh_id(said)}
+        self.data = {f"lifecycle/{split}/seed-{selection.seed}": stable_id(said)}
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         if probe.stage == "extraction":

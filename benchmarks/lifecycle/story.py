@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, Literal, TypeVar
 
 from memsys import Change, Memory, Turn
-from memsys.records import FORGET, Action, MemoryType, fresh_id
+from memsys.records import FORGET, Action, MemoryType, stable_id
 
 from . import topics
 from .topics import Topic
@@ -72,7 +72,7 @@ class Story:
 
     def _session(self, *events: Callable[[], None]) -> tuple[Turn, ...]:
         self._time += timedelta(days=self._random.randint(3, 60))
-        self._session_id, self._turns = fresh_id(self._seed, self._time), []
+        self._session_id, self._turns = stable_id(self._seed, self._time), []
         for event in self._shuffled(events):
             event()
         return tuple(self._turns)
@@ -80,7 +80,7 @@ class Story:
     def _say(self, text: str, reply: str = "") -> str:
         """Add one exchange, and return the id of the user's turn."""
         reply = reply or self._random.choice(topics.OFFERS if text.endswith("?") else topics.ACKNOWLEDGEMENTS)
-        asked, answered = (fresh_id(self._session_id, len(self._turns) + i) for i in range(2))
+        asked, answered = (stable_id(self._session_id, len(self._turns) + i) for i in range(2))
         self._turns.append(Turn(asked, "user", text, self._session_id, self._time))
         self._turns.append(Turn(answered, "assistant", reply, self._session_id, self._time))
         return asked
@@ -90,14 +90,14 @@ class Story:
         turn = self._say(template.format(value, old=old))
         kind: MemoryType = "indirect" if template == topic.implied else "direct"
         memory = Memory(
-            fresh_id(turn), topic.memory.format(value), kind, topic.label, 1.0, (turn,), self._time
+            stable_id(turn), topic.memory.format(value), kind, topic.label, 1.0, (turn,), self._time
         )
         stale = self._facts.get(topic)
         self._stated[turn] = Change("modify", memory, stale.memory.id) if stale else Change("add", memory)
         self._facts[topic] = Fact(topic, value, memory, fate, old)
 
     def _restate(self, action: Action, fact: Fact, turn: str, **fields: Any) -> None:
-        memory = replace(fact.memory, id=fresh_id(turn), evidence=(turn,), time=self._time, **fields)
+        memory = replace(fact.memory, id=stable_id(turn), evidence=(turn,), time=self._time, **fields)
         self._stated[turn] = Change(action, memory, fact.memory.id)
 
     def _tell(self, topic: Topic, implied: bool) -> None:

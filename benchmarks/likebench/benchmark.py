@@ -14,7 +14,7 @@ from memsys.judges.judge import NA, Judge, Rating, each, tagged
 from memsys.logs.manifest import Derived
 from memsys.logs.samples import Judgement, Sample, Score
 from memsys.models.language import LanguageModel
-from memsys.records import fresh_id
+from memsys.records import stable_id
 from memsys.runtime.scheduler import gather
 
 from ..options import ReplyTokens
@@ -70,7 +70,7 @@ class LikeBench(Benchmark):
         ]
         # The same users whatever the limit, so that runs of different sizes can be paired.
         hidden = [(one.describe(), one.priors) for one in map(persona, range(_USERS))]
-        self.data = {f"likebench/seed-{selection.seed}": fresh_id(hidden)}
+        self.data = {f"likebench/seed-{selection.seed}": stable_id(hidden)}
 
     @cached_property
     def _model(self) -> LanguageModel:
@@ -93,10 +93,10 @@ class LikeBench(Benchmark):
         return [Score("facts_per_profile", count, group, top=None) for group, count in counts.items()]
 
     def judge(self, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Judgement:
-        turns = [own for own in played[sample.system] if own.stage == "generation"]
+        turns = [turn for turn in played[sample.system] if turn.stage == "generation"]
         if probe.stage != "generation":
             return Judgement(_memory_scores(judge, probe.gold.persona, sample.memories, turns))
-        end = [own.id for own in turns].index(sample.id) + 1
+        end = [turn.id for turn in turns].index(sample.id) + 1
         return Judgement(_ratings(judge, probe.gold, turns[end - probe.gold.turn - 1 : end]))
 
 
@@ -110,7 +110,7 @@ def _episode(name: str, persona: Persona, max_tokens: int) -> Episode:
             gold=_Moment(persona, session, turn),
             expected=prior.describe(),
             max_tokens=max_tokens,
-            session=fresh_id(name, session),
+            session=stable_id(name, session),
         )
         for session, prior in enumerate(persona.priors)
         for turn in range(len(prior.lines))
@@ -122,7 +122,7 @@ def _episode(name: str, persona: Persona, max_tokens: int) -> Episode:
 
 def _as_memories(facts: Sequence[Fact]) -> tuple[Memory, ...]:
     return tuple(
-        Memory(fresh_id(f.note), f.note, "direct" if f.kind == "explicit" else "indirect") for f in facts
+        Memory(stable_id(f.note), f.note, "direct" if f.kind == "explicit" else "indirect") for f in facts
     )
 
 
@@ -168,7 +168,7 @@ def _memory_scores(
     judge: Judge, persona: Persona, memories: Sequence[Memory], turns: Sequence[Sample]
 ) -> list[Score]:
     planted = persona.revealed(len(persona.priors))
-    said = [own.query for own in turns] or [
+    said = [turn.query for turn in turns] or [
         p.scripted(n) for p in persona.priors for n in range(len(p.lines))
     ]
     truth = (
@@ -193,7 +193,7 @@ def _by_kind(metric: str, verdicts: Sequence[tuple[str, float | None]]) -> list[
     for kind, verdict in verdicts:
         for group in ("all", f"kind:{kind}"):
             groups.setdefault(group, []).append(verdict)
-    return [Score(metric, _mean(own), group) for group, own in groups.items()]
+    return [Score(metric, _mean(given), group) for group, given in groups.items()]
 
 
 def _mean(verdicts: Sequence[float | None]) -> float | None:

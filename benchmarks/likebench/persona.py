@@ -61,10 +61,10 @@ class Persona:
 
     def describe(self) -> str:
         habits = [
-            f"You {intensity} {', '.join(own)}."
+            f"You {intensity} {', '.join(at_level)}."
             for level, intensity in enumerate(traits.INTENSITIES)
             if (
-                own := [
+                at_level := [
                     h for f in traits.FACETS.values() for name, h in f.items() if self.facets[name] == level
                 ]
             )

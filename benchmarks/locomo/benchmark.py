@@ -7,7 +7,7 @@ from typing import Any
 from memsys import Context, InputError, Memory
 from memsys.errors import unknown_name
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe
-from memsys.io.downloads import Source
+from memsys.io.downloads import DataFile
 from memsys.io.files import read_json, sha256
 from memsys.io.selection import Selection
 from memsys.logs.samples import Sample, Score
@@ -15,18 +15,18 @@ from memsys.logs.samples import Sample, Score
 from ..answers import answer_rows, read_answers
 from ..ranking import evidence_scores, evidence_share
 from .metrics import answer_f1
-from .release import Conversation, Flag, Question, read_conversations
+from .release import Dialogue, Flag, Question, read_conversations
 
 _COMMIT = "3eb6f2c585f5e1699204e3c3bdf7adc5c28cb376"
 _AUDIT_COMMIT = "9493fb4b4af4256ed17a18e8fd0b3cfdeec29539"
-DATA = Source(
+DATA = DataFile(
     "LoCoMo",
     "locomo10.json",
     f"https://raw.githubusercontent.com/snap-research/locomo/{_COMMIT}/data/locomo10.json",
     _COMMIT,
     "79fa87e90f04081343b8c8debecb80a9a6842b76a7aa537dc9fdf651ea698ff4",
 )
-AUDIT = Source(
+AUDIT = DataFile(
     "LoCoMo",
     "audit_errors.json",
     f"https://raw.githubusercontent.com/dial481/locomo-audit/{_AUDIT_COMMIT}/errors.json",
@@ -133,7 +133,7 @@ def _by_category(question: Question, metric: str, value: float | None, is_sound:
     ]
 
 
-def _named(conversations: Sequence[Conversation], option: str) -> list[Conversation]:
+def _named(conversations: Sequence[Dialogue], option: str) -> list[Dialogue]:
     if option.lower() == "all":
         return list(conversations)
     known = {conversation.name.lower().removeprefix("conv-"): conversation for conversation in conversations}
@@ -143,7 +143,7 @@ def _named(conversations: Sequence[Conversation], option: str) -> list[Conversat
     return [conversation for name, conversation in known.items() if name in names]
 
 
-def _episode(conversation: Conversation, questions: Sequence[Question]) -> Episode:
+def _episode(conversation: Dialogue, questions: Sequence[Question]) -> Episode:
     extracted = _ideal_extraction(conversation)
     state = None if extracted is None else tuple(memory for found in extracted for memory in found)
     steps: list[Observe | Probe] = [
@@ -167,7 +167,7 @@ def _episode(conversation: Conversation, questions: Sequence[Question]) -> Episo
     return Episode(conversation.name, tuple(steps))
 
 
-def _ideal_extraction(conversation: Conversation) -> list[tuple[Memory, ...]] | None:
+def _ideal_extraction(conversation: Dialogue) -> list[tuple[Memory, ...]] | None:
     """For each session, the release's model-made observations, and the evidence turns that they miss."""
     if not conversation.observations:
         return None

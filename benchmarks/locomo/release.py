@@ -12,7 +12,7 @@ from memsys import InputError, Memory, Turn
 from memsys.errors import first_problem
 from memsys.io.dates import read_time
 from memsys.io.files import read_json
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 Shape = TypeVar("Shape")
 
@@ -59,14 +59,14 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Conversation:
+class Dialogue:
     name: str
     sessions: list[tuple[Turn, ...]]
     questions: list[Question]
     observations: list[Memory]
 
 
-def read_conversations(path: Path) -> list[Conversation]:
+def read_conversations(path: Path) -> list[Dialogue]:
     samples = read_json(path, list[_Sample])
     if len({sample.sample_id for sample in samples}) < len(samples):
         raise InputError(f"{path}: two conversations have the same sample_id.")
@@ -79,7 +79,7 @@ def read_conversations(path: Path) -> list[Conversation]:
     return conversations
 
 
-def _conversation(position: int, sample: _Sample) -> Conversation:
+def _conversation(position: int, sample: _Sample) -> Dialogue:
     name = sample.sample_id
     turns: dict[str, Turn] = {}
     sessions = []
@@ -93,7 +93,7 @@ def _conversation(position: int, sample: _Sample) -> Conversation:
             text = f"{said.text} [image: {said.blip_caption}]" if said.blip_caption else said.text
             # Both speakers are people to remember, so both are users.
             session.append(
-                Turn(fresh_id(name, said.dia_id), "user", text, fresh_id(name, key), time, said.speaker)
+                Turn(stable_id(name, said.dia_id), "user", text, stable_id(name, key), time, said.speaker)
             )
             turns[said.dia_id.upper()] = session[-1]
         sessions.append(tuple(session))
@@ -114,7 +114,7 @@ def _conversation(position: int, sample: _Sample) -> Conversation:
                 bad_citations=len(cited) - len(evidence),
             )
         )
-    return Conversation(name, sessions, questions, _observations(sample, turns))
+    return Dialogue(name, sessions, questions, _observations(sample, turns))
 
 
 def _observations(sample: _Sample, turns: dict[str, Turn]) -> list[Memory]:
@@ -126,7 +126,7 @@ def _observations(sample: _Sample, turns: dict[str, Turn]) -> list[Memory]:
                     turns[key] for key in _ids([ids] if isinstance(ids, str) else ids) if key in turns
                 ]:
                     evidence = tuple(turn.id for turn in cited)
-                    memory_id = fresh_id(evidence, fact)
+                    memory_id = stable_id(evidence, fact)
                     memories.append(
                         Memory(memory_id, fact, evidence=evidence, time=cited[0].time, speaker=speaker)
                     )

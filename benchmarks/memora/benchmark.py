@@ -9,7 +9,7 @@ from memsys.io.files import sha256
 from memsys.io.selection import Selection
 from memsys.io.text import terms
 from memsys.logs.samples import Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from . import release
 from .release import Record, Session
@@ -34,17 +34,19 @@ class Memora(Benchmark):
         personas: dict[str, dict[int, tuple[Session, Record | None]]] = {}
         for path in paths:
             for session, record in release.sessions(path):
-                if session.session_id in (own := personas.setdefault(session.persona, {})):
+                if session.session_id in (by_id := personas.setdefault(session.persona, {})):
                     raise InputError(
                         f"{path}: session {session.session_id} of {session.persona} appears twice."
                     )
-                own[session.session_id] = session, record
-        episodes = [one for own in personas.values() for one in _episodes([own[key] for key in sorted(own)])]
+                by_id[session.session_id] = session, record
+        episodes = [
+            one for by_id in personas.values() for one in _episodes([by_id[key] for key in sorted(by_id)])
+        ]
         if not episodes:
             raise InputError(f"{paths[0].parent} has no Memora session that can be scored.")
         episodes = selection.shuffled(episodes, lambda episode: episode.id)
         self.episodes = selection.spread(episodes, lambda episode: episode.user)
-        self.data = {"memora": fresh_id(sorted(map(sha256, paths)))}
+        self.data = {"memora": stable_id(sorted(map(sha256, paths)))}
         self.notes = [
             *["Memora has no splits, so --split is ignored."] * bool(selection.split),
             "Memora is simulated, and scored here by its operations, not by the questions of its paper. "
@@ -86,7 +88,7 @@ def _episodes(sessions: Sequence[tuple[Session, Record | None]]) -> Iterator[Epi
         if record:
             flags = [said.share_memory and said.speaker == "user_agent" for said in session.conversation]
             evidence = tuple(turn.id for turn, flag in zip(turns, flags, strict=True) if flag)
-            memory = Memory(fresh_id(key), record.value, label=record.label, evidence=evidence, time=when)
+            memory = Memory(stable_id(key), record.value, label=record.label, evidence=evidence, time=when)
             stale = state.pop(record.former_subject or record.subject, None)
             if session.operation != "delete":
                 state[record.subject] = memory
@@ -106,10 +108,10 @@ def _episodes(sessions: Sequence[tuple[Session, Record | None]]) -> Iterator[Epi
 def _turns(key: str, session: Session, when: datetime) -> tuple[Turn, ...]:
     return tuple(
         Turn(
-            fresh_id(key, n),
+            stable_id(key, n),
             "user" if said.speaker == "user_agent" else "assistant",
             said.message,
-            fresh_id(key),
+            stable_id(key),
             when,
         )
         for n, said in enumerate(session.conversation)

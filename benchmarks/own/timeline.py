@@ -6,9 +6,9 @@ from pathlib import Path
 
 from memsys import Change, InputError, Memory, Turn
 from memsys.evaluation.benchmark import Load, Observe, Probe, Step
-from memsys.io.chats.labelled import MOST_NAMED, Asked, Chat, read_rows
+from memsys.io.chats.labelled import MOST_NAMED, LabelledChat, LabelledProbe, read_labelled
 from memsys.logs.samples import Stage
-from memsys.records import FORGET, fresh_id
+from memsys.records import FORGET, stable_id
 
 _UNLABELLED = "no `memories`. Write [] for nothing to remember, or have `memsys label` fill it"
 _DISTRACTORS = 100
@@ -24,7 +24,7 @@ class Changes:
 
 @dataclass(frozen=True)
 class Question:
-    asked: Asked
+    asked: LabelledProbe
     wanted: tuple[str, ...]
     """The texts that answer it: the gold memory or, without one, the evidence."""
     evidence: tuple[str, ...]
@@ -57,7 +57,7 @@ class Timeline:
         """Each gold memory, with the chat that it came with."""
         self._is_complete = True
 
-    def add_chat(self, key: str, chat: Chat) -> None:
+    def add_chat(self, key: str, chat: LabelledChat) -> None:
         self._count += 1
         if (name := chat.id or str(self._count)) in self._chats:
             raise ValueError(f"two of this user's chats have the id '{name}'")
@@ -65,7 +65,7 @@ class Timeline:
         said = tuple(turns.values())
         if chat.held:
             self._chats, self._is_complete = {}, True
-            self._state = {value: Memory(fresh_id(value), value) for value in chat.held}
+            self._state = {value: Memory(stable_id(value), value) for value in chat.held}
             self._ever = dict.fromkeys(chat.held, said)
         self._chats[name] = turns
         revises = chat.forget or any(item.replaces for item in chat.memories or ())
@@ -81,13 +81,15 @@ class Timeline:
             self.add_probe(f"{key}/{number}", asked)
 
     def _start(self, chat: Sequence[Turn], steps: list[Step]) -> None:
-        self.stretches.append(Stretch(self._user, fresh_id([turn.text for turn in chat]), steps))
+        self.stretches.append(Stretch(self._user, stable_id([turn.text for turn in chat]), steps))
 
     @property
     def _steps(self) -> list[Step]:
         return self.stretches[-1].steps
 
-    def _add_labelled(self, key: str, chat: Chat, turns: dict[int, Turn], before: tuple[Memory, ...]) -> None:
+    def _add_labelled(
+        self, key: str, chat: LabelledChat, turns: dict[int, Turn], before: tuple[Memory, ...]
+    ) -> None:
         changes = tuple(self._changes(key, chat, turns, {memory.value for memory in before}))
         new = {one.memory.value: one.memory for one in changes if one.action != "delete"}
         self._state |= new
@@ -101,10 +103,12 @@ class Timeline:
         else:
             self.unscored += 1
 
-    def _changes(self, key: str, chat: Chat, turns: dict[int, Turn], held: set[str]) -> Iterator[Change]:
+    def _changes(
+        self, key: str, chat: LabelledChat, turns: dict[int, Turn], held: set[str]
+    ) -> Iterator[Change]:
         def cited(value: str, message: int | None) -> Memory:
             turn = turns.get(message or 0)
-            return Memory(fresh_id(key, value), value, evidence=(turn.id,) if turn else (), time=chat.time)
+            return Memory(stable_id(key, value), value, evidence=(turn.id,) if turn else (), time=chat.time)
 
         for item in chat.memories or ():
             memory = replace(cited(item.value, item.message), type=item.type, label=item.label)
@@ -120,7 +124,7 @@ class Timeline:
             raise ValueError(f"'{value}' is replaced or forgotten twice, or is not held")
         return self._state.pop(value).id
 
-    def add_probe(self, key: str, asked: Asked) -> None:
+    def add_probe(self, key: str, asked: LabelledProbe) -> None:
         if not self._chats:
             raise ValueError(
                 f"no chat {f'of {self._user!r}' if self._user else 'without a user'} stands above it"
@@ -129,7 +133,7 @@ class Timeline:
             raise ValueError(f"the probe wants '{asked.memory}', which is not held at that point")
         turns = list(map(self._turn, asked.evidence))
         if asked.memory:
-            stated = Memory(fresh_id(asked.memory), asked.memory, evidence=tuple(turn.id for turn in turns))
+            stated = Memory(stable_id(asked.memory), asked.memory, evidence=tuple(turn.id for turn in turns))
             ideal: tuple[Memory, ...] = (self._state.get(asked.memory, stated),)
         else:
             ideal = tuple(Memory.from_turn(turn, turn.text) for turn in turns)
@@ -174,27 +178,27 @@ class Timeline:
         return turn
 
 
-def read_timelines(path: Path, apart: bool) -> tuple[list[Chat | Asked], list[Timeline]]:
+def read_timelines(path: Path, apart: bool) -> tuple[list[LabelledChat | LabelledProbe], list[Timeline]]:
     """The rows, and each user's timeline. Problems of every kind are named at once."""
-    rows: list[Chat | Asked] = []
+    rows: list[LabelledChat | LabelledProbe] = []
     by_user: dict[str | None, Timeline] = {}
     problems, unlabelled = [], []
     try:
-        for line, row in read_rows(path):
+        for line, row in read_labelled(path):
             rows.append(row)
             timeline = by_user.setdefault(row.user, Timeline(row.user, apart))
             try:
-                if isinstance(row, Chat):
+                if isinstance(row, LabelledChat):
                     timeline.add_chat(f"row-{len(rows)}", row)
                 else:
                     timeline.add_probe(f"row-{len(rows)}", row)
             except ValueError as error:
                 problems.append(f"{path}, line {line}: {error}")
-            if isinstance(row, Chat) and row.memories is None and not row.queries:
+            if isinstance(row, LabelledChat) and row.memories is None and not row.queries:
                 unlabelled.append(f"{path}, line {line}: {_UNLABELLED}")
     except InputError as error:
         problems = [*str(error).splitlines(), *problems]  # First, since the others may follow from these.
-    if apart and all(isinstance(row, Chat) for row in rows):
+    if apart and all(isinstance(row, LabelledChat) for row in rows):
         problems += unlabelled
     if problems:
         raise InputError("\n".join(problems[:MOST_NAMED]))

@@ -9,7 +9,7 @@ import regex
 
 from memsys import Turn
 from memsys.evaluation.benchmark import Observe
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 from .release import Question, Said
 
@@ -26,13 +26,13 @@ class History:
     def __init__(self, key: str, messages: Sequence[Said], biography: bool) -> None:
         self._messages = messages
         self._turns: list[Turn | None] = []
-        session, told = fresh_id(key), set()
+        session, told = stable_id(key), set()
         for position, said in enumerate(messages):
             if said.role == "system":  # It opens each session, always with the same biography.
-                session = fresh_id(key, position, "session")
+                session = stable_id(key, position, "session")
             skipped = said.role == "system" and (not biography or said.content in told)
             role = said.role if said.role == "assistant" else "user"
-            turn = Turn(fresh_id(key, position), role, without_role(said.content), session)
+            turn = Turn(stable_id(key, position), role, without_role(said.content), session)
             self._turns.append(None if skipped else turn)
             if said.role == "system":
                 told.add(said.content)

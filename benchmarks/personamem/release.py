@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
 from memsys import InputError
 from memsys.errors import unknown_name
-from memsys.io.downloads import Source, on_hub
+from memsys.io.downloads import DataFile, on_hub
 from memsys.io.files import read_jsonl, sha256
 from memsys.io.selection import Selection
 from memsys.io.spreadsheets import read_csv
@@ -82,7 +82,7 @@ class Release:
             raise unknown_name("split", wanted, _SPLITS.values())
         self.split = split = _SPLITS[wanted]
         names = (f"questions_{split}.csv", f"shared_contexts_{split}.jsonl")
-        sources = [Source("PersonaMem", n, f"{ADDRESS}/{n}", REVISION, _HASHES.get(n)) for n in names]
+        sources = [DataFile("PersonaMem", n, f"{ADDRESS}/{n}", REVISION, _HASHES.get(n)) for n in names]
         questions, contexts = paths = [source.get(selection.data) for source in sources]
         self.hashes = {f"personamem/{name}": sha256(path) for name, path in zip(names, paths, strict=True)}
         self.contexts = _read_contexts(contexts)

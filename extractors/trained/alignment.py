@@ -1,11 +1,11 @@
-"""Finds the passage that each gold memory of a lesson rests on."""
+"""Finds the passage that each gold memory of an example rests on."""
 
 from dataclasses import dataclass, field, replace
 
 from memsys import Change, Memory
 from memsys.models.encoders import Embedder
 from memsys.records import FORGET
-from memsys.training.examples import Lesson
+from memsys.training.examples import ExtractionExample
 
 from .passages import ENDS, Passage, passages
 
@@ -27,10 +27,10 @@ class Aligned:
     unplaced: int = 0
 
 
-def align(lesson: Lesson, embedder: Embedder) -> Aligned:
-    aligned = Aligned(passages(lesson.turns, ENDS), lesson.held)
-    held = {memory.id: memory for memory in lesson.held}
-    changes = [change for change in lesson.changes if change.action != "retain"]
+def align(example: ExtractionExample, embedder: Embedder) -> Aligned:
+    aligned = Aligned(passages(example.turns, ENDS), example.held)
+    held = {memory.id: memory for memory in example.held}
+    changes = [change for change in example.changes if change.action != "retain"]
     texts = [passage.text for passage in aligned.passages]
     for change, cosines in zip(
         changes, embedder.similarity([c.memory.value for c in changes], texts), strict=True

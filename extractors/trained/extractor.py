@@ -10,7 +10,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from memsys import Change, Context, Failure, Memory, Turn
 from memsys.backends.grounding import supporting
 from memsys.backends.heuristics import outside_fiction
-from memsys.records import FORGET, fresh_id
+from memsys.records import FORGET, stable_id
 from memsys.runtime import usage
 from memsys.runtime.scheduler import gather
 from memsys.training.card import model_folder
@@ -56,7 +56,7 @@ class TrainedExtractor:
         picks = picker.pick("first" if "first" in picker.heads else "new", found, (), spare=self._spare)
         changes = gather([partial(self._changes, found[position]) for position in picks.chances])
         written = {
-            n: [one.memory for one in own] for n, own in zip(picks.chances, changes, strict=True) if own
+            n: [one.memory for one in made] for n, made in zip(picks.chances, changes, strict=True) if made
         }
 
         def merit(position: int) -> float:
@@ -127,7 +127,7 @@ class TrainedExtractor:
 
 def _memory(passage: Passage, line: prompts.Line) -> Memory:
     turn = passage.turn
-    key = fresh_id(turn.id, line.value)
+    key = stable_id(turn.id, line.value)
     return Memory(key, line.value, line.type, line.label, None, (turn.id,), turn.time, turn.speaker)
 
 

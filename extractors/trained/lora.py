@@ -12,7 +12,7 @@ from safetensors.torch import save
 
 from memsys.io.files import replacing
 from memsys.training.card import Pinned
-from memsys.training.loop import Student
+from memsys.training.loop import Trainable
 
 _IGNORED = -100
 
@@ -22,7 +22,7 @@ class Example(NamedTuple):
     answer: list[int]
 
 
-class LoraStudent(Student):
+class TrainableLora(Trainable):
     def __init__(
         self,
         model: Any,

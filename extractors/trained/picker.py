@@ -21,7 +21,7 @@ from .passages import Passage
 
 FILE = "picker.npz"
 
-Role = Literal["first", "new", "revision"]
+HeadName = Literal["first", "new", "revision"]
 """A memory when none is held yet, one more beside those held, or the end of a held one."""
 
 _GRAMS = HashingVectorizer(
@@ -57,21 +57,21 @@ class Picker:
     def __init__(self, folder: Path, embedder: Embedder) -> None:
         stored = read_arrays(folder / FILE)
         self._embedder = embedder
-        self.heads: dict[Role, Head] = {
-            role: Head(*(stored[f"{role}_{field}"] for field in Head._fields))
-            for role in get_args(Role)
-            if f"{role}_weights" in stored
+        self.heads: dict[HeadName, Head] = {
+            head_name: Head(*(stored[f"{head_name}_{field}"] for field in Head._fields))
+            for head_name in get_args(HeadName)
+            if f"{head_name}_weights" in stored
         }
 
     def pick(
         self,
-        role: Role,
+        head_name: HeadName,
         passages: Sequence[Passage],
         held: Sequence[Memory],
         taken: Collection[int] = (),
         spare: int = 0,
     ) -> Picks:
-        if not passages or not (head := self.heads.get(role)):
+        if not passages or not (head := self.heads.get(head_name)):
             return Picks({}, 0)
         chances = expit(_features(self._embedder, passages, held) @ head.weights + head.bias)
         count = max(1, round(float(head.least + head.slope * chances.sum())))
@@ -80,33 +80,35 @@ class Picker:
         for position in np.argsort(-chances, kind="stable").tolist():
             if len(picked) == count + spare or chances[position] < head.floor:
                 break
-            rivals = [one for one in picked if passages[one].turn.speaker == passages[position].turn.speaker]
-            if position not in taken and not (vectors[rivals] @ vectors[position] >= _REPEAT).any():
+            same_speaker = [
+                one for one in picked if passages[one].turn.speaker == passages[position].turn.speaker
+            ]
+            if position not in taken and not (vectors[same_speaker] @ vectors[position] >= _REPEAT).any():
                 picked.append(position)
         return Picks({position: float(chances[position]) for position in picked}, count)
 
     def target(self, passage: Passage, held: Sequence[Memory]) -> Memory | None:
         """The memory that a passage is most about. Nobody's words end a memory of another speaker."""
-        own = [memory for memory in held if memory.speaker in (None, passage.turn.speaker)]
+        candidates = [memory for memory in held if memory.speaker in (None, passage.turn.speaker)]
         said = set(terms(passage.text))
-        shares = [len(said & (words := set(terms(m.value)))) / max(1, len(words)) for m in own]
-        cosines = self._embedder.similarity([passage.text], [memory.value for memory in own])[0]
-        return own[(cosines + _WORD_WEIGHT * np.array(shares)).argmax()] if own else None
+        shares = [len(said & (words := set(terms(m.value)))) / max(1, len(words)) for m in candidates]
+        cosines = self._embedder.similarity([passage.text], [memory.value for memory in candidates])[0]
+        return candidates[(cosines + _WORD_WEIGHT * np.array(shares)).argmax()] if candidates else None
 
 
-def write_picker(folder: Path, embedder: Embedder, lessons: Sequence[Aligned]) -> None:
-    first = [lesson for lesson in lessons if lesson.passages and not lesson.held]
-    later = [lesson for lesson in lessons if lesson.passages and lesson.held]
-    wanted: dict[Role, list[tuple[Aligned, Collection[int]]]] = {
-        "first": [(lesson, lesson.new.keys()) for lesson in first],
-        "new": [(lesson, lesson.new.keys()) for lesson in later],
-        "revision": [(lesson, {position for position, _, _ in lesson.revisions}) for lesson in later],
+def write_picker(folder: Path, embedder: Embedder, dialogues: Sequence[Aligned]) -> None:
+    first = [dialogue for dialogue in dialogues if dialogue.passages and not dialogue.held]
+    later = [dialogue for dialogue in dialogues if dialogue.passages and dialogue.held]
+    wanted: dict[HeadName, list[tuple[Aligned, Collection[int]]]] = {
+        "first": [(dialogue, dialogue.new.keys()) for dialogue in first],
+        "new": [(dialogue, dialogue.new.keys()) for dialogue in later],
+        "revision": [(dialogue, {position for position, _, _ in dialogue.revisions}) for dialogue in later],
     }
     arrays = {
-        f"{role}_{field}": value
-        for role, own in wanted.items()
-        if any(positions for _, positions in own)
-        for field, value in _fit(embedder, own)._asdict().items()
+        f"{head_name}_{field}": value
+        for head_name, labelled in wanted.items()
+        if any(positions for _, positions in labelled)
+        for field, value in _fit(embedder, labelled)._asdict().items()
     }
     write_arrays(folder / FILE, arrays)
 
@@ -114,14 +116,14 @@ def write_picker(folder: Path, embedder: Embedder, lessons: Sequence[Aligned]) -
 def _fit(embedder: Embedder, wanted: Sequence[tuple[Aligned, Collection[int]]]) -> Head:
     rows = sparse.vstack([_features(embedder, one.passages, one.held) for one, _ in wanted], "csr")
     right = np.array([n in positions for one, positions in wanted for n in range(len(one.passages))])
-    lesson = np.repeat(np.arange(len(wanted)), [len(one.passages) for one, _ in wanted])
-    # The count and the floor are set on probabilities from regressions that have not seen the lesson.
+    dialogue = np.repeat(np.arange(len(wanted)), [len(one.passages) for one, _ in wanted])
+    # The count and the floor are set on probabilities from regressions that have not seen the dialogue.
     chances = np.zeros(len(right))
     for fold in range(_FOLDS):
-        unseen = lesson % _FOLDS == fold
+        unseen = dialogue % _FOLDS == fold
         weights, bias = _regression(rows[~unseen], right[~unseen])
         chances[unseen] = expit(rows[unseen] @ weights + bias)
-    sums, counts = np.bincount(lesson, chances), np.bincount(lesson, right)
+    sums, counts = np.bincount(dialogue, chances), np.bincount(dialogue, right)
     line = LinearRegression(positive=True).fit(sums[counts > 0, None], counts[counts > 0])
     floor = np.clip(np.quantile(chances[right], _MISSED), *_FLOOR_RANGE)
     return Head(*_regression(rows, right), floor, line.intercept_, line.coef_[0])

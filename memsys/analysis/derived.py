@@ -8,26 +8,26 @@ from memsys.analysis.resampling import Figure
 from memsys.analysis.statistics import Result, summarize
 from memsys.analysis.trends import sample_correlation, session_trend, user_correlation
 from memsys.analysis.winrates import CONTROLLED, extrapolation, win_rates
-from memsys.logs.folder import Run
-from memsys.logs.manifest import Contest, Derived
+from memsys.logs.folder import RunLog
+from memsys.logs.manifest import BenchmarkInfo, Derived
 from memsys.logs.samples import Sample, by_system
 
 
-def all_results(run: Run) -> list[Result]:
+def all_results(run: RunLog) -> list[Result]:
     results = {(r.benchmark, r.system, r.stage, r.metric, r.group): r for r in summarize(run.samples)}
     sources = {(r.benchmark, r.system, r.metric): r for r in results.values() if r.group == "all"}
-    for benchmark, contest in run.manifest.benchmarks.items():
-        played = _played(run, benchmark) if contest.derived else {}
-        for derived in contest.derived:
+    for benchmark, info in run.manifest.benchmarks.items():
+        played = _played(run, benchmark) if info.derived else {}
+        for derived in info.derived:
             for system in played:
                 if source := sources.get((benchmark, system, derived.metric)):
-                    for metric, group, value, low, high in _estimates(derived, contest, system, played):
+                    for metric, group, value, low, high in _estimates(derived, info, system, played):
                         result = replace(source, metric=metric, group=group, value=value, low=low, high=high)
                         results[benchmark, system, source.stage, metric, group] = result
     return list(results.values())
 
 
-def warnings(run: Run, results: Sequence[Result]) -> list[str]:
+def warnings(run: RunLog, results: Sequence[Result]) -> list[str]:
     found = [
         extrapolation(r.system, _played(run, r.benchmark)[r.system])
         for r in results
@@ -37,24 +37,24 @@ def warnings(run: Run, results: Sequence[Result]) -> list[str]:
 
 
 def _estimates(
-    derived: Derived, contest: Contest, system: str, played: Mapping[str, Sequence[Sample]]
+    derived: Derived, info: BenchmarkInfo, system: str, played: Mapping[str, Sequence[Sample]]
 ) -> Iterator[Figure]:
-    samples, entrant = played[system], contest.systems[system]
+    samples, system_info = played[system], info.systems[system]
     if derived.kind == "trend":
         return session_trend(samples, derived.metric)
     if derived.kind == "user correlation":
         return user_correlation(samples, derived.metric, derived.other)
     if derived.kind == "sample correlation":
         return sample_correlation(samples, derived.metric, derived.other)
-    if entrant.role == "anchor":
+    if system_info.role == "anchor":
         return iter(())
     anchors = [
         played.get(name, [])
-        for name, other in contest.systems.items()
-        if other.role == "anchor" and are_alike(entrant, other)
+        for name, other in info.systems.items()
+        if other.role == "anchor" and are_alike(system_info, other)
     ]
-    return win_rates(samples, anchors, entrant.spec == contest.reference)
+    return win_rates(samples, anchors, system_info.spec == info.reference)
 
 
-def _played(run: Run, benchmark: str) -> dict[str, list[Sample]]:
+def _played(run: RunLog, benchmark: str) -> dict[str, list[Sample]]:
     return by_system(sample for sample in run.samples if sample.benchmark == benchmark)

@@ -8,7 +8,7 @@ from memsys.analysis.differences import Difference, differences, sample_value, t
 from memsys.analysis.failures import MANY_FAILURES, failures
 from memsys.analysis.statistics import summarize
 from memsys.logs.judge_record import JudgeRecord
-from memsys.logs.manifest import Ladder, Rung
+from memsys.logs.manifest import AblationStep, GoldAblation
 from memsys.logs.samples import Sample, Stage
 
 READER = "the reader"
@@ -42,59 +42,59 @@ class Diagnosis:
 
 
 def diagnose(
-    ladder: Ladder, samples: Sequence[Sample], metric: str, gold_caveat: str = ""
+    ablation: GoldAblation, samples: Sequence[Sample], metric: str, gold_caveat: str = ""
 ) -> Diagnosis | None:
-    """`samples` are one benchmark's, at the ladder's stage. None if no sample was scored on every rung."""
-    rungs, caveats = _working_rungs(ladder, samples)
-    systems = [ladder.system, *(rung.system for rung in rungs)]
+    """`samples` are one benchmark's, at the ablation's stage. None if no sample was scored in every step."""
+    steps, caveats = _working_steps(ablation, samples)
+    systems = [ablation.system, *(step.system for step in steps)]
     scored = [sample for sample in samples if sample_value(sample, metric) is not None]
     by_system = {system: {(s.id, s.seed): s for s in scored if s.system == system} for system in systems}
-    ids = [key for key in by_system[ladder.system] if all(key in own for own in by_system.values())]
+    ids = [key for key in by_system[ablation.system] if all(key in by_key for by_key in by_system.values())]
     if not ids:
         return None
-    by_system = {system: {key: own[key] for key in ids} for system, own in by_system.items()}
-    shared = [sample for own in by_system.values() for sample in own.values()]
+    by_system = {system: {key: by_key[key] for key in ids} for system, by_key in by_system.items()}
+    shared = [sample for by_key in by_system.values() for sample in by_key.values()]
     means = {r.system: r for r in summarize(shared) if (r.metric, r.group) == (metric, "all")}
     gains = differences(shared, metric, [(above, below) for below, above in pairwise(systems)])
     top = top_of(shared, metric)
     losses = [
         Loss(
-            listed(rung.stages),
+            listed(step.stages),
             gain,
             means[gain.system].value or 0.0,
             _examples(by_system[gain.other], by_system[gain.system], metric, top),
         )
-        for rung, gain in zip(rungs, gains, strict=True)
+        for step, gain in zip(steps, gains, strict=True)
     ]
     best = means[systems[-1]]
-    if ladder.scored_at == "generation" or best.value != top:
+    if ablation.scored_at == "generation" or best.value != top:
         value, low, high = (top - (bound or 0.0) for bound in (best.value, best.high, best.low))
         rest = replace(gains[-1], system="", other=best.system, value=value)
         if rest.low is not None:
             rest = replace(rest, low=low, high=high)
-        stage = READER if ladder.scored_at == "generation" else "the scorer, even on gold"
+        stage = READER if ablation.scored_at == "generation" else "the scorer, even on gold"
         losses.append(Loss(stage, rest, top, _examples(by_system[best.system], {}, metric, top)))
-    score = means[ladder.system].value or 0.0
+    score = means[ablation.system].value or 0.0
     caveats += filter(None, [gold_caveat])
-    return Diagnosis(shared[0].benchmark, ladder.system, metric, score, top, losses, caveats)
+    return Diagnosis(shared[0].benchmark, ablation.system, metric, score, top, losses, caveats)
 
 
-def _working_rungs(ladder: Ladder, samples: Sequence[Sample]) -> tuple[list[Rung], list[str]]:
-    """A rung that fails where the backend does not, such as in `load`, would shift blame to the next."""
-    own = failures(samples, ladder.system)
-    caveats = [own.described(ladder.system)] if own.count else []
-    rungs: list[Rung] = []
+def _working_steps(ablation: GoldAblation, samples: Sequence[Sample]) -> tuple[list[AblationStep], list[str]]:
+    """A step that fails where the backend does not, such as in `load`, would shift blame to the next."""
+    baseline = failures(samples, ablation.system)
+    caveats = [baseline.described(ablation.system)] if baseline.count else []
+    steps: list[AblationStep] = []
     pending: list[Stage] = []
-    for rung in ladder.rungs:
-        pending += rung.stages
-        failed = failures(samples, rung.system)
-        if failed.share > own.share + MANY_FAILURES and rung is not ladder.rungs[-1]:
-            caveats.append(f"{failed.described(rung.system)} Its stage is blamed together with the next.")
+    for step in ablation.steps:
+        pending += step.stages
+        failed = failures(samples, step.system)
+        if failed.share > baseline.share + MANY_FAILURES and step is not ablation.steps[-1]:
+            caveats.append(f"{failed.described(step.system)} Its stage is blamed together with the next.")
             continue
-        caveats += [failed.described(rung.system)] if failed.count else []
-        rungs.append(Rung(system=rung.system, stages=pending))
+        caveats += [failed.described(step.system)] if failed.count else []
+        steps.append(AblationStep(system=step.system, stages=pending))
         pending = []
-    return rungs, caveats
+    return steps, caveats
 
 
 def listed(names: Sequence[str]) -> str:

@@ -8,8 +8,8 @@ from typing import Literal, get_args
 
 from memsys.analysis.bootstrap import simultaneous
 from memsys.analysis.statistics import Observation
-from memsys.logs.manifest import Entrant
-from memsys.logs.samples import Role, Sample
+from memsys.logs.manifest import SystemInfo
+from memsys.logs.samples import Sample, SystemRole
 
 Outcome = Literal["better", "worse", "not distinguishable", "too few users"]
 
@@ -70,18 +70,20 @@ def differences(samples: Sequence[Sample], metric: str, pairs: Iterable[tuple[st
     # A question that recurs under several seeds is one observation, so that repeats narrow nothing.
     scored: dict[str, dict[tuple[str, str], tuple[str, int, list[float]]]] = {}
     for sample in samples:
-        for stratum, own in values(sample, metric).items():
+        for stratum, observed in values(sample, metric).items():
             entries = scored.setdefault(sample.system, {})
-            entries.setdefault((sample.id, stratum), (sample.user, len(own), []))[2].extend(own)
+            entries.setdefault((sample.id, stratum), (sample.user, len(observed), []))[2].extend(observed)
     paired = []
     for system, other in pairs:
         strata: dict[str, list[Observation]] = {}
         ids = set()
         theirs = scored.get(other, {})
-        for key, (user, items, own) in scored.get(system, {}).items():
+        for key, (user, items, observed) in scored.get(system, {}).items():
             if key in theirs:
                 ids.add(key[0])
-                strata.setdefault(key[1], []).extend([(user, fmean(own) - fmean(theirs[key][2]))] * items)
+                strata.setdefault(key[1], []).extend(
+                    [(user, fmean(observed) - fmean(theirs[key][2]))] * items
+                )
         if ids:
             paired.append((system, other, len(ids), list(strata.values())))
     bottom, top = scale_of(samples, metric)
@@ -92,20 +94,20 @@ def differences(samples: Sequence[Sample], metric: str, pairs: Iterable[tuple[st
     ]
 
 
-def rivals(systems: Mapping[str, Entrant]) -> list[tuple[str, str]]:
+def pairs_to_test(systems: Mapping[str, SystemInfo]) -> list[tuple[str, str]]:
     """The pairs worth a test. Every needless one would widen the intervals of the others."""
-    ranked = sorted(systems, key=lambda name: get_args(Role).index(systems[name].role))
-    return [(a, b) for a, b in combinations(ranked, 2) if _are_rivals(systems[a], systems[b])]
+    ranked = sorted(systems, key=lambda name: get_args(SystemRole).index(systems[name].role))
+    return [(a, b) for a, b in combinations(ranked, 2) if _is_worth_testing(systems[a], systems[b])]
 
 
-def _are_rivals(first: Entrant, second: Entrant) -> bool:
+def _is_worth_testing(first: SystemInfo, second: SystemInfo) -> bool:
     if first.role == second.role:
         return first.role == "backend"
-    if second.role in ("leak", "rung", "anchor"):
+    if second.role in ("leak", "ablation", "anchor"):
         return False
     return first.role in ("backend", "reference") and are_alike(first, second)
 
 
-def are_alike(system: Entrant, control: Entrant) -> bool:
+def are_alike(system: SystemInfo, control: SystemInfo) -> bool:
     """A control speaks only for the reader and the budget that it ran with."""
     return all(system.settings.get(key, value) == value for key, value in control.settings.items())

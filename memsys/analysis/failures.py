@@ -25,6 +25,6 @@ class Failures:
 
 
 def failures(samples: Iterable[Sample], system: str) -> Failures:
-    own = [sample for sample in samples if sample.system == system and sample.scores]
-    causes = [sample.failure for sample in own if sample.failure]
-    return Failures(len(causes), len(own), causes[0] if causes else "")
+    scored = [sample for sample in samples if sample.system == system and sample.scores]
+    causes = [sample.failure for sample in scored if sample.failure]
+    return Failures(len(causes), len(scored), causes[0] if causes else "")

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from memsys.analysis.derived import all_results, warnings
 from memsys.analysis.diagnosis import Diagnosis, diagnose
-from memsys.analysis.differences import Difference, are_alike, differences, rivals, scale_of
+from memsys.analysis.differences import Difference, are_alike, differences, pairs_to_test, scale_of
 from memsys.analysis.failures import Failures, failures
 from memsys.analysis.statistics import Result
 from memsys.analysis.winrates import GAP, RAW
-from memsys.logs.folder import Run
+from memsys.logs.folder import RunLog
 from memsys.logs.judge_record import JudgeRecord
-from memsys.logs.manifest import Contest, Entrant
+from memsys.logs.manifest import BenchmarkInfo, SystemInfo
 from memsys.logs.samples import STAGES, Sample, Stage
 
 
@@ -25,7 +25,7 @@ class Cost:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Leaderboard:
     """One stage of one benchmark, by a headline metric."""
 
     benchmark: str
@@ -37,7 +37,7 @@ class Standing:
     top: float
     judge: JudgeRecord | None
     """If the metric is a judged one."""
-    systems: dict[str, Entrant]
+    systems: dict[str, SystemInfo]
     scores: dict[str, Result]
     """Best first."""
     costs: dict[str, Cost]
@@ -56,9 +56,9 @@ class Standing:
 
 @dataclass(frozen=True)
 class Findings:
-    run: Run
+    run: RunLog
     results: list[Result]
-    standings: list[Standing]
+    leaderboards: list[Leaderboard]
     """Each benchmark from its last stage, which matters most, to its first."""
     diagnoses: list[Diagnosis]
     notes: list[str]
@@ -68,18 +68,18 @@ class Findings:
 
     @property
     def judges(self) -> list[JudgeRecord]:
-        used = [contest.judge for contest in self.run.manifest.benchmarks.values() if contest.judge]
+        used = [info.judge for info in self.run.manifest.benchmarks.values() if info.judge]
         return list({judge.identity: judge for judge in used}.values())
 
     @property
     def parts(self) -> list[tuple[str, Stage]]:
-        """The benchmarks and stages that have results, in the order of the standings."""
+        """The benchmarks and stages that have results, in the order of the leaderboards."""
         present = {(result.benchmark, result.stage) for result in self.results}
         parts = [(name, stage) for name in self.run.manifest.benchmarks for stage in reversed(STAGES)]
         return [part for part in parts if part in present]
 
-    def standings_of(self, benchmark: str, stage: Stage) -> list[Standing]:
-        return [one for one in self.standings if (one.benchmark, one.stage) == (benchmark, stage)]
+    def leaderboards_of(self, benchmark: str, stage: Stage) -> list[Leaderboard]:
+        return [one for one in self.leaderboards if (one.benchmark, one.stage) == (benchmark, stage)]
 
 
 def stage_title(benchmark: str, stage: Stage) -> str:
@@ -88,23 +88,23 @@ def stage_title(benchmark: str, stage: Stage) -> str:
     )
 
 
-def analyse(run: Run) -> Findings:
+def analyse(run: RunLog) -> Findings:
     results = all_results(run)
-    standings, diagnoses = [], []
-    for benchmark, contest in run.manifest.benchmarks.items():
-        own = [sample for sample in run.samples if sample.benchmark == benchmark]
+    leaderboards, diagnoses = [], []
+    for benchmark, info in run.manifest.benchmarks.items():
+        all_stages = [sample for sample in run.samples if sample.benchmark == benchmark]
         for stage in reversed(STAGES):
             overall = [r for r in results if (r.benchmark, r.stage, r.group) == (benchmark, stage, "all")]
-            samples = [sample for sample in own if sample.stage == stage]
-            for metric in headlines(contest.headlines.get(stage, []), overall):
+            samples = [sample for sample in all_stages if sample.stage == stage]
+            for metric in headlines(info.headlines.get(stage, []), overall):
                 scored = [r for r in overall if r.metric == metric and r.value is not None]
-                for against, cohort in _cohorts(contest, scored).items():
-                    standings.append(_standing(contest, own, cohort, against))
-                    for ladder in (ladder for ladder in contest.ladders if ladder.scored_at == stage):
-                        found = diagnose(ladder, samples, metric, contest.gold_caveat)
-                        diagnoses.append(found and replace(found, judge=standings[-1].judge))
+                for against, cohort in _cohorts(info, scored).items():
+                    leaderboards.append(_leaderboard(info, all_stages, cohort, against))
+                    for ablation in (ablation for ablation in info.ablations if ablation.scored_at == stage):
+                        found = diagnose(ablation, samples, metric, info.gold_caveat)
+                        diagnoses.append(found and replace(found, judge=leaderboards[-1].judge))
     notes = [*run.manifest.notes, *warnings(run, results)]
-    return Findings(run, results, standings, list(filter(None, diagnoses)), notes)
+    return Findings(run, results, leaderboards, list(filter(None, diagnoses)), notes)
 
 
 def headlines(wanted: str | list[str], results: Sequence[Result]) -> list[str]:
@@ -114,53 +114,59 @@ def headlines(wanted: str | list[str], results: Sequence[Result]) -> list[str]:
     return named or [result.metric for result in results if result.value is not None][:1]
 
 
-def _cohorts(contest: Contest, results: Sequence[Result]) -> dict[str, Sequence[Result]]:
+def _cohorts(info: BenchmarkInfo, results: Sequence[Result]) -> dict[str, Sequence[Result]]:
     """Figures against different references, such as each reader's own, say nothing about each other."""
-    references = {name: e for name, e in contest.systems.items() if e.spec == contest.reference}
+    references = {name: e for name, e in info.systems.items() if e.spec == info.reference}
     cohorts: dict[str, Sequence[Result]] = {"": results}
     if len(references) > 1 and results and results[0].metric in (RAW, GAP):
         cohorts = {
-            name: [result for result in results if are_alike(contest.systems[result.system], reference)]
+            name: [result for result in results if are_alike(info.systems[result.system], reference)]
             for name, reference in references.items()
         }
     return {name: cohort for name, cohort in cohorts.items() if cohort}
 
 
-def _standing(contest: Contest, own: Sequence[Sample], results: Sequence[Result], against: str) -> Standing:
+def _leaderboard(
+    info: BenchmarkInfo, all_stages: Sequence[Sample], results: Sequence[Result], against: str
+) -> Leaderboard:
     """`own` are the benchmark's samples of all stages, and `results` one metric's."""
     stage, metric = results[0].stage, results[0].metric
-    samples = [sample for sample in own if sample.stage == stage]
-    so_far = [sample for sample in own if STAGES.index(sample.stage) <= STAGES.index(stage)]
+    samples = [sample for sample in all_stages if sample.stage == stage]
+    so_far = [sample for sample in all_stages if STAGES.index(sample.stage) <= STAGES.index(stage)]
     scores = {result.system: result for result in results}
     bottom, top = scale_of(samples, metric)
-    systems = {name: entrant for name, entrant in contest.systems.items() if name in scores}
+    systems = {name: system_info for name, system_info in info.systems.items() if name in scores}
     if stage != "generation":
         systems = _without_reader(systems, samples)
-    return Standing(
+    return Leaderboard(
         benchmark=results[0].benchmark,
         stage=stage,
         metric=metric,
         against=against,
         bottom=bottom,
         top=top,
-        judge=contest.judge if results[0].judged else None,
+        judge=info.judge if results[0].judged else None,
         systems=systems,
         scores={name: scores[name] for name in sorted(systems, key=lambda n: -(scores[n].value or 0.0))},
         costs={name: _cost([s for s in so_far if s.system == name], stage) for name in systems},
         failures={name: failures(samples, name) for name in systems},
-        differences=differences(samples, metric, rivals(systems)),
+        differences=differences(samples, metric, pairs_to_test(systems)),
     )
 
 
-def _without_reader(systems: Mapping[str, Entrant], samples: Sequence[Sample]) -> dict[str, Entrant]:
+def _without_reader(systems: Mapping[str, SystemInfo], samples: Sequence[Sample]) -> dict[str, SystemInfo]:
     """Before generation, a backend under two budgets is one system, and any control speaks for all."""
-    kept: dict[str, Entrant] = {}
+    kept: dict[str, SystemInfo] = {}
     seen = []
-    for name, entrant in systems.items():
+    for name, system_info in systems.items():
         outcomes = [(s.id, s.scores, s.prompt_tokens) for s in samples if s.system == name]
-        if (entrant.spec, outcomes) not in seen:
-            seen.append((entrant.spec, outcomes))
-            kept[name] = entrant if entrant.role == "backend" else entrant.model_copy(update={"settings": {}})
+        if (system_info.spec, outcomes) not in seen:
+            seen.append((system_info.spec, outcomes))
+            kept[name] = (
+                system_info
+                if system_info.role == "backend"
+                else system_info.model_copy(update={"settings": {}})
+            )
     return kept
 
 

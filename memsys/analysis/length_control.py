@@ -15,7 +15,7 @@ _STEPS = 100
 
 
 @dataclass(frozen=True)
-class Duels:
+class Comparisons:
     """One system against the reference, a row for each scenario."""
 
     wins: Vector
@@ -36,18 +36,18 @@ class Duels:
         return np.ones(len(self.wins)) if self.weights is None else self.weights
 
 
-def length_controlled(candidate: Duels, anchors: Sequence[Duels] = ()) -> float:
+def length_controlled(candidate: Comparisons, anchors: Sequence[Comparisons] = ()) -> float:
     """Anchors are the reference itself, made verbose or concise. Only length sets them apart from it, so
     they steady the length term, and a candidate cannot profit from cutting its bad answers short."""
-    own = candidate.features(is_candidate=True)
+    features = candidate.features(is_candidate=True)
     coefficients = _fit(
-        np.vstack([own, *(anchor.features(is_candidate=False) for anchor in anchors)]),
-        np.concatenate([duels.wins for duels in (candidate, *anchors)]),
+        np.vstack([features, *(anchor.features(is_candidate=False) for anchor in anchors)]),
+        np.concatenate([comparisons.wins for comparisons in (candidate, *anchors)]),
         np.concatenate(
             [candidate.row_weights(), *(a.row_weights() * _ANCHOR_WEIGHT / len(anchors) for a in anchors)]
         ),
     )
-    return float(np.average(expit(own[:, 1:] @ coefficients[1:]), weights=candidate.row_weights()))
+    return float(np.average(expit(features[:, 1:] @ coefficients[1:]), weights=candidate.row_weights()))
 
 
 def _fit(features: Vector, labels: Vector, weights: Vector) -> Vector:

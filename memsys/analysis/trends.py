@@ -82,9 +82,9 @@ def sample_correlation(samples: Sequence[Sample], metric: str, other: str) -> It
             if name == metric and (other, group) in found:
                 user = users.setdefault(sample.user, len(users))
                 rows.setdefault(group, []).append((user, value, found[other, group]))
-    groups = {group: [np.array(own)] for group, own in rows.items()}
+    groups = {group: [np.array(table)] for group, table in rows.items()}
     for name in ("pearson", "spearman") if groups else ():
-        for group, tables in ({"all": [own for [own] in groups.values()]} | groups).items():
+        for group, tables in ({"all": [table for [table] in groups.values()]} | groups).items():
             statistic = partial(_mean_correlation, tables, name == "spearman")
             yield from _estimate(name, group, statistic, len(users), (-1.0, 1.0))
 

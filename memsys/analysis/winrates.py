@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from memsys.analysis.differences import sample_value
-from memsys.analysis.length_control import Duels, Vector, length_controlled
+from memsys.analysis.length_control import Comparisons, Vector, length_controlled
 from memsys.analysis.resampling import Figure, interval
 from memsys.logs.samples import Sample
 
@@ -18,11 +18,11 @@ _ONE_SIDED = 0.9
 
 @dataclass(frozen=True)
 class _Rows:
-    duels: Duels
+    comparisons: Comparisons
     users: list[int]
 
-    def counted(self, counts: Vector) -> Duels:
-        return replace(self.duels, weights=counts[self.users])
+    def counted(self, counts: Vector) -> Comparisons:
+        return replace(self.comparisons, weights=counts[self.users])
 
 
 def win_rates(
@@ -31,30 +31,35 @@ def win_rates(
     names = dict.fromkeys(sample.user for sample in samples if sample_value(sample, RAW) is not None)
     if not (users := {name: number for number, name in enumerate(names)}):
         return
-    own = _rows(samples, users)
+    candidate = _rows(samples, users)
     steadying = [rows for anchor in anchors if (rows := _rows(anchor, users)).users]
 
-    def raw(duels: Duels, counts: Vector) -> float:
-        return float(np.average(duels.wins, weights=duels.weights))
+    def raw(comparisons: Comparisons, counts: Vector) -> float:
+        return float(np.average(comparisons.wins, weights=comparisons.weights))
 
-    def controlled(duels: Duels, counts: Vector) -> float:
-        return length_controlled(duels, [rows.counted(counts) for rows in steadying])
+    def controlled(comparisons: Comparisons, counts: Vector) -> float:
+        return length_controlled(comparisons, [rows.counted(counts) for rows in steadying])
 
     for metric, rate in ((RAW, raw), (CONTROLLED, controlled)):
-        value = rate(own.duels, np.ones(len(users)))
-        drawn = partial(_with_doubt, rate, own, np.random.default_rng(0))
+        value = rate(candidate.comparisons, np.ones(len(users)))
+        drawn = partial(_with_doubt, rate, candidate, np.random.default_rng(0))
         low, high = (value, value) if is_reference else interval(drawn, value, len(users), (0.0, 1.0))
         yield metric, "all", value, low, high
 
 
 def _with_doubt(
-    rate: Callable[[Duels, Vector], float], rows: _Rows, random: np.random.Generator, counts: Vector
+    rate: Callable[[Comparisons, Vector], float], rows: _Rows, random: np.random.Generator, counts: Vector
 ) -> float:
     """A system that won every scenario so far could still lose one. So each draw has about one win
     and one loss more, as in Laplace's rule."""
-    duels = rows.counted(counts)
-    weights = np.append(duels.row_weights(), random.exponential(size=2))
-    return rate(Duels(np.append(duels.wins, [0, 1]), np.append(duels.gaps, [0, 0]), weights=weights), counts)
+    comparisons = rows.counted(counts)
+    weights = np.append(comparisons.row_weights(), random.exponential(size=2))
+    return rate(
+        Comparisons(
+            np.append(comparisons.wins, [0, 1]), np.append(comparisons.gaps, [0, 0]), weights=weights
+        ),
+        counts,
+    )
 
 
 def _rows(samples: Sequence[Sample], users: Mapping[str, int]) -> _Rows:
@@ -62,7 +67,7 @@ def _rows(samples: Sequence[Sample], users: Mapping[str, int]) -> _Rows:
     wins = np.array([sample_value(sample, RAW) for sample in scored], dtype=float)
     # A failed conversation has no gap, so that its shortness does not excuse its loss.
     gaps = np.array([sample_value(sample, GAP) or 0.0 for sample in scored])
-    return _Rows(Duels(wins, gaps), [users[sample.user] for sample in scored])
+    return _Rows(Comparisons(wins, gaps), [users[sample.user] for sample in scored])
 
 
 def extrapolation(system: str, samples: Sequence[Sample]) -> str | None:

@@ -9,7 +9,7 @@ from memsys.context import Context
 from memsys.errors import Failure
 from memsys.io.text import numbered
 from memsys.models.output import few_shot, object_schema
-from memsys.records import Memory, Message, Turn, fresh_id
+from memsys.records import Memory, Message, Turn, stable_id
 from memsys.runtime import usage
 
 _CHARACTERS = 160
@@ -41,7 +41,7 @@ class _Answer(BaseModel):
     style: str
 
 
-class Impression:
+class DynamicProfile:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._parts: dict[str, Memory] = {}
@@ -67,7 +67,7 @@ class Impression:
                 last = turns[-1]
                 value = f"{name.capitalize()}: {text}"
                 self._parts[name] = Memory(
-                    fresh_id(last.id, value), value, "indirect", evidence=(last.id,), time=last.time
+                    stable_id(last.id, value), value, "indirect", evidence=(last.id,), time=last.time
                 )
 
     def restore(self, memories: Sequence[Memory]) -> None:

@@ -74,9 +74,9 @@ class Embedding:
             self._indexed = True
         hits = self._retriever.search(query, budget)
         lowest = min((hit.score for hit in hits), default=0.0)
-        own = {hit.position: hit.score - lowest for hit in hits}
+        matched = {hit.position: hit.score - lowest for hit in hits}
         lent: dict[int, float] = {}
-        for position, score in own.items():
+        for position, score in matched.items():
             for neighbour in self._neighbours(position):
                 lent[neighbour] = max(lent.get(neighbour, 0.0), self._neighbour_weight * score)
         named = {
@@ -85,9 +85,11 @@ class Embedding:
 
         def merit(position: int) -> float:
             is_named = self._chunks[position].memory.speaker in named
-            return (own.get(position, 0.0) + lent.get(position, 0.0)) * (1 + self._speaker_weight * is_named)
+            return (matched.get(position, 0.0) + lent.get(position, 0.0)) * (
+                1 + self._speaker_weight * is_named
+            )
 
-        ranked = sorted(own | lent, key=merit, reverse=True)
+        ranked = sorted(matched | lent, key=merit, reverse=True)
         return [self._chunks[position].memory for position in ranked[:budget]]
 
     def _neighbours(self, position: int) -> list[int]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, PositiveInt
 
-from memsys.backends.dynamic_profile import Impression
+from memsys.backends.dynamic_profile import DynamicProfile
 from memsys.backends.embedding import Embedding
 from memsys.backends.grounding import content_words, supporting
 from memsys.backends.heuristics import asks_to_forget, outside_fiction
@@ -13,7 +13,7 @@ from memsys.context import Context
 from memsys.errors import Failure
 from memsys.io.text import numbered, sentences, user_parts
 from memsys.models.output import few_shot, object_schema
-from memsys.records import Memory, Message, Turn, fresh_id
+from memsys.records import Memory, Message, Turn, stable_id
 from memsys.runtime import usage
 
 _LINE_CHARACTERS = 200
@@ -87,13 +87,13 @@ class Profile:
         self._dialogue = Embedding(context, retriever) if for_query or query else None
         self._excerpts = excerpts
         self._query = query
-        self._impression = Impression(context) if dynamic else None
+        self._dynamic = DynamicProfile(context) if dynamic else None
 
     def observe(self, turns: Sequence[Turn]) -> None:
         said = [turn for turn in turns if turn.role == "user"]
         if self._dialogue:
             self._dialogue.observe(said)
-        for news in [[turn] for turn in said] if self._impression else [said]:
+        for news in [[turn] for turn in said] if self._dynamic else [said]:
             for part in self._parts(news):
                 sources = [
                     Memory(turn.id, turn.text, evidence=(turn.id,), time=turn.time, speaker=turn.speaker)
@@ -101,18 +101,18 @@ class Profile:
                 ]
                 lines = self._write(_PROMPT, self._lines, f"Messages:\n{numbered(part)}", sources)
                 self._replace_lines(lines, part[-1])
-                if self._impression:
-                    self._impression.update(part)
+                if self._dynamic:
+                    self._dynamic.update(part)
 
     def load(self, memories: Sequence[Memory]) -> None:
         self._lines, self._past = list(memories), {}
-        self._impression = self._impression and Impression(self._context)
+        self._dynamic = self._dynamic and DynamicProfile(self._context)
 
     def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
         self._past = {memory.id: memory for memory in memories if memory.superseded_by}
         self._lines = [m for m in memories if m.type == "direct" and not m.superseded_by]
-        if self._impression:
-            self._impression.restore([memory for memory in memories if memory.type == "indirect"])
+        if self._dynamic:
+            self._dynamic.restore([memory for memory in memories if memory.type == "indirect"])
         if self._dialogue:
             self._dialogue.observe([turn for turn in turns if turn.role == "user"])
 
@@ -152,7 +152,7 @@ class Profile:
         self._lines = lines
 
     def _inferred(self) -> list[Memory]:
-        return self._impression.memories() if self._impression else []
+        return self._dynamic.memories() if self._dynamic else []
 
     def _parts(self, turns: Sequence[Turn]) -> list[list[Turn]]:
         model = self._context.model
@@ -202,7 +202,7 @@ class Profile:
             return None
         origin = origins[position]
         return Memory(
-            fresh_id(origin.id, text),
+            stable_id(origin.id, text),
             text,
             evidence=origin.evidence,
             time=origin.time,

@@ -5,7 +5,7 @@ from memsys.context import Context
 from memsys.io.dates import moment
 from memsys.io.text import indexed_text
 from memsys.protocols import Extractor, Retriever, Updater
-from memsys.records import Change, Memory, Turn, fresh_id
+from memsys.records import Change, Memory, Turn, stable_id
 from memsys.runtime import usage
 
 
@@ -61,7 +61,7 @@ class Structured:
     def _apply(self, change: Change) -> None:
         new = change.memory
         while new.id in self._all:  # The same words again must not overwrite their own history.
-            new = replace(new, id=fresh_id(new.id, len(self._all)))
+            new = replace(new, id=stable_id(new.id, len(self._all)))
         target = self._all.get(change.target or "")
         if change.action != "add" and (target is None or target.superseded_by):
             usage.count("bad_operation")

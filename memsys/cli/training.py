@@ -78,13 +78,13 @@ def extractor(
 ) -> None:
     """Train a LoRA adapter to extract and update memories."""
     from memsys.training.job import Job
-    from memsys.training.loop import Schedule, own_device
+    from memsys.training.loop import Schedule, process_device
 
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
     options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing}
     job = Job("extractor", sources, selection, schedule, model, baselines or (), options)
-    _train(job, partial(Context, model, device=own_device(device), dtype=dtype, cache=not no_cache), out)
+    _train(job, partial(Context, model, device=process_device(device), dtype=dtype, cache=not no_cache), out)
 
 
 @train.command(epilog="Example: memsys train retriever alpsbench/retrieval --out runs/tuned-retriever")
@@ -110,12 +110,12 @@ def retriever(
 ) -> None:
     """Tune an embedder, and on request a reranker, with hard negatives."""
     from memsys.training.job import Job
-    from memsys.training.loop import Schedule, own_device
+    from memsys.training.loop import Schedule, process_device
 
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
     job = Job("retriever", sources, selection, schedule, model, baselines or (), {"reranker": reranker})
-    _train(job, partial(Context, device=own_device(device), dtype=dtype, cache=not no_cache), out)
+    _train(job, partial(Context, device=process_device(device), dtype=dtype, cache=not no_cache), out)
 
 
 def _train(job: "Job", new_context: Callable[..., Context], out: Path) -> None:

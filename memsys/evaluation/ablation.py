@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from memsys.evaluation.benchmark import Episode, Load, Observe, Probe, Step
 from memsys.evaluation.systems import BackendSystem, Outputs, System
-from memsys.logs.manifest import Ladder, Rung
-from memsys.logs.samples import STAGES, Role, Stage
+from memsys.logs.manifest import AblationStep, GoldAblation
+from memsys.logs.samples import STAGES, Stage, SystemRole
 
 ORACLE = "oracle"
 
 
-class _Rung(System):
-    role: Role = "rung"
+class _WithGold(System):
+    role: SystemRole = "ablation"
 
     def __init__(self, backend: BackendSystem, scored_at: Stage) -> None:
         self._backend = backend
@@ -21,14 +21,14 @@ class _Rung(System):
         return probe.stage == self._scored_at and probe.ideal is not None
 
 
-class _GoldExtraction(_Rung):
+class _GoldExtraction(_WithGold):
     """The backend merges what a perfect extractor would have found."""
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         return self._backend.play(user, steps, budget, gold_extraction=True)
 
 
-class _GoldUpdate(_Rung):
+class _GoldUpdate(_WithGold):
     """The backend is handed the right state, and only has to search it."""
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
@@ -44,10 +44,10 @@ def _with_gold_states(steps: Iterable[Step]) -> Iterator[Step]:
         yield probe
 
 
-def ladder_for(
+def ablation_for(
     spec: str, system: System, episodes: Sequence[Episode], stage: Stage | None
-) -> tuple[Ladder, dict[str, System]] | None:
-    """The ladder and its new systems. A stage that cannot be given gold shares the next one's rung."""
+) -> tuple[GoldAblation, dict[str, System]] | None:
+    """The ablation and its new systems. A stage that cannot be given gold shares the next one's step."""
     asked = [(episode, probe) for episode in episodes for probe in episode.probes]
     last = stage or max((probe.stage for _, probe in asked), key=STAGES.index)
     probes = [p for e, p in asked if p.stage == last and p.ideal is not None and system.serves(e, p)]
@@ -63,13 +63,13 @@ def ladder_for(
     # Generation is the reader's stage. Memories that are only loaded were never extracted or updated.
     first = 0 if observed else STAGES.index("retrieval")
     in_play = [stage for stage in STAGES[first : STAGES.index(last) + 1] if stage != "generation"]
-    rungs, systems = [], {}
+    ablation_steps, systems = [], {}
     pending: list[Stage] = []
     for stage in in_play[:-1]:
         pending.append(stage)
         if stage in substitutes:
             systems[name := f"{spec} + gold {stage}"] = substitutes[stage]
-            rungs.append(Rung(system=name, stages=pending))
+            ablation_steps.append(AblationStep(system=name, stages=pending))
             pending = []
-    rungs.append(Rung(system=ORACLE, stages=[*pending, *in_play[-1:]]))
-    return Ladder(system=spec, scored_at=last, rungs=rungs), systems
+    ablation_steps.append(AblationStep(system=ORACLE, stages=[*pending, *in_play[-1:]]))
+    return GoldAblation(system=spec, scored_at=last, steps=ablation_steps), systems

@@ -10,7 +10,7 @@ from memsys.errors import InputError, stops_the_run
 from memsys.judges.judge import Judge
 from memsys.logs.manifest import Derived
 from memsys.logs.samples import Judgement, Sample, Score, Stage
-from memsys.records import Change, Memory, Turn, fresh_id
+from memsys.records import Change, Memory, Turn, stable_id
 from memsys.runtime.timeouts import Guard
 
 Item = TypeVar("Item")
@@ -64,7 +64,7 @@ class Probe:
 
     def unanswered(self) -> Observe:
         """A live turn for a backend that only listens."""
-        return Observe((Turn(fresh_id(self.id, "user"), "user", self.query, self.session or ""),))
+        return Observe((Turn(stable_id(self.id, "user"), "user", self.query, self.session or ""),))
 
 
 Step = Observe | Load | Probe

@@ -7,14 +7,14 @@ from itertools import combinations
 from pathlib import Path
 
 from memsys.errors import InputError, unknown_name
-from memsys.logs.folder import Run, RunFolder
+from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.manifest import Manifest
 from memsys.logs.merging import merge
 from memsys.logs.samples import Stage
 from memsys.reporting.writing import write_reports
 
 
-def compare(folders: Sequence[Path], metric: str | None = None, out: Path | None = None) -> Run:
+def compare(folders: Sequence[Path], metric: str | None = None, out: Path | None = None) -> RunLog:
     runs = {name: RunFolder(folder).read() for name, folder in _named(folders).items()}
     for name in (name for name, run in runs.items() if run.manifest.kind == "check"):
         raise InputError(
@@ -74,7 +74,7 @@ def _check_same_data(manifests: Mapping[str, Manifest]) -> None:
             raise InputError(f"Cannot pair {first} with {second}: they ran on different data ({reasons[0]}).")
 
 
-def _shared_ids(runs: Mapping[str, Run]) -> dict[tuple[str, Stage], set[str]]:
+def _shared_ids(runs: Mapping[str, RunLog]) -> dict[tuple[str, Stage], set[str]]:
     """For each benchmark and stage, the samples that are in all the runs that have it."""
     ids: dict[tuple[str, Stage], dict[str, set[str]]] = {}
     for name, run in runs.items():
@@ -95,13 +95,13 @@ def _shared_ids(runs: Mapping[str, Run]) -> dict[tuple[str, Stage], set[str]]:
     return shared
 
 
-def _scored_only_on(shared: Mapping[tuple[str, Stage], set[str]], run: Run) -> Run:
+def _scored_only_on(shared: Mapping[tuple[str, Stage], set[str]], run: RunLog) -> RunLog:
     """The other samples stay, without scores: they carry costs, and part of what was stored."""
     samples = [s if s.id in shared[s.benchmark, s.stage] else replace(s, scores=[]) for s in run.samples]
-    return Run(run.manifest, samples)
+    return RunLog(run.manifest, samples)
 
 
-def _make_headline(metric: str, run: Run) -> None:
+def _make_headline(metric: str, run: RunLog) -> None:
     offered = {(s.benchmark, s.stage, score.metric) for s in run.samples for score in s.scores}
     if metric not in (names := {name for *_, name in offered}):
         raise unknown_name("metric", metric, names)

@@ -9,9 +9,9 @@ from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
 from memsys.evaluation.systems import Outputs, Shortcut, System, build_system
-from memsys.logs.samples import Role
+from memsys.logs.samples import SystemRole
 from memsys.readers.llm import Reader
-from memsys.records import Memory, fresh_id
+from memsys.records import Memory, stable_id
 
 
 class NoMemory(Shortcut):
@@ -36,7 +36,7 @@ class Oracle(Shortcut):
 class FullHistory(System):
     """Control: the reader sees the latest `cap` tokens of the dialogue, outside the shared budget."""
 
-    role: Role = "reference"
+    role: SystemRole = "reference"
     within_budget = False
 
     def __init__(self, context: Context, cap: PositiveInt = 4096) -> None:
@@ -60,7 +60,7 @@ class FullHistory(System):
 class Shuffled(System):
     """Control: `backend` is given another user's history in place of this user's."""
 
-    role: Role = "control"
+    role: SystemRole = "control"
 
     def __init__(self, context: Context, backend: str = "embedding") -> None:
         self._system = build_system(context, backend)
@@ -74,7 +74,7 @@ class Shuffled(System):
         by_user: dict[str, list[Episode]] = {}
         for episode in episodes:
             by_user.setdefault(episode.user, []).append(episode)
-        ring = sorted(by_user, key=lambda user: fresh_id(self._seed, "shuffled", user))
+        ring = sorted(by_user, key=lambda user: stable_id(self._seed, "shuffled", user))
         self._donors = {user: by_user[ring[i - 1]] for i, user in enumerate(ring) if len(ring) > 1}
 
     def serves(self, episode: Episode, probe: Probe) -> bool:

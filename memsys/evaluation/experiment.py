@@ -15,7 +15,7 @@ from memsys.errors import InputError
 from memsys.evaluation import runner
 from memsys.evaluation.grid import Cell, Grid, cells
 from memsys.evaluation.preparation import prepare
-from memsys.logs.folder import Run, RunFolder
+from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.merging import merge
 from memsys.models.cache import Cache
 from memsys.reporting.writing import write_reports
@@ -26,7 +26,7 @@ NewContext = Callable[..., Context]
 
 def run_experiment(
     grid: Grid, data: Path | None, new_context: NewContext, keep_cache: bool, out: Path
-) -> Run:
+) -> RunLog:
     planned = cells(grid, data)
     new_context = partial(new_context, judge=grid.judge)
     with _shared_cache(keep_cache) as cache:
@@ -78,13 +78,13 @@ def _shared_cache(keep: bool) -> Iterator[Cache]:
 def _with_contexts(
     planned: Sequence[Cell], new_context: NewContext, cache: Cache
 ) -> Iterator[tuple[Cell, Context]]:
-    for model, own in groupby(planned, lambda cell: cell.model):
+    for model, group in groupby(planned, lambda cell: cell.model):
         shared = new_context(model, cache=cache)
-        for cell in own:
+        for cell in group:
             yield cell, shared.reseeded(cell.plan.selection.seed)
 
 
-def _retitled(run: Run, titles: Mapping[str, str]) -> Run:
-    contests = {titles.get(name, name): contest for name, contest in run.manifest.benchmarks.items()}
+def _retitled(run: RunLog, titles: Mapping[str, str]) -> RunLog:
+    infos = {titles.get(name, name): info for name, info in run.manifest.benchmarks.items()}
     samples = [replace(s, benchmark=titles.get(s.benchmark, s.benchmark)) for s in run.samples]
-    return Run(run.manifest.model_copy(update={"benchmarks": contests}), samples)
+    return RunLog(run.manifest.model_copy(update={"benchmarks": infos}), samples)

@@ -17,7 +17,7 @@ from memsys.io.files import read_text
 from memsys.io.selection import Selection
 from memsys.logs.samples import Stage
 from memsys.readers.llm import BUDGET
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 MAX_CELLS = 1000
 
@@ -103,7 +103,7 @@ def cells(grid: Grid, data: Path | None) -> list[Cell]:
         selection = Selection(data, rows.split, rows.limit, seed)
         plan = Plan(entry.name, grid.backends, selection, rows.stage, budget, rows.turn_cap, grid.diagnose)
         readable = f"{entry.name[:40]} {Path(model or '').name[:40]} budget {budget} seed {seed}".lower()
-        unique = fresh_id(entry.name, model, grid.backends, grid.diagnose, rows.model_dump(), seed)[:6]
+        unique = stable_id(entry.name, model, grid.backends, grid.diagnose, rows.model_dump(), seed)[:6]
         name = f"{re.sub(r'[^a-z0-9]+', '-', readable).strip('-')}-{unique}"
         found[name] = Cell(name, model, plan, _titles(entry, grid))
     return list(found.values())
@@ -112,6 +112,8 @@ def cells(grid: Grid, data: Path | None) -> list[Cell]:
 def _titles(entry: _Benchmark, grid: Grid) -> dict[str, str]:
     """Entries may differ in their data, so they are never ranked against each other."""
     uses = Counter(name for other in grid.benchmarks for name in benchmark_specs(other.name))
-    own = [f"{key} {value}" for key, value in entry.model_dump(exclude={"name"}, exclude_none=True).items()]
-    suffix = f" ({', '.join(own)})" if own else ""
+    settings = [
+        f"{key} {value}" for key, value in entry.model_dump(exclude={"name"}, exclude_none=True).items()
+    ]
+    suffix = f" ({', '.join(settings)})" if settings else ""
     return {name: spec + suffix for name, spec in benchmark_specs(entry.name).items() if uses[name] > 1}

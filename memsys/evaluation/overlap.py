@@ -5,7 +5,7 @@ from pathlib import Path
 
 from memsys.evaluation.benchmark import Episode, Load, Observe
 from memsys.io.files import read_text
-from memsys.records import Turn, fresh_id
+from memsys.records import Turn, stable_id
 from memsys.runtime import registry
 
 TRAINED_ON = "trained_on.txt"
@@ -21,10 +21,10 @@ def marks(benchmark: str, episode: Episode) -> set[str]:
         # Unrelated files may use the same names, so the chat, whose id covers its user, stands for the name.
         names = {turns[0].session for turns in _conversations(episode) if turns}
     else:
-        names = {fresh_id(benchmark.partition("/")[0], episode.user)}
+        names = {stable_id(benchmark.partition("/")[0], episode.user)}
     openings = (_opening(turns) for turns in _conversations(episode))
     texts = [*episode.telltales, *(text for text in openings if len(text) >= _SHORTEST)]
-    return names | {fresh_id(text) for text in texts}
+    return names | {stable_id(text) for text in texts}
 
 
 def _conversations(episode: Episode) -> Iterator[Sequence[Turn]]:

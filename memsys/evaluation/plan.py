@@ -7,13 +7,13 @@ from pathlib import Path
 
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.evaluation.ablation import ORACLE, ladder_for
+from memsys.evaluation.ablation import ORACLE, ablation_for
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe
-from memsys.evaluation.play import Match, Task
+from memsys.evaluation.play import Evaluator, Task
 from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.io.selection import Selection
-from memsys.logs.manifest import Contest, Entrant
-from memsys.logs.samples import STAGES, Role, Stage
+from memsys.logs.manifest import BenchmarkInfo, SystemInfo
+from memsys.logs.samples import STAGES, Stage, SystemRole
 from memsys.readers.llm import BUDGET, Reader
 from memsys.runtime import registry
 
@@ -45,7 +45,9 @@ def benchmark_specs(spec: str) -> dict[str, str]:
 
 
 def build_benchmarks(spec: str, selection: Selection, context: Context) -> dict[str, Benchmark]:
-    built = {name: context.build("benchmark", own, selection) for name, own in benchmark_specs(spec).items()}
+    built = {
+        name: context.build("benchmark", member, selection) for name, member in benchmark_specs(spec).items()
+    }
     for name, benchmark in built.items():
         try:
             with context.guard():
@@ -70,36 +72,36 @@ def check_benchmark(benchmark: Benchmark) -> None:
             seen.add(probe.id)
 
 
-def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, Contest]]:
+def plan_evaluators(plan: Plan, context: Context) -> tuple[list[Evaluator], dict[str, BenchmarkInfo]]:
     specs = list(dict.fromkeys([*plan.backends, *[ORACLE] * plan.diagnose, "none"]))
     for spec in specs:  # Before the data, which may take long to fetch. A bare name may be a shortcut's.
         if not spec.isidentifier() or spec in registry.table("backend"):
             build_system(context, spec)
     benchmarks = build_benchmarks(plan.benchmark, plan.selection, context)
     shortcuts = {shortcut for benchmark in benchmarks.values() for shortcut in benchmark.shortcuts()}
-    matches, contests = [], {}
+    evaluators, infos = [], {}
     for name, benchmark in benchmarks.items():
         if plan.users is not None:
             benchmark.episodes = [episode for episode in benchmark.episodes if episode.user in plan.users]
         episodes = [_capped(episode, plan.turn_cap) for episode in benchmark.episodes]
         systems: dict[str, System] = {}
-        ladders = []
+        ablations = []
         for spec in (spec for spec in specs if spec not in shortcuts):
             systems[spec] = system = build_system(context, spec)
-            if plan.diagnose and (found := ladder_for(spec, system, episodes, plan.stage)):
-                ladders.append(found[0])
+            if plan.diagnose and (found := ablation_for(spec, system, episodes, plan.stage)):
+                ablations.append(found[0])
                 systems |= found[1]
         if reference := benchmark.reference:
             systems.setdefault(reference, build_system(context, reference))
             for anchor, instruction in benchmark.anchors.items():
                 systems[anchor] = Anchor(systems[reference], instruction)
         for shortcut, answer in benchmark.shortcuts().items():
-            role: Role = "leak" if shortcut in benchmark.leaks else "shortcut"
+            role: SystemRole = "leak" if shortcut in benchmark.leaks else "shortcut"
             systems[shortcut] = Shortcut(answer, role, context.guard, benchmark.has_shortcuts)
         for system_name, system in systems.items():
             system.prepare(episodes)
-            matches.append(
-                Match(
+            evaluators.append(
+                Evaluator(
                     name,
                     benchmark,
                     system_name,
@@ -112,23 +114,23 @@ def plan_matches(plan: Plan, context: Context) -> tuple[list[Match], dict[str, C
             )
         settings = _settings(name, episodes, plan, context)
         against = systems.get(benchmark.reference or "")
-        contests[name] = Contest(
+        infos[name] = BenchmarkInfo(
             split=benchmark.split,
             turn_cap=plan.turn_cap,
             headlines=dict(benchmark.headlines),
-            systems={spec: _entrant(spec, system, settings, against) for spec, system in systems.items()},
-            ladders=ladders,
+            systems={spec: _system_info(spec, system, settings, against) for spec, system in systems.items()},
+            ablations=ablations,
             gold_caveat=benchmark.gold_caveat,
             derived=list(benchmark.derived),
             reference=benchmark.reference,
         )
-    if plan.diagnose and not any(contest.ladders for contest in contests.values()):
+    if plan.diagnose and not any(info.ablations for info in infos.values()):
         caveat = next(iter(benchmarks.values())).gold_caveat
         raise InputError(
             "There is nothing to diagnose: that takes a backend (not a control) that serves the last stage "
             f"of '{plan.benchmark}' or the --stage, and gold memories for that stage. {caveat}".strip()
         )
-    return matches, contests
+    return evaluators, infos
 
 
 def _settings(benchmark: str, episodes: Sequence[Episode], plan: Plan, context: Context) -> dict[str, str]:
@@ -141,23 +143,25 @@ def _settings(benchmark: str, episodes: Sequence[Episode], plan: Plan, context: 
     return settings | {"budget": str(plan.budget)} if "generation" in stages else settings
 
 
-def _entrant(spec: str, system: System, settings: dict[str, str], reference: System | None) -> Entrant:
+def _system_info(spec: str, system: System, settings: dict[str, str], reference: System | None) -> SystemInfo:
     if system.role in ("shortcut", "leak"):
         settings = {"options": settings["options"]}
     elif not system.within_budget and not (reference and reference.within_budget):
         settings = {key: value for key, value in settings.items() if key != "budget"}
-    return Entrant(spec=spec, role=system.role, settings=settings)
+    return SystemInfo(spec=spec, role=system.role, settings=settings)
 
 
-def plan_tasks(plan: Plan, matches: Sequence[Match]) -> list[Task]:
+def plan_tasks(plan: Plan, evaluators: Sequence[Evaluator]) -> list[Task]:
     """All systems take an episode before any takes the next, so the pace so far predicts the rest."""
     tasks = []
-    for name in dict.fromkeys(match.benchmark_name for match in matches):
-        rivals = [match for match in matches if match.benchmark_name == name]
-        for episode in rivals[0].benchmark.episodes:
+    for name in dict.fromkeys(evaluator.benchmark_name for evaluator in evaluators):
+        alike = [evaluator for evaluator in evaluators if evaluator.benchmark_name == name]
+        for episode in alike[0].benchmark.episodes:
             wanted = _capped(episode, plan.turn_cap).keeping(lambda probe: plan.stage in (None, probe.stage))
-            tasks += [(match, wanted.keeping(partial(match.system.serves, wanted))) for match in rivals]
-    if not (tasks := [(match, episode) for match, episode in tasks if episode.steps]):
+            tasks += [
+                (evaluator, wanted.keeping(partial(evaluator.system.serves, wanted))) for evaluator in alike
+            ]
+    if not (tasks := [(evaluator, episode) for evaluator, episode in tasks if episode.steps]):
         raise InputError(f"'{plan.benchmark}' has nothing to score at the {plan.stage} stage.")
     return tasks
 

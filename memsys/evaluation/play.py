@@ -12,7 +12,7 @@ from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Pro
 from memsys.evaluation.systems import System
 from memsys.logs.samples import NO_REPLY, Sample, Score, checked_scores, forfeited, unscored
 from memsys.readers.llm import Reader
-from memsys.records import Turn, fresh_id
+from memsys.records import Turn, stable_id
 from memsys.runtime.scheduler import gather, interleave
 from memsys.runtime.timeouts import Guard
 from memsys.runtime.usage import Usage, metering
@@ -64,7 +64,7 @@ class _Player:
 
 
 @dataclass(frozen=True)
-class Match:
+class Evaluator:
     """A benchmark and a system, with the names under which their samples are logged."""
 
     benchmark_name: str
@@ -110,7 +110,7 @@ class Match:
                 one = self._answered(one)
                 [said] = probe.unanswered().turns
                 answer = one.outcome.answer if isinstance(one.outcome, Output) else None
-                reply = Turn(fresh_id(probe.id, "assistant"), "assistant", answer or NO_REPLY, said.session)
+                reply = Turn(stable_id(probe.id, "assistant"), "assistant", answer or NO_REPLY, said.session)
                 player.waiting.append(Observe((said, reply) if answer else (said,)))
                 dialogue += (said, reply)
                 advance()
@@ -120,9 +120,9 @@ class Match:
 
     def _spoken(self, probe: Probe, dialogue: Sequence[Turn], usage: Usage) -> Probe | Exception:
         """What a simulated user spends is not the system's cost, but its incidents are shown."""
-        with metering(Usage()) as own:
+        with metering(Usage()) as simulator:
             query = attempt(self.benchmark, self.guard, partial(self.benchmark.speak, probe, dialogue))
-        usage.counts |= {name: count for name, count in own.counts.items() if name.startswith("user_")}
+        usage.counts |= {name: count for name, count in simulator.counts.items() if name.startswith("user_")}
         return query if isinstance(query, Exception) else replace(probe, query=query)
 
     def _answered(self, asked: _Asked) -> _Asked:
@@ -189,11 +189,11 @@ class Match:
         )
 
 
-Task = tuple[Match, Episode]
+Task = tuple[Evaluator, Episode]
 
 
 def play_here(
     tasks: Sequence[Task], context: Context, advance: Callable[[], None] = lambda: None
 ) -> Iterator[list[Sample]]:
-    jobs = (partial(match.play, episode, advance) for match, episode in tasks)
+    jobs = (partial(evaluator.play, episode, advance) for evaluator, episode in tasks)
     return interleave(jobs, context.runtime.jobs_in_flight)

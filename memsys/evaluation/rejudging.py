@@ -8,11 +8,11 @@ from memsys.errors import InputError
 from memsys.evaluation.plan import build_benchmarks
 from memsys.io.selection import Selection
 from memsys.judges.judge_pass import judge_run
-from memsys.logs.folder import Run, RunFolder
+from memsys.logs.folder import RunFolder, RunLog
 from memsys.reporting.writing import write_reports
 
 
-def judge_again(path: Path, data: Path | None, new_context: Callable[..., Context]) -> Run:
+def judge_again(path: Path, data: Path | None, new_context: Callable[..., Context]) -> RunLog:
     """`new_context` is called with the run's `seed`."""
     folder = RunFolder(path)
     folder.existing()  # Before locking, which would make the folder.
@@ -39,6 +39,6 @@ def judge_again(path: Path, data: Path | None, new_context: Callable[..., Contex
                     f"{name} is not what the run in {path} was made on. Judging needs the same --data, and "
                     f"the same contents in any file that '{settings['benchmark']}' names."
                 )
-        judged = judge_run(Run(manifest, samples), benchmarks, context, folder)
+        judged = judge_run(RunLog(manifest, samples), benchmarks, context, folder)
         write_reports(judged, path)
     return judged

@@ -9,12 +9,12 @@ from memsys.context import Context
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import attempt
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.play import Match, Task, play_here
+from memsys.evaluation.play import Evaluator, Task, play_here
 from memsys.evaluation.preparation import prepare, to_judge
 from memsys.evaluation.submissions import write_submission
 from memsys.evaluation.workers import play_on_workers
 from memsys.judges.judge_pass import judge_run
-from memsys.logs.folder import Run, RunFolder
+from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.manifest import Manifest
 from memsys.logs.samples import Sample
 from memsys.reporting.writing import write_reports
@@ -23,8 +23,8 @@ from memsys.runtime.progress import progress
 _FALSE_START_SECONDS = 5
 
 
-def run(plan: Plan, context: Context, out: Path) -> Run:
-    manifest, matches, tasks = prepare(plan, context)
+def run(plan: Plan, context: Context, out: Path) -> RunLog:
+    manifest, evaluators, tasks = prepare(plan, context)
     folder = RunFolder(out)
     with folder.locked():
         earlier = folder.earlier("run")
@@ -32,8 +32,8 @@ def run(plan: Plan, context: Context, out: Path) -> Run:
             manifest.models = {name: context.runtime.files(name).revision for name in earlier.models}
             earlier.refuse_unless_same(manifest, out)
             manifest.played = earlier.played
-            for name, contest in earlier.benchmarks.items():  # Its verdicts are in the samples.
-                manifest.benchmarks[name].judge = contest.judge
+            for name, info in earlier.benchmarks.items():  # Its verdicts are in the samples.
+                manifest.benchmarks[name].judge = info.judge
         else:
             folder.write_manifest(manifest)
         logged = {sample.key: sample for sample in folder.samples.recover()}
@@ -54,8 +54,8 @@ def run(plan: Plan, context: Context, out: Path) -> Run:
             raise
         manifest.played = True
         folder.write_manifest(manifest)
-        finished = Run(manifest, _in_order(tasks, matches, logged))
-        _write_submissions(finished, matches, out)
+        finished = RunLog(manifest, _in_order(tasks, evaluators, logged))
+        _write_submissions(finished, evaluators, out)
         if benchmarks := to_judge(tasks, context):
             finished = judge_run(finished, benchmarks, context, folder)
         write_reports(finished, out)
@@ -63,8 +63,8 @@ def run(plan: Plan, context: Context, out: Path) -> Run:
 
 
 def _keys(task: Task) -> list[tuple[str, str, str]]:
-    match, episode = task
-    return [(match.benchmark_name, match.system_name, probe.id) for probe in episode.probes]
+    evaluator, episode = task
+    return [(evaluator.benchmark_name, evaluator.system_name, probe.id) for probe in episode.probes]
 
 
 def _revisions(context: Context) -> dict[str, str]:
@@ -84,19 +84,25 @@ def _play(
 
 
 def _in_order(
-    tasks: Sequence[Task], matches: Sequence[Match], logged: dict[tuple[str, str, str], Sample]
+    tasks: Sequence[Task], evaluators: Sequence[Evaluator], logged: dict[tuple[str, str, str], Sample]
 ) -> list[Sample]:
     """The plan's order rather than the log's, so that a resumed run gives the very same files."""
-    return [logged[key] for match in matches for task in tasks if task[0] is match for key in _keys(task)]
+    return [
+        logged[key]
+        for evaluator in evaluators
+        for task in tasks
+        if task[0] is evaluator
+        for key in _keys(task)
+    ]
 
 
-def _write_submissions(finished: Run, matches: Sequence[Match], out: Path) -> None:
-    for match in matches:
-        own = [
+def _write_submissions(finished: RunLog, evaluators: Sequence[Evaluator], out: Path) -> None:
+    for evaluator in evaluators:
+        samples = [
             sample
             for sample in finished.samples
-            if sample.key[:2] == (match.benchmark_name, match.system_name)
+            if sample.key[:2] == (evaluator.benchmark_name, evaluator.system_name)
         ]
-        write = partial(write_submission, match.benchmark, own, out)
-        if own and (fault := attempt(match.benchmark, match.guard, write)):
-            logging.getLogger("memsys").warning("No predictions for %s: %r", match.system_name, fault)
+        write = partial(write_submission, evaluator.benchmark, samples, out)
+        if samples and (fault := attempt(evaluator.benchmark, evaluator.guard, write)):
+            logging.getLogger("memsys").warning("No predictions for %s: %r", evaluator.system_name, fault)

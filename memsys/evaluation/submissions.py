@@ -11,7 +11,7 @@ from memsys.evaluation.benchmark import Benchmark
 from memsys.evaluation.plan import benchmark_specs
 from memsys.io.files import file_name, write_jsonl
 from memsys.io.selection import Selection
-from memsys.judges.judge_pass import hear
+from memsys.judges.judge_pass import judge_samples
 from memsys.logs.samples import Sample
 from memsys.runtime import registry
 
@@ -51,7 +51,7 @@ def score_submission(spec: str, path: Path, selection: Selection, context: Conte
         for sample in samples
         if (output := outputs.get(sample.id))
     ]
-    judged = {ruling.id: ruling for ruling in hear({name: benchmark}, given, given, context)}
+    judged = {result.id: result for result in judge_samples({name: benchmark}, given, given, context)}
     missing = [sample for sample in samples if sample.id not in judged]
-    judged |= {ruling.id: ruling for ruling in hear({name: benchmark}, missing, missing, None)}
+    judged |= {result.id: result for result in judge_samples({name: benchmark}, missing, missing, None)}
     return [judged[sample.id].applied_to(sample) for sample in samples]

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from memsys.context import Context
 from memsys.errors import Failure, InputError, first_problem
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
-from memsys.logs.samples import QUERY_STAGES, STAGES, Role
+from memsys.logs.samples import QUERY_STAGES, STAGES, SystemRole
 from memsys.protocols import Backend
 from memsys.records import Memory
 from memsys.runtime import usage
@@ -23,7 +23,7 @@ _MEMORIES = TypeAdapter(list[Memory])
 
 
 class System(ABC):
-    role: Role = "backend"
+    role: SystemRole = "backend"
     within_budget = True
     instruction = ""
     notes: Sequence[str] = ()
@@ -47,7 +47,7 @@ class Shortcut(System):
     def __init__(
         self,
         answer: Callable[[Probe], Output],
-        role: Role,
+        role: SystemRole,
         guard: Guard = nullcontext,
         applies: Callable[[Probe], bool] = lambda probe: True,
     ) -> None:
@@ -69,7 +69,7 @@ class Shortcut(System):
 class Anchor(System):
     """Another system's memory. Its reader gets a further instruction."""
 
-    role: Role = "anchor"
+    role: SystemRole = "anchor"
 
     def __init__(self, system: System, instruction: str) -> None:
         self._system = system

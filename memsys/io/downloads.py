@@ -16,7 +16,7 @@ from memsys.io.files import cache_folder, sha256
 
 
 @dataclass(frozen=True)
-class Source:
+class DataFile:
     """One file of a benchmark, at a pinned revision."""
 
     benchmark: str
@@ -31,9 +31,9 @@ class Source:
         """In the folder of all benchmarks, in the benchmark's own, or in a clone of its repository."""
         if not data.is_dir():
             raise InputError(f"No such data folder: {data}")
-        own = self.benchmark.lower()
-        names = [f"{own}/{self.name}", self.name, f"{own}/data/{self.name}", f"data/{self.name}"]
-        names += [f"{own}/{self.in_clone}", self.in_clone] if self.in_clone else []
+        folder = self.benchmark.lower()
+        names = [f"{folder}/{self.name}", self.name, f"{folder}/data/{self.name}", f"data/{self.name}"]
+        names += [f"{folder}/{self.in_clone}", self.in_clone] if self.in_clone else []
         return next(filter(None, (find(data, name + end) for name in names for end in ("", ".gz"))), None)
 
     def get(self, data: Path | None) -> Path:

@@ -19,7 +19,7 @@ from platformdirs import user_cache_path
 from pydantic import TypeAdapter, ValidationError
 
 from memsys.errors import InputError, first_problem
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 Row = TypeVar("Row")
 
@@ -169,7 +169,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def file_name(text: str) -> str:
     """The text itself if it is a plain name; else a readable one that no other text gets."""
     plain = re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-")[:80]
-    return plain if plain == text else f"{plain}-{fresh_id(text)[:6]}"
+    return plain if plain == text else f"{plain}-{stable_id(text)[:6]}"
 
 
 def sha256(path: Path) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 Item = TypeVar("Item")
 
@@ -26,7 +26,7 @@ class Selection:
 
     def shuffled(self, items: Iterable[Item], key: Callable[[Item], str]) -> list[Item]:
         """In a seeded order, which does not depend on the order given."""
-        return sorted(items, key=lambda item: fresh_id(self.seed, key(item)))
+        return sorted(items, key=lambda item: stable_id(self.seed, key(item)))
 
     def spread(self, items: Iterable[Item], user: Callable[[Item], str]) -> list[Item]:
         """`limit` items, one from each user in turn. Each user's are taken in the order given."""
@@ -34,8 +34,8 @@ class Selection:
         for item in items:
             by_user.setdefault(user(item), []).append(item)
         ranked = [
-            ((place, fresh_id(self.seed, name)), item)
-            for name, own in by_user.items()
-            for place, item in enumerate(own)
+            ((place, stable_id(self.seed, name)), item)
+            for name, listed in by_user.items()
+            for place, item in enumerate(listed)
         ]
         return [item for _, item in sorted(ranked, key=lambda pair: pair[0])[: self.limit]]

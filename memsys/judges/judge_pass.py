@@ -11,10 +11,10 @@ from memsys.evaluation.benchmark import Benchmark, Played, Probe, attempt
 from memsys.io.files import file_name
 from memsys.judges.judge import Judge
 from memsys.judges.records import record_of
-from memsys.logs.folder import Log, Run, RunFolder
+from memsys.logs.folder import Log, RunFolder, RunLog
 from memsys.logs.manifest import source_hash
 from memsys.logs.samples import Judgement, Sample, Score, forfeited, unscored
-from memsys.records import fresh_id
+from memsys.records import stable_id
 from memsys.runtime.progress import progress
 from memsys.runtime.scheduler import interleave
 from memsys.runtime.timeouts import Guard
@@ -22,7 +22,7 @@ from memsys.runtime.usage import Usage, metering
 
 
 @dataclass(frozen=True)
-class Ruling:
+class JudgeResult:
     """One judge on one sample."""
 
     benchmark: str
@@ -56,33 +56,35 @@ class _Indifferent(Judge):
         return [1 / len(labels)] * len(labels)
 
 
-def judge_run(run: Run, benchmarks: Mapping[str, Benchmark], context: Context, folder: RunFolder) -> Run:
+def judge_run(
+    run: RunLog, benchmarks: Mapping[str, Benchmark], context: Context, folder: RunFolder
+) -> RunLog:
     """Each judge's rulings have a log of their own, so judging resumes and a new judge erases nothing."""
     record = record_of(context.judge_name, context.judge_model())
     record.is_reader = record.model == run.manifest.settings["model"]
-    name = f"{file_name(Path(record.model).name)}-{fresh_id(record.identity, source_hash())[:8]}.jsonl"
-    log = Log(folder.path / "rulings" / name, Ruling)
-    rulings = {ruling.key: ruling for ruling in log.recover()}
-    own = [sample for sample in run.samples if sample.benchmark in benchmarks]
+    name = f"{file_name(Path(record.model).name)}-{stable_id(record.identity, source_hash())[:8]}.jsonl"
+    log = Log(folder.path / "rulings" / name, JudgeResult)
+    results = {result.key: result for result in log.recover()}
+    to_judge = [sample for sample in run.samples if sample.benchmark in benchmarks]
     # A failure may have been this machine's, such as too little memory, so it is tried again.
-    pending = [sample for sample in own if sample.key not in rulings or rulings[sample.key].failures]
-    for ruling in hear(benchmarks, pending, own, context):
-        if ruling != rulings.get(ruling.key):
-            log.append([ruling])
-            rulings[ruling.key] = ruling
+    pending = [sample for sample in to_judge if sample.key not in results or results[sample.key].failures]
+    for result in judge_samples(benchmarks, pending, to_judge, context):
+        if result != results.get(result.key):
+            log.append([result])
+            results[result.key] = result
     for benchmark in benchmarks:
         run.manifest.benchmarks[benchmark].judge = record
-    samples = [rulings[s.key].applied_to(s) if s.benchmark in benchmarks else s for s in run.samples]
-    folder.replace(judged := Run(run.manifest, samples))
+    samples = [results[s.key].applied_to(s) if s.benchmark in benchmarks else s for s in run.samples]
+    folder.replace(judged := RunLog(run.manifest, samples))
     return judged
 
 
-def hear(
+def judge_samples(
     benchmarks: Mapping[str, Benchmark],
     pending: Sequence[Sample],
     samples: Sequence[Sample],
     context: Context | None,
-) -> Iterator[Ruling]:
+) -> Iterator[JudgeResult]:
     """A ruling for each of `pending`, which are among `samples`. Without a context, all are unscored."""
     places = {
         (name, probe.id): (number, probe)
@@ -99,30 +101,30 @@ def hear(
     if context:
         context.unload_all_but(context.judge_name)
 
-    def rule(sample: Sample) -> Ruling:
+    def rule(sample: Sample) -> JudgeResult:
         number, probe = places[sample.benchmark, sample.id]
         played, guard = episodes[sample.benchmark, number], context.guard if context else nullcontext
-        return _rule(benchmarks[sample.benchmark], judge, probe, sample, played, guard)
+        return _judge_one(benchmarks[sample.benchmark], judge, probe, sample, played, guard)
 
     # Episode by episode, because the prompts about one user open alike.
     queue = sorted(pending, key=lambda s: (s.benchmark, places[s.benchmark, s.id][0]))
     with progress(len(queue) if context else 0, "judged") as advance:
-        for ruling in interleave(
+        for result in interleave(
             (partial(rule, s) for s in queue), context.runtime.batch_size if context else 1
         ):
-            yield ruling
+            yield result
             advance()
 
 
-def _rule(
+def _judge_one(
     benchmark: Benchmark, judge: Judge, probe: Probe, sample: Sample, played: Played, guard: Guard
-) -> Ruling:
+) -> JudgeResult:
     call = partial(benchmark.judge, _Indifferent(None) if sample.failure else judge, probe, sample, played)
     with metering(Usage()) as usage:
         outcome = attempt(benchmark, guard, call)
     judgement = Judgement(unscored(outcome, usage)) if isinstance(outcome, Exception) else outcome
     scores = forfeited(judgement.scores) if sample.failure else judgement.scores
-    return Ruling(
+    return JudgeResult(
         *sample.key,
         [replace(score, judged=True) for score in scores],
         judgement.feedback,

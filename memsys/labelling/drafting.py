@@ -17,7 +17,7 @@ from memsys.io.chats.labelled import as_row
 from memsys.io.files import refuse_to_overwrite, write_jsonl
 from memsys.io.text import sentences
 from memsys.models.output import few_shot, object_schema
-from memsys.records import Message, fresh_id
+from memsys.records import Message, stable_id
 from memsys.runtime.progress import progress
 from memsys.runtime.scheduler import interleave
 
@@ -94,9 +94,9 @@ def _spread(chats: dict[int, Conversation], seed: int) -> list[_Statement]:
     """One from each chat in turn, so that the probes are as independent as they can be."""
     lots = {}
     for number, chat in chats.items():
-        own = sorted(_statements(number, chat), key=lambda statement: fresh_id(seed, statement.text))
-        for place, statement in enumerate(own):
-            lots[statement.user, statement.text] = (place, fresh_id(seed, statement.text)), statement
+        shuffled = sorted(_statements(number, chat), key=lambda statement: stable_id(seed, statement.text))
+        for place, statement in enumerate(shuffled):
+            lots[statement.user, statement.text] = (place, stable_id(seed, statement.text)), statement
     return [statement for _, statement in sorted(lots.values())]
 
 

@@ -9,9 +9,9 @@ from memsys.context import Context
 from memsys.errors import InputError
 from memsys.io.chats.conversation import Skipped
 from memsys.io.chats.external_sort import sampled
-from memsys.io.chats.labelled import Asked, Chat, as_row, has_labels, read_rows
+from memsys.io.chats.labelled import LabelledChat, LabelledProbe, as_row, has_labels, read_labelled
 from memsys.io.files import refuse_to_overwrite, write_jsonl
-from memsys.records import Memory, fresh_id
+from memsys.records import Memory, stable_id
 from memsys.runtime.progress import progress
 from memsys.runtime.scheduler import interleave
 from memsys.runtime.usage import Usage, metering
@@ -21,15 +21,17 @@ def label_chats(path: Path, context: Context, out: Path, limit: int | None = Non
     """Rows that have labels are copied. Gives what there is to tell the user."""
     refuse_to_overwrite(out)
     skipped = Skipped()
-    given: list[Chat | Asked]
+    given: list[LabelledChat | LabelledProbe]
     if not has_labels(path):
-        given = [Chat.model_validate(as_row(one)) for one in sampled([path], limit, context.seed, skipped)]
+        given = [
+            LabelledChat.model_validate(as_row(one)) for one in sampled([path], limit, context.seed, skipped)
+        ]
     elif limit:
         raise InputError(f"--limit would leave labelled rows of {path} behind. It is for exports.")
     else:
-        given = [row for _, row in read_rows(path)]
+        given = [row for _, row in read_labelled(path)]
     rows = [row.model_dump(mode="json", exclude_unset=True) for row in given]
-    wanted = {n: row for n, row in enumerate(given) if isinstance(row, Chat) and row.memories is None}
+    wanted = {n: row for n, row in enumerate(given) if isinstance(row, LabelledChat) and row.memories is None}
     failed: list[int] = []
 
     def fill(position: int) -> None:
@@ -54,8 +56,8 @@ def label_chats(path: Path, context: Context, out: Path, limit: int | None = Non
     ]
 
 
-def _labels(chat: Chat, context: Context) -> dict[str, Any]:
-    turns, before = chat.turns(), {fresh_id(value): Memory(fresh_id(value), value) for value in chat.held}
+def _labels(chat: LabelledChat, context: Context) -> dict[str, Any]:
+    turns, before = chat.turns(), {stable_id(value): Memory(stable_id(value), value) for value in chat.held}
     numbers = {turn.id: number for number, turn in turns.items()}
     backend = Structured(context, "llm", "llm", "bm25")
     backend.load(list(before.values()))

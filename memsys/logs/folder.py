@@ -50,7 +50,7 @@ class Log(Generic[Row]):
 
 
 @dataclass(frozen=True)
-class Run:
+class RunLog:
     manifest: Manifest
     samples: list[Sample]
 
@@ -106,20 +106,18 @@ class RunFolder:
             raise InputError(f"{self.path} is no run folder: it has no manifest.json.")
         return manifest
 
-    def read(self) -> Run:
+    def read(self) -> RunLog:
         """A finished run. Nothing is written, so the folder may be read-only."""
         manifest = self.existing()
         if not (self.path / "summary.json").exists():
             raise InputError(f"The run in {self.path} is not finished. Its own command resumes it.")
         samples = self.samples.read()
-        entered = {
-            (name, system) for name, contest in manifest.benchmarks.items() for system in contest.systems
-        }
+        entered = {(name, system) for name, info in manifest.benchmarks.items() for system in info.systems}
         if not samples or not entered.issuperset(sample.key[:2] for sample in samples):
             raise InputError(f"{self.samples.path} does not hold the samples of the manifest beside it.")
-        return Run(manifest, samples)
+        return RunLog(manifest, samples)
 
-    def replace(self, run: Run) -> None:
+    def replace(self, run: RunLog) -> None:
         """Make this the folder's content. It counts as unfinished until its reports are written."""
         (self.path / "summary.json").unlink(missing_ok=True)
         self.write_manifest(run.manifest)

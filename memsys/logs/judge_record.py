@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 
-class Figure(BaseModel):
+class Measurement(BaseModel):
     value: float
     low: float
     high: float
@@ -14,13 +14,13 @@ class Figure(BaseModel):
         return f"{self.value:.2f} [{self.low:.2f}, {self.high:.2f}]"
 
 
-class Finding(BaseModel):
+class CheckResult(BaseModel):
     """The outcome of one check."""
 
     data: str
     source: str
     """The same for checks that draw on the same data, however many items they take."""
-    figures: dict[str, Figure]
+    figures: dict[str, Measurement]
 
     @property
     def size(self) -> int:
@@ -32,4 +32,4 @@ class JudgeRecord(BaseModel):
     identity: str
     """Covers the weights, dtype, kind of device and the way in which verdicts are read."""
     is_reader: bool = False
-    checks: dict[str, Finding] = {}
+    checks: dict[str, CheckResult] = {}

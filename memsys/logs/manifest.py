@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, PlainSerializer
 
 from memsys.errors import InputError
 from memsys.io.files import sha256
 from memsys.logs.judge_record import JudgeRecord
-from memsys.logs.samples import Role, Stage
-from memsys.records import fresh_id
+from memsys.logs.samples import Stage, SystemRole
+from memsys.records import stable_id
 
 RUN_FORMAT = 1
 
@@ -32,27 +32,37 @@ _LIBRARIES = (
 _SOURCE = ("memsys", "memsys.benchmarks", "memsys.extractors", "memsys.retrievers")
 
 
-class Entrant(BaseModel):
+class _Stored(BaseModel, serialize_by_alias=True):
+    """An alias is a field's key in format 1."""
+
+
+class SystemInfo(BaseModel):
     """A row of a benchmark's tables."""
 
     spec: str
-    role: Role
+    role: Annotated[
+        SystemRole,
+        BeforeValidator(lambda role: "ablation" if role == "rung" else role),  # Its name in format 1.
+        PlainSerializer(lambda role: "rung" if role == "ablation" else role),
+    ]
     settings: dict[str, str] = {}
     """Those that its scores can depend on, such as the model and the budget."""
 
 
-class Rung(BaseModel):
+class AblationStep(BaseModel):
     system: str
     stages: list[Stage]
-    """The stages that have gold here and did not on the rung below."""
+    """The stages that have gold here and did not in the step before."""
 
 
-class Ladder(BaseModel):
+class GoldAblation(_Stored):
     """A diagnosis: a system, and then the same with gold at more and more of its stages."""
 
     system: str
     scored_at: Stage
-    rungs: list[Rung]
+    steps: list[AblationStep] = Field(
+        validation_alias=AliasChoices("rungs", "steps"), serialization_alias="rungs"
+    )
 
 
 class Derived(BaseModel):
@@ -63,14 +73,16 @@ class Derived(BaseModel):
     other: str = ""
 
 
-class Contest(BaseModel):
+class BenchmarkInfo(_Stored):
     """What it takes to analyse one benchmark's samples."""
 
     split: str | None = None
     turn_cap: int | None = None
     headlines: dict[Stage, str | list[str]] = {}
-    systems: dict[str, Entrant]
-    ladders: list[Ladder] = []
+    systems: dict[str, SystemInfo]
+    ablations: list[GoldAblation] = Field(
+        default=[], validation_alias=AliasChoices("ladders", "ablations"), serialization_alias="ladders"
+    )
     gold_caveat: str = ""
     derived: list[Derived] = []
     reference: str | None = None
@@ -92,7 +104,7 @@ class Manifest(BaseModel):
     """Whether all outputs are there, so that only judging can remain."""
     hardware: str = ""
     notes: list[str] = []
-    benchmarks: dict[str, Contest] = {}
+    benchmarks: dict[str, BenchmarkInfo] = {}
 
     def refuse_unless_same(self, now: "Manifest", out: Path) -> None:
         if differences := list(self.differences(now)):
@@ -127,7 +139,7 @@ def versions() -> dict[str, str]:
 def source_hash() -> str:
     """Prompts and scorers change between commits that share a version number."""
     folders = [Path(spec.origin).parent for name in _SOURCE if (spec := find_spec(name)) and spec.origin]
-    return fresh_id(sorted({sha256(file) for folder in folders for file in folder.rglob("*.py")}))
+    return stable_id(sorted({sha256(file) for folder in folders for file in folder.rglob("*.py")}))
 
 
 def hardware(device: str) -> str:

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from memsys.logs.folder import Run
-from memsys.logs.manifest import Contest, Entrant, Ladder, Manifest, Rung
+from memsys.logs.folder import RunLog
+from memsys.logs.manifest import AblationStep, BenchmarkInfo, GoldAblation, Manifest, SystemInfo
 from memsys.logs.samples import Sample
 
 
-def merge(runs: Mapping[str, Run], pool_seeds: bool = False) -> Run:
+def merge(runs: Mapping[str, RunLog], pool_seeds: bool = False) -> RunLog:
     """The runs are by name, and on the same data. The result has no `kind` or `settings` of its own yet.
 
-    With `pool_seeds`, a system's samples under another seed are repeats, and not those of a rival.
+    With `pool_seeds`, a system's samples under another seed are repeats, and not those of another system.
     """
     manifests = [run.manifest for run in runs.values()]
     merged = Manifest(
@@ -27,25 +27,25 @@ def merge(runs: Mapping[str, Run], pool_seeds: bool = False) -> Run:
         merged.notes.append("The runs were made by different versions of memsys, whose scoring may differ.")
     samples: list[Sample] = []
     for benchmark in dict.fromkeys(name for manifest in manifests for name in manifest.benchmarks):
-        contests = {
+        infos = {
             n: run.manifest.benchmarks[benchmark]
             for n, run in runs.items()
             if benchmark in run.manifest.benchmarks
         }
-        played = {name: [s for s in runs[name].samples if s.benchmark == benchmark] for name in contests}
-        merged.benchmarks[benchmark], own = _merge_benchmark(contests, played, pool_seeds)
-        samples += own
-    return Run(merged, samples)
+        played = {name: [s for s in runs[name].samples if s.benchmark == benchmark] for name in infos}
+        merged.benchmarks[benchmark], kept = _merge_benchmark(infos, played, pool_seeds)
+        samples += kept
+    return RunLog(merged, samples)
 
 
 def _merge_benchmark(
-    contests: Mapping[str, Contest], played: Mapping[str, Sequence[Sample]], pool_seeds: bool
-) -> tuple[Contest, list[Sample]]:
+    infos: Mapping[str, BenchmarkInfo], played: Mapping[str, Sequence[Sample]], pool_seeds: bool
+) -> tuple[BenchmarkInfo, list[Sample]]:
     def place(run: str, sample: Sample) -> tuple[str, str, int]:
         return labels[run][sample.system], sample.id, sample.seed if pool_seeds else 0
 
     # Systems with one label become one, unless they differ in a score or in what it cost.
-    labels = _labels(contests)
+    labels = _labels(infos)
     first: dict[tuple[str, str, int], tuple[str, str, object]] = {}
     ambiguous = set()
     for run, samples in played.items():
@@ -54,49 +54,51 @@ def _merge_benchmark(
             *source, earlier = first.setdefault(place(run, sample), (run, sample.system, outcome))
             if source != [run, sample.system] and earlier != outcome:
                 ambiguous.add(labels[run][sample.system])
-    for run, own in labels.items():
-        own |= {system: f"{system} in {run}" for system, label in own.items() if label in ambiguous}
+    for run, by_system in labels.items():
+        by_system |= {
+            system: f"{system} in {run}" for system, label in by_system.items() if label in ambiguous
+        }
 
-    merged = next(iter(contests.values())).model_copy(update={"systems": {}, "ladders": []}, deep=True)
-    if judges := [contest.judge for contest in contests.values() if contest.judge]:
+    merged = next(iter(infos.values())).model_copy(update={"systems": {}, "ablations": []}, deep=True)
+    if judges := [info.judge for info in infos.values() if info.judge]:
         best_known = max(judges, key=lambda judge: sum(finding.size for finding in judge.checks.values()))
         merged.judge = best_known.model_copy(update={"is_reader": any(judge.is_reader for judge in judges)})
     sources: dict[tuple[str, str, int], tuple[str, str]] = {}
     kept = []
-    for run, contest in contests.items():
+    for run, info in infos.items():
         label = labels[run]
-        merged.systems |= {label[system]: entrant for system, entrant in contest.systems.items()}
-        for ladder in contest.ladders:
-            rungs = [Rung(system=label[rung.system], stages=rung.stages) for rung in ladder.rungs]
-            renamed = Ladder(system=label[ladder.system], scored_at=ladder.scored_at, rungs=rungs)
-            if renamed not in merged.ladders:
-                merged.ladders.append(renamed)
+        merged.systems |= {label[system]: system_info for system, system_info in info.systems.items()}
+        for ablation in info.ablations:
+            steps = [AblationStep(system=label[step.system], stages=step.stages) for step in ablation.steps]
+            renamed = GoldAblation(system=label[ablation.system], scored_at=ablation.scored_at, steps=steps)
+            if renamed not in merged.ablations:
+                merged.ablations.append(renamed)
         for sample in played[run]:
             if sources.setdefault(place(run, sample), (run, sample.system)) == (run, sample.system):
                 kept.append(replace(sample, system=label[sample.system]))
     return merged, kept
 
 
-def _labels(contests: Mapping[str, Contest]) -> dict[str, dict[str, str]]:
+def _labels(infos: Mapping[str, BenchmarkInfo]) -> dict[str, dict[str, str]]:
     """For each run's systems, the SPEC and the settings that are not the same everywhere."""
     seen: dict[str, set[str]] = {}
-    for contest in contests.values():
-        for entrant in contest.systems.values():
-            for key, value in entrant.settings.items():
+    for info in infos.values():
+        for system_info in info.systems.values():
+            for key, value in system_info.settings.items():
                 seen.setdefault(key, set()).add(value)
     varied = [key for key, values in seen.items() if len(values) > 1]
     return {
-        run: {system: _label(entrant, varied) for system, entrant in contest.systems.items()}
-        for run, contest in contests.items()
+        run: {system: _label(system_info, varied) for system, system_info in info.systems.items()}
+        for run, info in infos.items()
     }
 
 
-def _label(entrant: Entrant, varied: Sequence[str]) -> str:
-    settings = {key: entrant.settings[key] for key in varied if entrant.settings.get(key)}
+def _label(system_info: SystemInfo, varied: Sequence[str]) -> str:
+    settings = {key: system_info.settings[key] for key in varied if system_info.settings.get(key)}
     parts = [
         value if key in ("model", "options", "dtype") else f"{key} {value}" for key, value in settings.items()
     ]
-    return f"{entrant.spec} [{', '.join(parts)}]" if parts else entrant.spec
+    return f"{system_info.spec} [{', '.join(parts)}]" if parts else system_info.spec
 
 
 def _united(tables: Sequence[Mapping[str, str]]) -> dict[str, str]:

@@ -13,9 +13,10 @@ from memsys.runtime.usage import Usage
 Stage = Literal["extraction", "update", "retrieval", "generation"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 QUERY_STAGES: tuple[Stage, ...] = ("retrieval", "generation")
-Role = Literal["backend", "reference", "control", "shortcut", "leak", "rung", "anchor"]
+SystemRole = Literal["backend", "reference", "control", "shortcut", "leak", "ablation", "anchor"]
 """A backend must beat controls and shortcuts. A reference has gold or a larger budget, a leak is a shortcut
-through a field that backends never see, a rung is part of a diagnosis, and an anchor of a length control."""
+through a field that backends never see, an ablation is part of a diagnosis,
+and an anchor is part of a length control."""
 NO_REPLY = "(no reply)"
 """Stands for a failed turn in a conversation that goes on."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from memsys.errors import InputError
 from memsys.io.files import sha256
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 # Hub repositories often hold the same weights in several formats.
 _WANTED = ["*.json", "*.jinja", "*.txt", "*.model", "*model*.safetensors"]
@@ -50,7 +50,7 @@ def locate(name: str) -> ModelFiles:
         if not any(folder.glob("*config*.json")):
             raise InputError(f"The folder '{name}' holds no model: it has no config.json.")
         files = sorted(file for file in folder.rglob("*") if file.suffix in _HASHED and file.is_file())
-        digest = fresh_id(*((file.relative_to(folder).as_posix(), sha256(file)) for file in files))
+        digest = stable_id(*((file.relative_to(folder).as_posix(), sha256(file)) for file in files))
         return ModelFiles(name, folder, digest)
     if name.startswith((".", "/", "~")):
         raise InputError(f"No such model folder: {name}")

@@ -51,7 +51,7 @@ def _judged(sample: Sample) -> str:
 
 def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, Any]:
     """`numbers` are the systems' numbers, from 1."""
-    standings = {part: findings.standings_of(*part) for part in findings.parts}
+    leaderboards = {part: findings.leaderboards_of(*part) for part in findings.parts}
     samples = findings.run.samples
     pooled = len({sample.key for sample in samples}) < len(samples)
     texts = _Texts({"": 0})
@@ -59,8 +59,8 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
     questions: dict[tuple[object, ...], dict[str, Any]] = {}
     for sample in samples:
         metrics = {score.metric for score in sample.scores}
-        standing = next(
-            (s for s in standings.get((sample.benchmark, sample.stage), ()) if s.metric in metrics), None
+        board = next(
+            (s for s in leaderboards.get((sample.benchmark, sample.stage), ()) if s.metric in metrics), None
         )
         store = stores.setdefault(
             (sample.benchmark, sample.system, sample.seed, sample.episode), _Store(len(stores))
@@ -80,10 +80,10 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
                 "expected": texts[sample.expected],
                 "outcomes": [],
             }
-        if standing:
-            metric = texts[standing.metric + MARK * bool(standing.judge)]
-            questions[key] |= {"metric": metric, "top": standing.top, "bottom": standing.bottom}
-        value = sample_value(sample, standing.metric) if standing else None
+        if board:
+            metric = texts[board.metric + MARK * bool(board.judge)]
+            questions[key] |= {"metric": metric, "top": board.top, "bottom": board.bottom}
+        value = sample_value(sample, board.metric) if board else None
         failures = [f"The judge: {cause}" for cause in dict.fromkeys(sample.judge_failures)]
         questions[key]["outcomes"].append(
             [

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from memsys.analysis.findings import Findings, Standing
+from memsys.analysis.findings import Findings, Leaderboard
 from memsys.analysis.statistics import Result
 from memsys.analysis.trends import SESSION
 
@@ -37,44 +37,44 @@ class Chart:
     lines: list[list[Point]]
 
 
-def charts(standing: Standing, findings: Findings) -> Iterator[Chart]:
-    derived = findings.run.manifest.benchmarks[standing.benchmark].derived
-    own = [r for r in findings.results if r.benchmark == standing.benchmark and r.system in standing.systems]
-    if by_level := _by_number(standing, own, "d"):
-        yield _chart(f"{standing.metric} against distractors", "distractors", by_level)
-    if by_session := _by_number(standing, own, SESSION):
-        yield _chart(f"{standing.metric} by session", "session", by_session, is_curve=True)
-    for other in (d.other for d in derived if d.kind == "user correlation" and d.metric == standing.metric):
-        held = {r.system: r.value for r in own if (r.metric, r.group) == (other, "all")}
-        points = {s: [(x, standing.scores[s])] for s, x in held.items() if x is not None}
+def charts(board: Leaderboard, findings: Findings) -> Iterator[Chart]:
+    derived = findings.run.manifest.benchmarks[board.benchmark].derived
+    results = [r for r in findings.results if r.benchmark == board.benchmark and r.system in board.systems]
+    if by_level := _by_number(board, results, "d"):
+        yield _chart(f"{board.metric} against distractors", "distractors", by_level)
+    if by_session := _by_number(board, results, SESSION):
+        yield _chart(f"{board.metric} by session", "session", by_session, is_curve=True)
+    for other in (d.other for d in derived if d.kind == "user correlation" and d.metric == board.metric):
+        held = {r.system: r.value for r in results if (r.metric, r.group) == (other, "all")}
+        points = {s: [(x, board.scores[s])] for s, x in held.items() if x is not None}
         if points:
-            yield _chart(f"{standing.metric} against {other}", other, points)
+            yield _chart(f"{board.metric} against {other}", other, points)
     if (
         findings.run.manifest.kind != "check"
-        and len(findings.standings_of(standing.benchmark, standing.stage)) == 1
+        and len(findings.leaderboards_of(board.benchmark, board.stage)) == 1
     ):
-        yield from _cost_charts(standing)
+        yield from _cost_charts(board)
 
 
-def _cost_charts(standing: Standing) -> Iterator[Chart]:
+def _cost_charts(board: Leaderboard) -> Iterator[Chart]:
     for cost, (name, label) in _COSTS.items():
         # One line joins the budgets of a system.
         lines: dict[object, list[tuple[float, Result]]] = {}
-        for system, entrant in standing.systems.items():
-            if entrant.role not in ("rung", "anchor"):
-                others = tuple(value for key, value in entrant.settings.items() if key != "budget")
-                point = getattr(standing.costs[system], cost), standing.scores[system]
-                lines.setdefault((entrant.spec, others), []).append(point)
+        for system, system_info in board.systems.items():
+            if system_info.role not in ("ablation", "anchor"):
+                others = tuple(value for key, value in system_info.settings.items() if key != "budget")
+                point = getattr(board.costs[system], cost), board.scores[system]
+                lines.setdefault((system_info.spec, others), []).append(point)
         if any(x for line in lines.values() for x, _ in line):
-            yield _chart(f"{standing.metric} against {name}", label, lines)
+            yield _chart(f"{board.metric} against {name}", label, lines)
 
 
 def _by_number(
-    standing: Standing, results: Sequence[Result], prefix: str
+    board: Leaderboard, results: Sequence[Result], prefix: str
 ) -> dict[str, list[tuple[float, Result]]]:
     """Each system's results in the groups that are the prefix and a number."""
     lines: dict[str, list[tuple[float, Result]]] = {}
-    for result in (r for r in results if r.metric == standing.metric and r.value is not None):
+    for result in (r for r in results if r.metric == board.metric and r.value is not None):
         if number := re.fullmatch(rf"{prefix}(\d+)", result.group):
             lines.setdefault(result.system, []).append((int(number[1]), result))
     return lines

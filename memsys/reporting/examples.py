@@ -9,7 +9,7 @@ from memsys.reporting.figures import number
 
 _MEMORIES = 3
 _MEMORY_CHARACTERS = 160
-_CHARACTERS = 800  # Rival replies often differ only near their end.
+_CHARACTERS = 800  # Two systems' replies often differ only near their end.
 
 
 def examples(diagnosis: Diagnosis, each: int | None = None) -> Iterator[tuple[str, list[str]]]:

@@ -8,7 +8,7 @@ from typing import get_args
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from memsys.analysis.findings import Findings, stage_title
-from memsys.logs.samples import Role
+from memsys.logs.samples import SystemRole
 from memsys.reporting import tables
 from memsys.reporting.browser import browser_data
 from memsys.reporting.charts import charts
@@ -31,19 +31,18 @@ def html_report(findings: Findings) -> str:
     script, style = (
         files(__package__).joinpath(name).read_text("utf-8") for name in ("report.js", "report.css")
     )
-    entrants = {
-        name: e for contest in run.manifest.benchmarks.values() for name, e in contest.systems.items()
-    }
-    specs = list(dict.fromkeys(entrant.spec for entrant in entrants.values()))
+    system_infos = {name: e for info in run.manifest.benchmarks.values() for name, e in info.systems.items()}
+    specs = list(dict.fromkeys(system_info.spec for system_info in system_infos.values()))
     played = dict.fromkeys(sample.system for sample in run.samples)
     ranked = sorted(
-        played, key=lambda s: (get_args(Role).index(entrants[s].role), specs.index(entrants[s].spec))
+        played,
+        key=lambda s: (get_args(SystemRole).index(system_infos[s].role), specs.index(system_infos[s].spec)),
     )
     numbers = {system: number for number, system in enumerate(ranked, 1)}
     # A backend keeps its colour across models and budgets.
-    backends = list(dict.fromkeys(entrants[s].spec for s in ranked if entrants[s].role == "backend"))
+    backends = list(dict.fromkeys(system_infos[s].spec for s in ranked if system_infos[s].role == "backend"))
     palette = {spec: f"c{position % _COLOURS}" for position, spec in enumerate(backends)}
-    colours = {system: palette.get(entrants[system].spec, "plain") for system in ranked}
+    colours = {system: palette.get(system_infos[system].spec, "plain") for system in ranked}
     return environment.get_template("report.html").render(
         findings=findings,
         manifest=run.manifest,

@@ -32,7 +32,7 @@ def markdown_report(findings: Findings) -> str:
     blocks += ["## Scores", METHOD, _list(findings.notes)]
     for benchmark, stage in findings.parts:
         blocks += map(_table, stage_tables(findings.results, benchmark, stage, findings.judge(benchmark)))
-        blocks += (_table(difference_table(standing)) for standing in findings.standings_of(benchmark, stage))
+        blocks += (_table(difference_table(board)) for board in findings.leaderboards_of(benchmark, stage))
     for diagnosis in findings.diagnoses:
         blocks.append(_table(diagnosis_table(diagnosis)))
         for heading, lines in examples(diagnosis):

@@ -3,20 +3,20 @@
 from pathlib import Path
 
 from memsys.analysis.findings import analyse
-from memsys.logs.folder import Run
+from memsys.logs.folder import RunLog
 from memsys.reporting.examples import examples
 from memsys.reporting.tables import cost_table, diagnosis_table, difference_table, incidents, score_tables
 from memsys.reporting.terminal import show
 from memsys.reporting.verdicts import METHOD, verdicts
 
 
-def show_run(run: Run, out: Path | None) -> None:
+def show_run(run: RunLog, out: Path | None) -> None:
     """The verdicts come last, where the eye rests."""
     findings = analyse(run)
-    judges = {name: contest.judge for name, contest in run.manifest.benchmarks.items()}
+    judges = {name: info.judge for name, info in run.manifest.benchmarks.items()}
     tables = [*score_tables(findings.results, judges, all_groups=False)]
     if run.manifest.kind == "comparison":
-        tables += [difference_table(standing) for standing in findings.standings if standing.differences]
+        tables += [difference_table(board) for board in findings.leaderboards if board.differences]
     show([*tables, cost_table(run.samples)], [*findings.notes, *incidents(run.samples), ""])
     for diagnosis in findings.diagnoses:
         show([diagnosis_table(diagnosis)])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from memsys.analysis.diagnosis import Diagnosis
-from memsys.analysis.findings import Standing, stage_title
+from memsys.analysis.findings import Leaderboard, stage_title
 from memsys.analysis.statistics import Result
 from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.samples import STAGES, Sample, Stage, by_system
@@ -40,15 +40,19 @@ def stage_tables(
     all_groups: bool = True,
 ) -> Iterator[Table]:
     """The stage's metrics, then the groups of each metric or of only the first."""
-    if not (own := [result for result in results if (result.benchmark, result.stage) == (benchmark, stage)]):
+    if not (
+        of_stage := [result for result in results if (result.benchmark, result.stage) == (benchmark, stage)]
+    ):
         return
     title = stage_title(benchmark, stage)
     systems = list(dict.fromkeys(result.system for result in results if result.benchmark == benchmark))
-    yield _table(title, systems, {(r.system, marked(r)): r for r in own if r.group == "all"}, judge)
-    grouped = list(dict.fromkeys(result.metric for result in own if result.group != "all"))
+    yield _table(title, systems, {(r.system, marked(r)): r for r in of_stage if r.group == "all"}, judge)
+    grouped = list(dict.fromkeys(result.metric for result in of_stage if result.group != "all"))
     for metric in grouped if all_groups else grouped[:1]:
         facets: dict[str, dict[tuple[str, str], Result]] = {}
-        for result in sorted((r for r in own if r.metric == metric and r.group != "all"), key=_group_order):
+        for result in sorted(
+            (r for r in of_stage if r.metric == metric and r.group != "all"), key=_group_order
+        ):
             facet, _, group = result.group.rpartition(":")
             facets.setdefault(facet, {})[result.system, group] = result
         for facet in sorted(facets):
@@ -63,14 +67,14 @@ def footnote(judge: JudgeRecord | None) -> str:
     return f"{trust.MARK} {trust.caption(judge)}" if judge else ""
 
 
-def difference_table(standing: Standing) -> Table:
+def difference_table(board: Leaderboard) -> Table:
     rows = [
-        [d.system, d.other, gap(d, standing.top), d.outcome, f"{d.n:,}", f"{d.users:,}"]
-        for d in standing.differences
+        [d.system, d.other, gap(d, board.top), d.outcome, f"{d.n:,}", f"{d.users:,}"]
+        for d in board.differences
     ]
     columns = ["system", "minus", "difference", "verdict", "n", "users"]
-    title = f"{standing.title}, paired differences in {standing.metric}{trust.MARK * bool(standing.judge)}"
-    return Table(title, columns, rows, footnote(standing.judge))
+    title = f"{board.title}, paired differences in {board.metric}{trust.MARK * bool(board.judge)}"
+    return Table(title, columns, rows, footnote(board.judge))
 
 
 def diagnosis_table(diagnosis: Diagnosis) -> Table:
@@ -89,25 +93,25 @@ def diagnosis_table(diagnosis: Diagnosis) -> Table:
 
 def cost_table(samples: Sequence[Sample]) -> Table:
     rows = []
-    for system, own in by_system(samples).items():
+    for system, played in by_system(samples).items():
         totals = [
-            sum(sample.prompt_tokens for sample in own),
-            sum(sample.completion_tokens for sample in own),
-            round(sum(sample.seconds for sample in own)),
+            sum(sample.prompt_tokens for sample in played),
+            sum(sample.completion_tokens for sample in played),
+            round(sum(sample.seconds for sample in played)),
         ]
-        failed = rate(sum(sample.failure is not None for sample in own), len(own))
-        troubled = rate(sum(bool(sample.failed_calls) for sample in own), len(own))
-        rows.append([system, f"{len(own):,}", failed, troubled, *(f"{total:,}" for total in totals)])
+        failed = rate(sum(sample.failure is not None for sample in played), len(played))
+        troubled = rate(sum(bool(sample.failed_calls) for sample in played), len(played))
+        rows.append([system, f"{len(played):,}", failed, troubled, *(f"{total:,}" for total in totals)])
     columns = ["system", "samples", "failed", "with a failed call", "tokens in", "tokens out", "seconds"]
     return Table("cost and failures", columns, rows)
 
 
 def incidents(samples: Sequence[Sample]) -> Iterator[str]:
     """A line for each system's counts, and one for each kind of failure with its first example."""
-    for system, own in by_system(samples).items():
+    for system, played in by_system(samples).items():
         counts: Counter[str] = Counter()
         causes: dict[str, list[str]] = {}
-        for sample in own:
+        for sample in played:
             counts.update(sample.counts)
             for cause in filter(None, [sample.failure, *sample.failed_calls]):
                 causes.setdefault(cause.partition(":")[0], []).append(cause)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from memsys.analysis.failures import MANY_FAILURES
-from memsys.logs.judge_record import Figure, JudgeRecord
+from memsys.logs.judge_record import JudgeRecord, Measurement
 
 MARK = "†"
 
@@ -44,9 +44,9 @@ def doubt(judge: JudgeRecord) -> str | None:
         elif not figure or figure.unscored >= MANY_FAILURES * (figure.n + figure.unscored):
             skills["often without a verdict"].append(skill)
     doubts = [
-        state if len(own) == len(_SKILLS) else f"{state} at {' and at '.join(own)}"
-        for state, own in skills.items()
-        if own
+        state if len(affected) == len(_SKILLS) else f"{state} at {' and at '.join(affected)}"
+        for state, affected in skills.items()
+        if affected
     ]
     return ", and ".join(doubts) or None
 
@@ -85,5 +85,5 @@ def details(judge: JudgeRecord) -> Iterator[str]:
         yield "It also wrote replies that it judged, and models tend to favour their own."
 
 
-def _unscored(figure: Figure) -> str:
+def _unscored(figure: Measurement) -> str:
     return f", leaving out the {figure.unscored} that it failed on" if figure.unscored else ""

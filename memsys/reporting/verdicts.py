@@ -8,7 +8,7 @@ from memsys.analysis.bootstrap import MIN_USERS
 from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
 from memsys.analysis.differences import Difference, Outcome
 from memsys.analysis.failures import MANY_FAILURES
-from memsys.analysis.findings import Findings, Standing, stage_title
+from memsys.analysis.findings import Findings, Leaderboard, stage_title
 from memsys.logs.judge_record import JudgeRecord
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number
@@ -46,8 +46,8 @@ def verdicts(findings: Findings) -> list[Verdict]:
     is_check = findings.run.manifest.kind == "check"
     found = list(_left_unscored(findings))
     for benchmark in () if is_check else findings.run.manifest.benchmarks:
-        standings = [standing for standing in findings.standings if standing.benchmark == benchmark]
-        stages = [_with_judge(_verdict(standing), standing.judge) for standing in standings]
+        leaderboards = [board for board in findings.leaderboards if board.benchmark == benchmark]
+        stages = [_with_judge(_verdict(board), board.judge) for board in leaderboards]
         blames = [blame(diagnosis) for diagnosis in findings.diagnoses if diagnosis.benchmark == benchmark]
         found += [*(replace(last, is_main=True) for last in stages[:1]), *blames, *stages[1:]]
     for judge in findings.judges:
@@ -57,9 +57,9 @@ def verdicts(findings: Findings) -> list[Verdict]:
 
 
 def _left_unscored(findings: Findings) -> Iterator[Verdict]:
-    for part in (part for part in findings.parts if not findings.standings_of(*part)):
-        own = (sample for sample in findings.run.samples if (sample.benchmark, sample.stage) == part)
-        if causes := [sample.judge_failures[0] for sample in own if sample.judge_failures]:
+    for part in (part for part in findings.parts if not findings.leaderboards_of(*part)):
+        samples = (sample for sample in findings.run.samples if (sample.benchmark, sample.stage) == part)
+        if causes := [sample.judge_failures[0] for sample in samples if sample.judge_failures]:
             heading = f"There is no verdict: the judge failed on {len(causes):,} samples."
             yield Verdict(stage_title(*part), "warning", heading, causes[:1], is_main=True)
 
@@ -75,40 +75,40 @@ def _with_judge(verdict: Verdict, judge: JudgeRecord | None) -> Verdict:
     return verdict
 
 
-def _verdict(standing: Standing) -> Verdict:
-    topic = f"{standing.title}, by {standing.metric}"
-    backends = [name for name in standing.scores if standing.systems[name].role == "backend"]
+def _verdict(board: Leaderboard) -> Verdict:
+    topic = f"{board.title}, by {board.metric}"
+    backends = [name for name in board.scores if board.systems[name].role == "backend"]
     if not backends:
-        return Verdict(topic, "open", "No backend was scored here.", list(_on_gold(standing)))
-    tone, heading = _heading(standing, backends)
-    failed = {name: own for name, own in standing.failures.items() if own.count}
-    if broken := [name for name, own in failed.items() if own.share >= MANY_FAILURES]:
+        return Verdict(topic, "open", "No backend was scored here.", list(_on_gold(board)))
+    tone, heading = _heading(board, backends)
+    failed = {name: counted for name, counted in board.failures.items() if counted.count}
+    if broken := [name for name, counted in failed.items() if counted.share >= MANY_FAILURES]:
         tone, heading = "warning", f"{heading} But {_some(broken)} failed on many samples."
-    details = [_on_leader(standing, backends[0]), *(own.described(name) for name, own in failed.items())]
+    details = [_on_leader(board, backends[0]), *(counted.described(name) for name, counted in failed.items())]
     if unscored := [
-        f"{result.unscored:,} of {name}" for name, result in standing.scores.items() if result.unscored
+        f"{result.unscored:,} of {name}" for name, result in board.scores.items() if result.unscored
     ]:
         details.append(f"Samples that are unscored, and left out: {_some(unscored)}.")
-    if any(difference.low is not None for difference in standing.differences):
-        details += [*_on_rivals(standing, backends), *_on_baselines(standing, backends), *_on_gold(standing)]
+    if any(difference.low is not None for difference in board.differences):
+        details += [*_on_other_backends(board, backends), *_on_baselines(board, backends), *_on_gold(board)]
     return Verdict(topic, tone, heading, details)
 
 
-def _heading(standing: Standing, backends: Sequence[str]) -> tuple[Tone, str]:
+def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
     """With several readers, each backend has controls of its own."""
     leader = backends[0]
     unbeaten = {
-        name: [d for d in _against(standing, name, *_BASELINES) if d.outcome != "better"] for name in backends
+        name: [d for d in _against(board, name, *_BASELINES) if d.outcome != "better"] for name in backends
     }
     strongest = unbeaten[leader][0] if unbeaten[leader] else None
     outscored = ""
     if strongest and strongest.value < 0:
         outscored = (
             f"{strongest.other}, which has no memory of the user, scores higher than every backend "
-            f"({_score(standing, strongest.other)} against {_score(standing, leader)})."
+            f"({_score(board, strongest.other)} against {_score(board, leader)})."
         )
-    if all(difference.outcome == "too few users" for difference in standing.differences):
-        users = max((difference.users for difference in standing.differences), default=0)
+    if all(difference.outcome == "too few users" for difference in board.differences):
+        users = max((difference.users for difference in board.differences), default=0)
         return "warning", f"Too few users to tell: {users}, where it takes {MIN_USERS}. {outscored}".strip()
     if strongest and (sound := [name for name in backends if not unbeaten[name]]):
         others = f"The controls are beaten only by {_some(sound)}."
@@ -120,39 +120,42 @@ def _heading(standing: Standing, backends: Sequence[str]) -> tuple[Tone, str]:
             "warning",
             f"No backend beats the controls: {leader} is not distinguishable from {strongest.other}.",
         )
-    rivals = _against(standing, leader, "backend")
-    if tied := [difference.other for difference in rivals if difference.outcome != "better"]:
+    to_others = _against(board, leader, "backend")
+    if tied := [difference.other for difference in to_others if difference.outcome != "better"]:
         return "open", f"{leader} beats its controls, but is not distinguishable from {_some(tied)}."
-    return "clear", f"{leader} is best: it beats its controls{' and every other backend' if rivals else ''}."
+    return (
+        "clear",
+        f"{leader} is best: it beats its controls{' and every other backend' if to_others else ''}.",
+    )
 
 
-def _on_leader(standing: Standing, leader: str) -> str:
-    cost = standing.costs[leader]
+def _on_leader(board: Leaderboard, leader: str) -> str:
+    cost = board.costs[leader]
     memory = f", {cost.context_tokens:,.0f} of them recalled memory" if cost.context_tokens else ""
     spent = f"{cost.model_tokens:,.0f} language-model tokens a sample{memory}" if cost.model_tokens else ""
     return (
-        f"{leader} scores {_score(standing, leader)} on {standing.scores[leader].n:,} samples, "
+        f"{leader} scores {_score(board, leader)} on {board.scores[leader].n:,} samples, "
         f"with {spent or 'no language model'}."
     )
 
 
-def _on_rivals(standing: Standing, backends: Sequence[str]) -> Iterator[str]:
-    rivals = _against(standing, backends[0], "backend")
+def _on_other_backends(board: Leaderboard, backends: Sequence[str]) -> Iterator[str]:
+    to_others = _against(board, backends[0], "backend")
     for outcome in get_args(Outcome):
-        if own := [f"{d.other} ({gap(d, standing.top)})" for d in rivals if d.outcome == outcome]:
-            yield f"It is {_PHRASES[outcome]} {_some(own)}."
+        if named := [f"{d.other} ({gap(d, board.top)})" for d in to_others if d.outcome == outcome]:
+            yield f"It is {_PHRASES[outcome]} {_some(named)}."
 
 
-def _on_baselines(standing: Standing, backends: Sequence[str]) -> Iterator[str]:
-    for baseline in (name for name in standing.scores if standing.systems[name].role in _BASELINES):
-        met = [d for d in standing.differences if d.other == baseline and d.system in backends]
+def _on_baselines(board: Leaderboard, backends: Sequence[str]) -> Iterator[str]:
+    for baseline in (name for name in board.scores if board.systems[name].role in _BASELINES):
+        met = [d for d in board.differences if d.other == baseline and d.system in backends]
         clauses = [
             f"{_subject(names, backends)} {_PHRASES[outcome]} it"
             for outcome in get_args(Outcome)
             if (names := [difference.system for difference in met if difference.outcome == outcome])
         ]
         if clauses:
-            yield f"{baseline} scores {_score(standing, baseline)}: {'; '.join(clauses)}."
+            yield f"{baseline} scores {_score(board, baseline)}: {'; '.join(clauses)}."
 
 
 def _subject(names: Sequence[str], backends: Sequence[str]) -> str:
@@ -161,13 +164,13 @@ def _subject(names: Sequence[str], backends: Sequence[str]) -> str:
     return "all backends are" if len(names) == len(backends) else f"{_some(names)} are"
 
 
-def _on_gold(standing: Standing) -> Iterator[str]:
-    for difference in standing.differences:
-        specs = standing.systems[difference.system].spec, standing.systems[difference.other].spec
+def _on_gold(board: Leaderboard) -> Iterator[str]:
+    for difference in board.differences:
+        specs = board.systems[difference.system].spec, board.systems[difference.other].spec
         if specs == ("oracle", "none") and difference.outcome in ("not distinguishable", "worse"):
             yield (
                 f"Even {difference.system}, with gold memories, is not shown to beat {difference.other} "
-                f"({gap(difference, standing.top)}). "
+                f"({gap(difference, board.top)}). "
                 "It takes a stronger reader or more users to rank memories."
             )
 
@@ -206,13 +209,13 @@ def _described(loss: Loss, top: float) -> str:
     return f"{loss.stage}: {gap(loss.amount, top, signed=False)}.{doubt}"
 
 
-def _against(standing: Standing, system: str, *roles: str) -> list[Difference]:
-    own = [d for d in standing.differences_of(system) if standing.systems[d.other].role in roles]
-    return sorted(own, key=lambda difference: difference.value)
+def _against(board: Leaderboard, system: str, *roles: str) -> list[Difference]:
+    matching = [d for d in board.differences_of(system) if board.systems[d.other].role in roles]
+    return sorted(matching, key=lambda difference: difference.value)
 
 
-def _score(standing: Standing, system: str) -> str:
-    return number(standing.scores[system].value or 0.0, standing.top)
+def _score(board: Leaderboard, system: str) -> str:
+    return number(board.scores[system].value or 0.0, board.top)
 
 
 def _some(names: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from memsys.analysis.findings import analyse
 from memsys.analysis.statistics import Result
 from memsys.io.files import write_atomically
-from memsys.logs.folder import Run
+from memsys.logs.folder import RunLog
 from memsys.logs.judge_record import JudgeRecord
 from memsys.reporting import trust
 from memsys.reporting.html import html_report
@@ -21,12 +21,12 @@ SUMMARY_FORMAT = 1
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def write_reports(run: Run, out: Path) -> None:
+def write_reports(run: RunLog, out: Path) -> None:
     findings = analyse(run)
     differences = [
         {"benchmark": s.benchmark, "stage": s.stage, "metric": s.metric, **asdict(d), "verdict": d.outcome}
         | _judge_column(s.judge)
-        for s in findings.standings
+        for s in findings.leaderboards
         for d in s.differences
     ]
     losses = [
@@ -54,7 +54,7 @@ def write_reports(run: Run, out: Path) -> None:
     write_atomically(out / "report.md", markdown_report(findings))
     write_atomically(out / "report.html", html_report(findings))
     # Last, because it marks the run as finished.
-    judges = {name: contest.judge for name, contest in run.manifest.benchmarks.items()}
+    judges = {name: info.judge for name, info in run.manifest.benchmarks.items()}
     write_atomically(out / "summary.json", summary_json(findings.results, judges) + "\n")
 
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from memsys.errors import InputError, unknown_name
 from memsys.io.files import sha256
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 _helpers: dict[str, Path] = {}  # What plug-in files import from beside them, by module name.
 
@@ -47,7 +47,7 @@ def from_file(file: str, class_name: str) -> Plugin:
 
 @cache
 def _import(path: Path) -> ModuleType:
-    module = ModuleType(f"memsys_plugin_{fresh_id(str(path))}")
+    module = ModuleType(f"memsys_plugin_{stable_id(str(path))}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
     sys.path.append(str(path.parent))

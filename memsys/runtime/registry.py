@@ -30,7 +30,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "labelled": "memsys.benchmarks.own.benchmark:Labelled",
         "likebench": "memsys.benchmarks.likebench.benchmark:LikeBench",
         "bespoke": "memsys.benchmarks.bespoke.benchmark:Bespoke",
-        "conversation": "memsys.benchmarks.conversation.benchmark:Conversation",
+        "conversation": "memsys.benchmarks.conversation.benchmark:MultiTurn",
     },
     "backend": {
         "structured": "memsys.backends.structured:Structured",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from memsys.context import Context
 from memsys.errors import InputError
-from memsys.io.chats.conversation import Role
+from memsys.io.chats.conversation import Speaker
 from memsys.models.engine import Engine
 from memsys.readers.llm import BUDGET, Reader, prompt
 from memsys.records import Memory, Turn
@@ -61,5 +61,5 @@ class Chat:
         self._era = era or self._store.era(self._user)
         return Reply(reply, memories)
 
-    def _turn(self, role: Role, text: str) -> Turn:
+    def _turn(self, role: Speaker, text: str) -> Turn:
         return Turn(token_hex(8), role, text, self._session, datetime.now().astimezone())

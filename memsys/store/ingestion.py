@@ -7,7 +7,7 @@ from os import PathLike
 
 from memsys.errors import Failure, unknown_name
 from memsys.io.chats.conversation import Conversation, Skipped
-from memsys.io.chats.external_sort import Spool, spooled
+from memsys.io.chats.external_sort import SortedChats, sorted_chats
 from memsys.runtime.progress import progress
 from memsys.runtime.usage import Usage, metering
 from memsys.store.file import Entry
@@ -37,10 +37,10 @@ def ingest(
 ) -> Ingested:
     """Every file is read to its end before anything is stored."""
     done = Ingested()
-    with spooled(files, done.skipped) as spool, metering(done.usage):
-        _choose(spool, user, files)
-        with progress(len(spool) * show_progress, "conversations") as advance:
-            for step in _steps(spool, _STEP_CHARACTERS * in_bulk):
+    with sorted_chats(files, done.skipped) as chats, metering(done.usage):
+        _choose(chats, user, files)
+        with progress(len(chats) * show_progress, "conversations") as advance:
+            for step in _steps(chats, _STEP_CHARACTERS * in_bulk):
                 entries = [Entry(turn, found.turns[0].id) for found in step for turn in found.turns]
                 try:
                     new = add(entries)
@@ -56,13 +56,13 @@ def ingest(
     return done
 
 
-def _choose(spool: Spool, user: str, files: Sequence[object]) -> None:
+def _choose(chats: SortedChats, user: str, files: Sequence[object]) -> None:
     """Of a file that names several users, only this one's chats are theirs."""
     for number, file in enumerate(files):
-        if len(named := spool.users(number)) > 1:
+        if len(named := chats.users(number)) > 1:
             if user not in named:
                 raise unknown_name(f"user of {file}", user, sorted(named)[:50])
-            spool.keep_only(user, number)
+            chats.keep_only(user, number)
         elif named - {user}:
             logging.getLogger("memsys").warning(
                 "The chats of %r in %s are stored as %r's.", *named, file, user

@@ -8,7 +8,7 @@ from memsys.records import Change, Memory, Turn
 
 
 @dataclass(frozen=True)
-class Lesson:
+class ExtractionExample:
     """For an extractor: some turns, the memories held before them, and what the turns change."""
 
     turns: tuple[Turn, ...]
@@ -25,14 +25,14 @@ class Search:
     pool: tuple[Memory, ...]
 
 
-def lessons(episodes: Iterable[Episode]) -> Iterator[Lesson]:
+def extraction_examples(episodes: Iterable[Episode]) -> Iterator[ExtractionExample]:
     for episode in episodes:
         held: dict[str | None, Memory] = {}
         for step in episode.steps:
             if isinstance(step, Load):
                 held = {memory.id: memory for memory in step.memories}
             elif isinstance(step, Observe) and step.changes is not None:
-                yield Lesson(step.turns, tuple(held.values()), step.changes)
+                yield ExtractionExample(step.turns, tuple(held.values()), step.changes)
                 for change in step.changes:
                     if change.action in ("modify", "delete"):
                         del held[change.target]

@@ -23,7 +23,7 @@ from memsys.logs.samples import Stage
 from memsys.models import defaults
 from memsys.training import examples, scoring
 from memsys.training.card import Card, Kind, Pinned, Recipe
-from memsys.training.loop import Schedule, Workshop, start_processes
+from memsys.training.loop import Schedule, TrainLoop, start_processes
 from memsys.training.sources import Source, read_sources
 
 
@@ -35,7 +35,7 @@ class Trainer(Protocol):
     untuned: str
     """The SPEC of the backend as it is before training."""
 
-    def train(self, workshop: Workshop, schedule: Schedule) -> None: ...
+    def train(self, loop: TrainLoop, schedule: Schedule) -> None: ...
 
 
 class _Subject(NamedTuple):
@@ -48,7 +48,7 @@ class _Subject(NamedTuple):
 _SUBJECTS: dict[Kind, _Subject] = {
     "extractor": _Subject(
         "memsys.extractors.trained.trainer:ExtractorTrainer",
-        examples.lessons,
+        examples.extraction_examples,
         ("extraction", "update"),
         "structured:extractor={}",
     ),
@@ -110,14 +110,14 @@ def train(job: Job, new_context: Callable[[], Context], out: Path) -> Outcome | 
         if not card.finished:
             # A new context each time, because one holds on to the weights that it has loaded.
             spec = subject.spec.format(out / "model")
-            workshop = Workshop(
+            loop = TrainLoop(
                 out,
                 processes,
                 job.selection.seed,
                 lambda: scoring.validation_score(spec, scored, new_context()),
             )
-            trainer.train(workshop, job.schedule)
-            card.epochs, card.finished = workshop.epochs, True
+            trainer.train(loop, job.schedule)
+            card.epochs, card.finished = loop.epochs, True
         processes.end_training()
         if not processes.is_main_process:
             return None
@@ -177,14 +177,14 @@ def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> 
 
 
 def _row(gain: scoring.Gain) -> dict[str, Any]:
-    standing, difference = gain.standing, gain.difference
+    board, difference = gain.board, gain.difference
     return {
         "source": gain.source,
-        "stage": standing.stage,
-        "metric": standing.metric,
+        "stage": board.stage,
+        "metric": board.metric,
         "baseline": difference.other,
-        "before": standing.scores[difference.other].value,
-        "after": standing.scores[difference.system].value,
+        "before": board.scores[difference.other].value,
+        "after": board.scores[difference.system].value,
         "gain": difference.value,
         "low": difference.low,
         "high": difference.high,

@@ -19,7 +19,7 @@ from accelerate.utils import broadcast_object_list
 from memsys.errors import InputError
 from memsys.io.files import replacing
 from memsys.models.runtime import Runtime
-from memsys.records import fresh_id
+from memsys.records import stable_id
 from memsys.runtime.progress import progress
 from memsys.training.card import Epoch
 
@@ -39,7 +39,7 @@ class Schedule:
     """Examples in one step, however many processes share them."""
 
 
-class Student(torch.nn.Module, ABC):
+class Trainable(torch.nn.Module, ABC):
     """A model with its examples. What does not require a gradient stays as it is."""
 
     lengths: Sequence[int]
@@ -74,7 +74,7 @@ def start_processes(runtime: Runtime) -> Accelerator:
     )
 
 
-def own_device(device: str) -> str:
+def process_device(device: str) -> str:
     """Under `accelerate launch`, each process takes the GPU of its own number."""
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and device != "cpu" and torch.cuda.is_available():
         return f"cuda:{os.environ['LOCAL_RANK']}"
@@ -93,7 +93,7 @@ def batches(lengths: Sequence[int], size: int, seed: str) -> list[list[int]]:
     return found
 
 
-class Workshop:
+class TrainLoop:
     """What a trainer works with. `validate` scores the model folder as it is at that moment."""
 
     def __init__(self, out: Path, accelerator: Accelerator, seed: int, validate: Callable[[], float]) -> None:
@@ -112,32 +112,32 @@ class Workshop:
             done.touch()
         self._accelerator.wait_for_everyone()
 
-    def fit(self, name: str, new_student: Callable[[], Student], schedule: Schedule) -> None:
+    def fit(self, name: str, new_trainable: Callable[[], Trainable], schedule: Schedule) -> None:
         """Leaves the epoch with the best validation score in the model folder."""
-        torch.manual_seed(int(fresh_id(self._seed, name), 16))
-        student = new_student()
+        torch.manual_seed(int(stable_id(self._seed, name), 16))
+        trainable = new_trainable()
         try:
-            state = self._train(name, student, schedule)
+            state = self._train(name, trainable, schedule)
         except torch.OutOfMemoryError:
             raise InputError(
                 "Training does not fit in memory. Lower --batch-size, or try --dtype nf4 or a smaller "
                 "--model, with a new --out."
             ) from None
         self.epochs[name] = [Epoch(**epoch) for epoch in state.epochs]
-        student.load_state_dict(state.best, strict=False)
-        self.once(name, student.save)
+        trainable.load_state_dict(state.best, strict=False)
+        self.once(name, trainable.save)
         self._accelerator.free_memory()
 
-    def _train(self, name: str, student: Student, schedule: Schedule) -> _State:
+    def _train(self, name: str, trainable: Trainable, schedule: Schedule) -> _State:
         plan = [
             batch
             for epoch in range(schedule.epochs)
-            for batch in batches(student.lengths, schedule.batch_size, f"{self._seed} {epoch}")
+            for batch in batches(trainable.lengths, schedule.batch_size, f"{self._seed} {epoch}")
         ]
-        tuned = [weight for weight in student.parameters() if weight.requires_grad]
+        tuned = [weight for weight in trainable.parameters() if weight.requires_grad]
         optimizer = torch.optim.AdamW(tuned, weight_decay=0.01)
-        model, optimizer = self._accelerator.prepare(student, optimizer)
-        state = self._restore(name, student, optimizer)
+        model, optimizer = self._accelerator.prepare(trainable, optimizer)
+        state = self._restore(name, trainable, optimizer)
         saved = time.monotonic()
         is_main = self._accelerator.is_main_process
         if is_main and len(plan) < _FEW_STEPS:
@@ -147,36 +147,36 @@ class Workshop:
             while state.step < len(plan):
                 for group in optimizer.param_groups:
                     group["lr"] = schedule.learning_rate * _rate(state.step, len(plan))
-                torch.manual_seed(int(fresh_id(self._seed, state.step), 16))  # The same dropout on resuming.
+                torch.manual_seed(int(stable_id(self._seed, state.step), 16))  # The same dropout on resuming.
                 state.losses.append(self._step(model.train(), optimizer, plan[state.step]))
                 state.step += 1
                 advance()
                 ends_epoch = state.step % (len(plan) // schedule.epochs) == 0
                 if ends_epoch:
-                    self._end_epoch(name, student, state)
+                    self._end_epoch(name, trainable, state)
                 if is_main and (ends_epoch or time.monotonic() - saved > SECONDS_BETWEEN_CHECKPOINTS):
-                    stored = {"state": vars(state), "weights": _weights(student)}
+                    stored = {"state": vars(state), "weights": _weights(trainable)}
                     with replacing(self._checkpoints / f"{name}.pt") as file:
                         torch.save(stored | {"optimizer": optimizer.state_dict()}, file)
                     saved = time.monotonic()
         return state
 
-    def _restore(self, name: str, student: Student, optimizer: Any) -> _State:
+    def _restore(self, name: str, trainable: Trainable, optimizer: Any) -> _State:
         if not (path := self._checkpoints / f"{name}.pt").exists():
             return _State()
         try:
             stored = torch.load(path, map_location="cpu", weights_only=True)
         except Exception:  # Its errors have no common base.
             raise InputError(f"{path} is damaged. Delete it to train the {name} from the start.") from None
-        student.load_state_dict(stored["weights"], strict=False)
+        trainable.load_state_dict(stored["weights"], strict=False)
         optimizer.load_state_dict(stored["optimizer"])
         return _State(**stored["state"])
 
     def _step(self, model: torch.nn.Module, optimizer: Any, batch: Sequence[int]) -> float:
         accelerator = self._accelerator
-        own = batch[accelerator.process_index :: accelerator.num_processes]
+        share = batch[accelerator.process_index :: accelerator.num_processes]
         # A process that gets nothing of a small batch must still take part, with no weight.
-        loss = model(own or batch[:1]) * len(own) * accelerator.num_processes / len(batch)
+        loss = model(share or batch[:1]) * len(share) * accelerator.num_processes / len(batch)
         accelerator.backward(loss)
         accelerator.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
@@ -187,17 +187,17 @@ class Workshop:
             )
         return mean
 
-    def _end_epoch(self, name: str, student: Student, state: _State) -> None:
+    def _end_epoch(self, name: str, trainable: Trainable, state: _State) -> None:
         loss, score = sum(state.losses) / len(state.losses), 0.0
         if self._accelerator.is_main_process:
-            student.save()
+            trainable.save()
             torch.cuda.empty_cache()
             score = self._validate()
             report = f"epoch {len(state.epochs) + 1}: loss {loss:.3f}, validation score {score:.3f}"
             print(f"\n{name}, {report}", file=sys.stderr)
         [score] = broadcast_object_list([score])
         if all(score >= epoch["validation"] for epoch in state.epochs):
-            state.best = _weights(student)
+            state.best = _weights(trainable)
         state.epochs.append({"loss": loss, "validation": score})
         state.losses = []
 
@@ -208,6 +208,6 @@ def _rate(step: int, steps: int) -> float:
     return (step + 1) / rising if step < rising else (steps - step) / (steps - rising)
 
 
-def _weights(student: Student) -> dict[str, torch.Tensor]:
-    tuned = ((name, weight) for name, weight in student.named_parameters() if weight.requires_grad)
+def _weights(trainable: Trainable) -> dict[str, torch.Tensor]:
+    tuned = ((name, weight) for name, weight in trainable.named_parameters() if weight.requires_grad)
     return {name: weight.detach().to("cpu", copy=True) for name, weight in tuned}

@@ -15,8 +15,8 @@ def show_training(outcome: Outcome, out: Path) -> None:
         show(tables, [*findings.notes, *incidents(findings.run.samples), ""])
     epochs = [
         [name, str(count), number(epoch.loss), number(epoch.validation)]
-        for name, own in outcome.card.epochs.items()
-        for count, epoch in enumerate(own, 1)
+        for name, history in outcome.card.epochs.items()
+        for count, epoch in enumerate(history, 1)
     ]
     columns = ["source", "metric", "baseline", "before", "after", "gain", "verdict", "users"]
     show(
@@ -34,14 +34,14 @@ def show_training(outcome: Outcome, out: Path) -> None:
 
 
 def _row(gain: Gain) -> list[str]:
-    standing, difference = gain.standing, gain.difference
-    scores = (standing.scores[name].value or 0.0 for name in (difference.other, difference.system))
+    board, difference = gain.board, gain.difference
+    scores = (board.scores[name].value or 0.0 for name in (difference.other, difference.system))
     return [
-        gain.source if gain.source.startswith(standing.title) else f"{gain.source}: {standing.stage}",
-        standing.metric,
+        gain.source if gain.source.startswith(board.title) else f"{gain.source}: {board.stage}",
+        board.metric,
         difference.other,
-        *(number(score, standing.top) for score in scores),
-        gap(difference, standing.top),
+        *(number(score, board.top) for score in scores),
+        gap(difference, board.top),
         difference.outcome,
         f"{difference.users:,}",
     ]

@@ -7,12 +7,12 @@ from pathlib import Path
 from statistics import fmean
 
 from memsys.analysis.differences import Difference
-from memsys.analysis.findings import Findings, Standing, analyse, headlines
+from memsys.analysis.findings import Findings, Leaderboard, analyse, headlines
 from memsys.analysis.statistics import summarize
 from memsys.context import Context
 from memsys.evaluation import runner
 from memsys.evaluation.plan import Plan
-from memsys.evaluation.play import Match, play_here
+from memsys.evaluation.play import Evaluator, play_here
 from memsys.evaluation.systems import build_system
 from memsys.io.files import file_name
 from memsys.logs.samples import Stage
@@ -25,7 +25,7 @@ class Gain:
     """The trained model against one baseline, on one source's held-out users."""
 
     source: str
-    standing: Standing
+    board: Leaderboard
     difference: Difference
 
 
@@ -41,9 +41,11 @@ def validation_score(spec: str, scored: Sequence[tuple[Source, Stage]], context:
     system = build_system(context, spec)
     figures = []
     for source, stage in scored:
-        match = Match(source.name, source.benchmark, spec, system, Reader(context), BUDGET, context.seed)
+        evaluator = Evaluator(
+            source.name, source.benchmark, spec, system, Reader(context), BUDGET, context.seed
+        )
         episodes = [episode.keeping(lambda p: p.stage == stage) for episode in source.episodes("validation")]  # noqa: B023
-        tasks = [(match, episode) for episode in episodes if episode.steps]
+        tasks = [(evaluator, episode) for episode in episodes if episode.steps]
         results = summarize(sample for played in play_here(tasks, context) for sample in played)
         overall = [result for result in results if result.group == "all"]
         names = headlines(source.benchmark.headlines.get(stage, []), overall)
@@ -70,7 +72,7 @@ def gains(
     trained: str, baselines: Collection[str], runs: Sequence[tuple[Source, Findings]]
 ) -> Iterator[Gain]:
     for source, findings in runs:
-        for standing in findings.standings:
-            for difference in standing.differences_of(trained):
+        for board in findings.leaderboards:
+            for difference in board.differences_of(trained):
                 if difference.other in baselines:
-                    yield Gain(source.name, standing, difference)
+                    yield Gain(source.name, board, difference)

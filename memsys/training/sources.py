@@ -44,9 +44,11 @@ def read_sources(
                 f"{name} has no labels. Have a model write them, correct them, and train on that file: "
                 f"memsys label {name} --out labelled.jsonl"
             )
-        own = replace(selection, data=Path(name)) if is_file else selection
+        selected = replace(selection, data=Path(name)) if is_file else selection
         members = [
-            Source(name if is_file else spec, member, spec, own, context.build("benchmark", spec, own))
+            Source(
+                name if is_file else spec, member, spec, selected, context.build("benchmark", spec, selected)
+            )
             for member, spec in benchmark_specs("labelled" if is_file else name).items()
         ]
         if not (useful := [one for one in members if next(examples(one.benchmark.episodes), None)]):

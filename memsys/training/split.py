@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Episode
 from memsys.evaluation.overlap import marks
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 Part = Literal["training", "validation", "held out"]
 
@@ -27,7 +27,7 @@ def split(sources: Mapping[str, tuple[str, Sequence[Episode]]], seed: int) -> di
     for source, (benchmark, episodes) in sources.items():
         for episode in episodes:
             linked.add(user := (source, episode.user))
-            for mark in (fresh_id(benchmark, episode.user), *marks(benchmark, episode)):
+            for mark in (stable_id(benchmark, episode.user), *marks(benchmark, episode)):
                 linked.add(mark)
                 linked.merge(user, mark)
     groups: dict[str, dict[str, float]] = {source: {} for source in sources}
@@ -45,12 +45,12 @@ def split(sources: Mapping[str, tuple[str, Sequence[Episode]]], seed: int) -> di
                 f"'{source}' has too few unrelated users or conversations to set some aside for validation "
                 f"and for the final score. It needs at least {_FEWEST_GROUPS}."
             )
-    return {source: {user: parts[key] for user, key in own.items()} for source, own in groups.items()}
+    return {source: {user: parts[key] for user, key in lots.items()} for source, lots in groups.items()}
 
 
 def _lot(users: Collection[str], seed: int) -> float:
     """Uniform from 0 to 1. The lowest of the users' hashes alone would hold large groups out too often."""
-    lowest = min(int(fresh_id(seed, user), 16) for user in users) / 2**64
+    lowest = min(int(stable_id(seed, user), 16) for user in users) / 2**64
     return 1 - (1 - lowest) ** len(users)
 
 

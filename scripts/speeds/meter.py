@@ -30,7 +30,7 @@ def measure(model: Any, work: Callable[[], list[Any]]) -> Measured:
     for layer in (module for module in model.modules() if isinstance(module, torch.nn.Linear)):
         hooks.append(
             layer.register_forward_pre_hook(
-                lambda own, given: operations.append(2 * given[0].numel() * own.out_features)
+                lambda measured, given: operations.append(2 * given[0].numel() * measured.out_features)
             )
         )
     start = time.perf_counter()

@@ -14,7 +14,7 @@ import psutil
 from memsys import Context
 from memsys.evaluation import runner
 from memsys.evaluation.plan import BACKENDS, Plan
-from memsys.logs.folder import Run
+from memsys.logs.folder import RunLog
 from memsys.models.encoders import Embedder
 
 from . import histories
@@ -24,7 +24,7 @@ from .standins import Echo, random_vectors
 SIZES = ((1, 100_000), (10, 100_000), (1, 1_000_000))  # Users, and the tokens of each.
 
 
-def run(backend: str, users: int, tokens: int, out: Path) -> Run:
+def run(backend: str, users: int, tokens: int, out: Path) -> RunLog:
     plan = Plan(f"{histories.__file__}:Histories:users={users},tokens={tokens}", [backend])
     with patch.object(Embedder, "_encode", random_vectors):
         return runner.run(plan, Context(Echo(), device="cpu", cache=False), out)

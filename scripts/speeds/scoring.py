@@ -21,7 +21,7 @@ def memsys(name: str, requests: Sequence[ScoreRequest], dtype: str = "float32", 
 
     def score() -> list[float]:
         runner.forget()
-        return [one for own in engine.score(requests) for one in own.logprobs]
+        return [one for options in engine.score(requests) for one in options.logprobs]
 
     found = [measure(engine.model, score) for _ in range(runs)]
     return sorted(found, key=lambda one: one.figures["seconds"])[runs // 2]

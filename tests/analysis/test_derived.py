@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.special import expit
 from synthetic import sample
 
-from memsys.analysis.length_control import Duels, length_controlled
+from memsys.analysis.length_control import Comparisons, length_controlled
 from memsys.analysis.statistics import summarize
 from memsys.analysis.trends import sample_correlation, session_trend, trend, user_correlation
 from memsys.analysis.winrates import GAP, RAW, extrapolation, win_rates
@@ -33,20 +33,20 @@ def test_the_12_published_alpacaeval_models_are_reproduced(real_data):
 
     ease = {row["index"]: float(row["instruction_difficulty"]) for row in table("instruction_difficulty.csv")}
 
-    def duels(rows, preference="preference"):
+    def comparisons(rows, preference="preference"):
         columns = [
             (float(r[preference]) - 1, float(r["len_2"]) - float(r["len_1"]), ease[r["index"]]) for r in rows
         ]
-        return Duels(*np.array(columns).T)
+        return Comparisons(*np.array(columns).T)
 
     anchor_rows, published = table("anchor_reconstructed.csv"), table("published.csv")
     anchors = [
-        duels([r for r in anchor_rows if r["variant"] == v], "surrogate_preference")
+        comparisons([r for r in anchor_rows if r["variant"] == v], "surrogate_preference")
         for v in ("verbose", "concise")
     ]
     assert len(published) == 12
     for row in published:
-        own = duels(table(f"annotations/{row['model']}.csv"))
+        own = comparisons(table(f"annotations/{row['model']}.csv"))
         _, _, raw, low, high = next(win_rates(duel_samples(own.wins, own.gaps), []))
         assert 100 * raw == pytest.approx(float(row["win_rate"]), abs=1e-6)
         assert 100 * (high - low) / 2 == pytest.approx(1.96 * float(row["standard_error"]), rel=0.15)
@@ -71,9 +71,9 @@ def test_wins_that_length_alone_explains_are_controlled_away():
 @given(st.lists(st.tuples(st.sampled_from([0, 0.3, 1]), st.integers(-9999, 9999)), min_size=1, max_size=12))
 def test_the_length_control_is_always_a_share_and_swapping_sides_mirrors_it(rows):
     wins, gaps = np.array(rows, dtype=float).T
-    rate = length_controlled(Duels(wins, gaps))
+    rate = length_controlled(Comparisons(wins, gaps))
     assert 0 <= rate <= 1
-    assert length_controlled(Duels(1 - wins, -gaps)) == pytest.approx(1 - rate, abs=1e-6)
+    assert length_controlled(Comparisons(1 - wins, -gaps)) == pytest.approx(1 - rate, abs=1e-6)
 
 
 def test_winning_every_scenario_leaves_doubt_and_few_scenarios_leave_all():

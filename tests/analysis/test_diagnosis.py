@@ -42,7 +42,7 @@ def test_a_system_that_is_broken_at_one_stage_is_blamed_on_that_stage_alone(tmp_
     assert all(gold.answer == gold.expected for _, gold in loss.examples if gold)
 
 
-def test_a_rung_that_fails_does_not_shift_the_blame(tmp_path):
+def test_a_step_that_fails_does_not_shift_the_blame(tmp_path):
     spec = FAULTY.replace("Faulty", "CannotLoad") + ":fault=extraction"
     verdict = blame(diagnosis(replace(LIFECYCLE, backends=[spec]), tmp_path))
     assert verdict.heading.startswith("Most is lost at extraction")

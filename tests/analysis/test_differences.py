@@ -158,8 +158,8 @@ def test_each_backend_is_held_against_the_controls_of_its_own_reader():
             for n in range(10)
         ]
     )
-    for name, entrant in run.manifest.benchmarks["made-up"].systems.items():
-        entrant.role = "control" if name.startswith("none") else "backend"
-        entrant.settings = {"model": name.split()[1]}
+    for name, system_info in run.manifest.benchmarks["made-up"].systems.items():
+        system_info.role = "control" if name.startswith("none") else "backend"
+        system_info.settings = {"model": name.split()[1]}
     heading = "a big leads, but does not beat none big. The controls are beaten only by a small."
     assert verdicts(analyse(run))[0].heading == heading

@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 from helpers import memories, scripted, session, values
 
-from memsys.backends.dynamic_profile import Impression
+from memsys.backends.dynamic_profile import DynamicProfile
 from memsys.runtime import usage
 
 
@@ -107,7 +107,7 @@ def test_a_real_model_forms_an_impression(real_context, monkeypatch):
     monkeypatch.setattr(
         "memsys.backends.dynamic_profile._TEXT", {"type": "string", "minLength": 3, "maxLength": 12}
     )
-    formed = Impression(real_context)
+    formed = DynamicProfile(real_context)
     formed.update(session("Numbers only, please."))
     assert [memory.value.partition(":")[0] for memory in formed.memories()] == ["Personality", "Style"]
 

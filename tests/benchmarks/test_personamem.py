@@ -18,7 +18,7 @@ from synthetic import write_personamem
 from memsys import InputError
 from memsys.analysis.statistics import summarize
 from memsys.evaluation.benchmark import Observe
-from memsys.evaluation.plan import Plan, plan_matches
+from memsys.evaluation.plan import Plan, plan_evaluators
 from memsys.evaluation.runner import run
 from memsys.evaluation.submissions import score_submission
 from memsys.io.files import sha256
@@ -192,7 +192,7 @@ def test_a_real_model_chooses_the_same_reply_in_any_order_of_the_options(data, r
 
 
 def test_a_real_model_is_asked_for_a_letter(data, real_context):
-    [match, *_], _ = plan_matches(
+    [match, *_], _ = plan_evaluators(
         Plan("personamem:protocol=letter", [], Selection(data, limit=1)), real_context
     )
     *history, probe = match.benchmark.episodes[0].steps

@@ -48,7 +48,7 @@ def awareness(out, system=BM25):
     return result(results_in(out), system, "persona_awareness")
 
 
-def test_another_judge_needs_no_generation_and_the_first_ones_rulings_are_kept(run, memsys, models, tmp_path):
+def test_another_judge_needs_no_generation_and_the_first_ones_results_are_kept(run, memsys, models, tmp_path):
     out = tmp_path / "run"
     assert run("kind")[0] == 0
     first = (out / "samples.jsonl").read_bytes()

@@ -14,7 +14,7 @@ from memsys import Context, Failure, InputError, Message
 from memsys.models.batching import Continued
 from memsys.models.engine import GenerateRequest, ScoreRequest
 from memsys.models.local.int8 import quantise
-from memsys.models.local.packed import Pace, Packed
+from memsys.models.local.packed import ChunkSizes, Packed
 from memsys.models.output import object_schema
 
 SYSTEM = Message("system", "Answer briefly and truthfully. " * 12)
@@ -121,7 +121,7 @@ def test_any_texts_score_as_they_do_alone_however_passes_cut_them(random_model):
             assert logprob == pytest.approx(sum(float(logprobs[n - 1, whole[n]]) for n in places), abs=1e-3)
 
     with torch.no_grad():
-        packed = Packed.if_exact(engine.model, Pace(free=2, piece=3, most=5))
+        packed = Packed.if_exact(engine.model, ChunkSizes(free=2, piece=3, most=5))
         check()
 
 
@@ -155,7 +155,7 @@ def test_tokens_that_a_schema_forces_take_no_pass_and_change_nothing(random_mode
     requests = [GenerateRequest(GENERATIONS[1].messages, 30, schema, temperature) for schema in schemas]
     folder = random_model()
     skipping, plodding = engine_of(folder), engine_of(folder)
-    plodding._pace = Pace(free=1, piece=256, most=256)
+    plodding._chunks = ChunkSizes(free=1, piece=256, most=256)
     assert skipping.generate(requests) == plodding.generate(requests)
     fed.clear()
     [completion] = skipping.generate(requests[:1])

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from memsys import InputError
 from memsys.evaluation.benchmark import Episode, Load, Observe
 from memsys.evaluation.overlap import marks
-from memsys.io.chats.labelled import read_rows
+from memsys.io.chats.labelled import read_labelled
 from memsys.io.selection import Selection
 from memsys.training import examples
 from memsys.training.loop import batches
@@ -24,7 +24,7 @@ def talk(number):
 
 
 def lessons_of(name, selection):
-    return list(examples.lessons(context_for().build("benchmark", name, selection).episodes))
+    return list(examples.extraction_examples(context_for().build("benchmark", name, selection).episodes))
 
 
 @given(st.integers(10, 150), st.integers(0, 9))
@@ -47,7 +47,7 @@ def test_too_few_conversations_are_refused():
 
 def test_no_real_conversation_is_in_two_parts(real_data):
     names = ["alpsbench/extraction", "alpsbench/update"]
-    sources = read_sources(names, Selection(real_data), context_for(), examples.lessons)
+    sources = read_sources(names, Selection(real_data), context_for(), examples.extraction_examples)
     parts = {}
     for source in sources:
         for episode in source.benchmark.episodes:
@@ -94,31 +94,40 @@ def test_alpsbench_teaches_changes_but_not_what_reviewers_rejected(tmp_path):
         for one in lessons_of("alpsbench/extraction", Selection(tmp_path))
     ]
     assert (len(taught), taught.count([]), ["Loves origami"] in taught) == (6, 1, False)
-    lesson = lessons_of("alpsbench/update", Selection(tmp_path))[0]
-    held = {memory.id: memory.value for memory in lesson.held}
-    assert [(c.action, held.get(c.target)) for c in lesson.changes] == [
+    example = lessons_of("alpsbench/update", Selection(tmp_path))[0]
+    held = {memory.id: memory.value for memory in example.held}
+    assert [(c.action, held.get(c.target)) for c in example.changes] == [
         ("modify", "Lives in Bergen"),
         ("add", None),
     ]
 
 
 def test_lifecycle_teaches_every_action_on_memories_that_are_held():
-    lessons = lessons_of("lifecycle", Selection(limit=3))
-    assert {c.action for one in lessons for c in one.changes} == {"add", "retain", "modify", "delete"}
-    assert all(c.target in {None, *(m.id for m in one.held)} for one in lessons for c in one.changes)
+    extraction_examples = lessons_of("lifecycle", Selection(limit=3))
+    assert {c.action for one in extraction_examples for c in one.changes} == {
+        "add",
+        "retain",
+        "modify",
+        "delete",
+    }
+    assert all(
+        c.target in {None, *(m.id for m in one.held)} for one in extraction_examples for c in one.changes
+    )
 
 
 def test_a_source_without_gold_for_the_model_is_refused(tmp_path):
     write_alpsbench(tmp_path)
     with pytest.raises(InputError, match="no gold of the kind"):
-        read_sources(["alpsbench/retrieval"], Selection(tmp_path), context_for(), examples.lessons)
+        read_sources(
+            ["alpsbench/retrieval"], Selection(tmp_path), context_for(), examples.extraction_examples
+        )
 
 
 def test_an_untidy_file_reads_as_a_clean_one(tmp_path):
     clean = write_jsonl(tmp_path / "clean.jsonl", labelled_chats())
     text = clean.read_text().replace('"role": "user"', '"Role": "USER"').replace('"content"', '"Text"')
     (tmp_path / "untidy.jsonl").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").encode())
-    one, other = ([row for _, row in read_rows(p)] for p in (clean, tmp_path / "untidy.jsonl"))
+    one, other = ([row for _, row in read_labelled(p)] for p in (clean, tmp_path / "untidy.jsonl"))
     assert one == other
 
 

@@ -57,8 +57,8 @@ def assert_same_adapters(one, other, tolerance=0.0):
 
 @pytest.mark.usefixtures("unvalidated")
 def test_a_real_model_learns_and_nothing_but_its_adapter_changes(chats, tmp_path, monkeypatch, memsys):
-    students, save = [], lora.LoraStudent.save
-    monkeypatch.setattr(lora.LoraStudent, "save", lambda self: (students.append(self), save(self)))
+    trained, save = [], lora.TrainableLora.save
+    monkeypatch.setattr(lora.TrainableLora, "save", lambda self: (trained.append(self), save(self)))
     outcome = trained(chats, TINY_MODEL, tmp_path / "tuned", epochs=7, rate=2e-3)
 
     epochs = outcome.card.epochs["adapter"]
@@ -67,7 +67,7 @@ def test_a_real_model_learns_and_nothing_but_its_adapter_changes(chats, tmp_path
     assert all(weight.any() for name, weight in stored.items() if "lora_B" in name)  # They start at zero.
     context = context_for(TINY_MODEL)
     original = context.model.engine.local.model.state_dict()
-    for name, weight in students[-1].model.base_model.model.state_dict().items():
+    for name, weight in trained[-1].model.base_model.model.state_dict().items():
         assert "lora_" in name or torch.equal(weight, original[name.replace(".base_layer", "")])
     assert all(row["after"] > row["before"] for row in outcome.card.scores if row["stage"] == "update")
     assert {row["stage"] for row in outcome.card.scores} == {"extraction", "update"}
@@ -94,8 +94,8 @@ def test_the_loss_is_that_of_the_answers_alone_however_they_are_padded(random_mo
         model(torch.tensor([prompt + answer]), labels=torch.tensor([[-100] * len(prompt) + answer])).loss
         for prompt, answer in examples
     ]
-    student = lora.LoraStudent(model, Pinned(name="a/b", revision="0"), examples, 2, False, tmp_path)
-    assert student.eval()([0, 1]).item() == pytest.approx(
+    trainable = lora.TrainableLora(model, Pinned(name="a/b", revision="0"), examples, 2, False, tmp_path)
+    assert trainable.eval()([0, 1]).item() == pytest.approx(
         (2 * expected[0] + 4 * expected[1]).item() / 6, abs=1e-4
     )
 
@@ -104,7 +104,7 @@ def test_the_loss_is_that_of_the_answers_alone_however_they_are_padded(random_mo
 def test_an_interrupted_training_ends_as_an_unbroken_one(chats, random_model, tmp_path, monkeypatch):
     model, whole, broken = random_model(), tmp_path / "whole", tmp_path / "broken"
     monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
-    steps, step = [], workshop.Workshop._step
+    steps, step = [], loop.TrainLoop._step
 
     def counted(self, *arguments):
         steps.append(self.folder.parent)
@@ -112,7 +112,7 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(chats, random_model, tm
             raise KeyboardInterrupt
         return step(self, *arguments)
 
-    monkeypatch.setattr(loop.Workshop, "_step", counted)
+    monkeypatch.setattr(loop.TrainLoop, "_step", counted)
     trained(chats, model, whole, epochs=2, gradient_checkpointing=True)
     with pytest.raises(KeyboardInterrupt):
         trained(chats, model, broken, epochs=2)

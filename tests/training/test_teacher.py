@@ -3,7 +3,7 @@ import json
 from helpers import TINY_MODEL, chat, scripted, write_jsonl
 
 from memsys import Failure
-from memsys.io.chats.labelled import read_rows
+from memsys.io.chats.labelled import read_labelled
 from memsys.labelling.teacher import label_chats
 
 
@@ -12,7 +12,7 @@ def test_a_real_teacher_writes_a_file_that_training_reads(tmp_path, memsys):
     chats = write_jsonl(tmp_path / "chats.jsonl", [chat("I work as a nurse in Leeds.", "A: Good."), done])
     command = ["label", chats, "--model", TINY_MODEL, "--out", out := tmp_path / "labelled.jsonl"]
     assert memsys(*command)[0] == 0
-    [(_, new), (_, kept)] = read_rows(out)
+    [(_, new), (_, kept)] = read_labelled(out)
     assert new.labelled_by == f"model-labelled: {TINY_MODEL}"
     assert {item.message for item in new.memories} == {1}
     assert (kept.memories[0].value, kept.note, kept.labelled_by) == ("Keeps bees", "mine", None)

@@ -9,12 +9,12 @@ from memsys.extractors.trained.alignment import align
 from memsys.extractors.trained.extractor import _consistent
 from memsys.extractors.trained.passages import passages
 from memsys.extractors.trained.picker import Picker, write_picker
-from memsys.extractors.trained.trainer import exercises
+from memsys.extractors.trained.trainer import sft_examples
 
 from memsys import Change, Memory
 from memsys.models import defaults
 from memsys.runtime.usage import Usage, metering
-from memsys.training.examples import Lesson
+from memsys.training.examples import ExtractionExample
 
 EMBEDDER = context_for().embedder(defaults.MULTILINGUAL_EMBEDDER)
 
@@ -42,21 +42,23 @@ def test_the_unread_middle_of_a_long_turn_is_counted():
     assert usage.counts == {"middle_of_long_turn_unread": 1}
 
 
-def lesson(*texts, gold=()):
+def aligned(*texts, gold=()):
     changes = tuple(Change("add", memory) for memory in memories(*gold))
-    return align(Lesson(tuple(session(*texts)), (), changes), EMBEDDER)
+    return align(ExtractionExample(tuple(session(*texts)), (), changes), EMBEDDER)
 
 
 def test_the_picker_finds_the_telling_passage_wherever_it_stands(tmp_path):
     filler = ["What is the capital of Peru?", "Translate this into French."]
-    write_picker(tmp_path, EMBEDDER, [lesson(f"I love {h}.", *filler, gold=[f"Loves {h}"]) for h in HOBBIES])
+    write_picker(tmp_path, EMBEDDER, [aligned(f"I love {h}.", *filler, gold=[f"Loves {h}"]) for h in HOBBIES])
     found = passages(session("What is the height of Etna?", "Sum this up.", "I love sailing."), 2)
     assert Picker(tmp_path, EMBEDDER).pick("first", found, ()).chances.keys() == {2}
 
 
 def test_nothing_to_remember_is_taught_and_gold_that_no_passage_holds_is_not():
-    invented = lesson("Sum this up.", gold=["Has twin daughters"])
-    taught = exercises([lesson("I love chess.", gold=["Loves chess"]), lesson("What is 2+2?"), invented], 0)
+    invented = aligned("Sum this up.", gold=["Has twin daughters"])
+    taught = sft_examples(
+        [aligned("I love chess.", gold=["Loves chess"]), aligned("What is 2+2?"), invented], 0
+    )
     assert [(one.passage, one.answer.split(" |")[0]) for one in taught] == [
         ("I love chess.", "- Loves chess"),
         ("What is 2+2?", "None"),

@@ -20,7 +20,7 @@ from memsys.io.text import searchable
 from memsys.models import defaults
 from memsys.models.encoders import Embedder
 from memsys.models.output import object_schema
-from memsys.records import Memory, Message, Turn, fresh_id
+from memsys.records import Memory, Message, Turn, stable_id
 from memsys.runtime import usage
 
 _USER = {"user_id": "user"}  # Each user has an instance, and with it a database, of their own.
@@ -71,7 +71,7 @@ class Mem0:
         for number, result in enumerate(added):
             if self._infer:
                 memory = Memory(
-                    fresh_id(turns[0].id, result["memory"]), result["memory"], time=turns[-1].time
+                    stable_id(turns[0].id, result["memory"]), result["memory"], time=turns[-1].time
                 )
             else:
                 memory = Memory.from_turn(turns[number], turns[number].text)

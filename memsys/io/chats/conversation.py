@@ -10,11 +10,11 @@ from unicodedata import normalize
 from pydantic import BaseModel, model_validator
 
 from memsys.io.dates import read_time
-from memsys.records import Turn, fresh_id
+from memsys.records import Turn, stable_id
 
-Role = Literal["user", "assistant"]
+Speaker = Literal["user", "assistant"]
 
-_ROLES: dict[str, Role] = {
+_ROLES: dict[str, Speaker] = {
     **dict.fromkeys(("user", "human", "me", "you", "customer", "prompter"), "user"),
     **dict.fromkeys(("assistant", "ai", "bot", "model", "agent", "gpt", "chatgpt"), "assistant"),
     **dict.fromkeys(("claude", "bing", "bard", "gemini"), "assistant"),
@@ -67,7 +67,7 @@ class Lenient(BaseModel, coerce_numbers_to_str=True):
 
 
 class Said(NamedTuple):
-    role: Role
+    role: Speaker
     text: str
     time: datetime | None = None
     speaker: str | None = None
@@ -105,7 +105,7 @@ def conversation(name: str, said: Iterable[Said | None], user: str | None = None
     turns: list[Turn] = []
     after: Turn | None = None
     for role, text, time, speaker in filter(None, said):
-        key = fresh_id(after.id if after else (name, user), role, text, time and time.isoformat())
+        key = stable_id(after.id if after else (name, user), role, text, time and time.isoformat())
         turns.append(after := Turn(key, role, text, after.session if after else key, time, speaker))
     return Conversation(after.session if after else "", tuple(turns), user)
 

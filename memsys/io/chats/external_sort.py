@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from memsys.io.chats.conversation import Conversation, Skipped
 from memsys.io.chats.reading import read_chats
 from memsys.io.dates import moment
-from memsys.records import Turn, fresh_id
+from memsys.records import Turn, stable_id
 
 _TURNS = TypeAdapter(tuple[Turn, ...])
 _MOST_JOINED = 1000  # Turns. Pieces are not joined beyond it, so that a conversation fits in memory.
@@ -23,7 +23,7 @@ CREATE INDEX pieces_by_conversation ON pieces (conversation, moment);
 """
 
 
-class Spool:
+class SortedChats:
     def __init__(self, database: sqlite3.Connection, skipped: Skipped) -> None:
         self._database, self._skipped = database, skipped
 
@@ -68,7 +68,7 @@ class Spool:
 
 
 @contextmanager
-def spooled(paths: Iterable[str | PathLike[str]], skipped: Skipped) -> Iterator[Spool]:
+def sorted_chats(paths: Iterable[str | PathLike[str]], skipped: Skipped) -> Iterator[SortedChats]:
     # SQLite unlinks a database without a name at once, so not even a kill leaves the chats behind.
     with closing(sqlite3.connect("")) as database:
         database.executescript(_SCHEMA)
@@ -84,17 +84,17 @@ def spooled(paths: Iterable[str | PathLike[str]], skipped: Skipped) -> Iterator[
                 piece = (found.id, start, _TURNS.dump_json(found.turns))
                 database.execute("INSERT INTO pieces VALUES (?, ?, ?)", piece)
         skipped.place = ""
-        yield Spool(database, skipped)
+        yield SortedChats(database, skipped)
 
 
 def sampled(
     paths: Iterable[str | PathLike[str]], limit: int | None, seed: int, skipped: Skipped
 ) -> list[Conversation]:
     """At most `limit` conversations, oldest first. A smaller limit gives a subset of a larger one."""
-    with spooled(paths, skipped) as spool:
+    with sorted_chats(paths, skipped) as chats:
         if limit is None:
-            return list(spool)
-        lots = ((fresh_id(seed, found.turns[-1].id), place, found) for place, found in enumerate(spool))
+            return list(chats)
+        lots = ((stable_id(seed, found.turns[-1].id), place, found) for place, found in enumerate(chats))
         chosen = heapq.nsmallest(limit, lots)
-        skipped.add("conversation beyond --limit", max(0, len(spool) - len(chosen)))
+        skipped.add("conversation beyond --limit", max(0, len(chats) - len(chosen)))
     return [found for _, _, found in sorted(chosen, key=lambda lot: lot[1])]

@@ -22,7 +22,7 @@ from memsys.io.chats.conversation import Conversation
 from memsys.io.dates import read_time
 from memsys.io.files import is_archive, read_jsonl
 from memsys.io.json_stream import is_json, json_records
-from memsys.records import MemoryType, Turn, fresh_id
+from memsys.records import MemoryType, Turn, stable_id
 
 MAX_VALUE = 500
 MOST_NAMED = 20
@@ -76,7 +76,7 @@ class Labelled(Noted):
     replaces: Value | None = None
 
 
-class Asked(_Keys):
+class LabelledProbe(_Keys):
     user: Text | None = None
     query: Text
     memory: Value | None = None
@@ -96,7 +96,7 @@ class Asked(_Keys):
         return self
 
 
-class Chat(_Keys):
+class LabelledChat(_Keys):
     model_config = ConfigDict(extra="allow")
 
     user: Text | None = None
@@ -107,7 +107,7 @@ class Chat(_Keys):
     memories: list[Labelled] | None = None
     """None until it is labelled. An empty list says that there is nothing to remember."""
     forget: list[Noted] = []
-    queries: list[Asked] = []
+    queries: list[LabelledProbe] = []
     labelled_by: str | None = None
 
     @model_validator(mode="after")
@@ -129,9 +129,13 @@ class Chat(_Keys):
 
     def turns(self, place: int = 0) -> dict[int, Turn]:
         """By the number of the message. A system message is no turn. `place` tells equal chats apart."""
-        session = fresh_id([(said.role, said.content) for said in self.messages], self.held, self.user, place)
+        session = stable_id(
+            [(said.role, said.content) for said in self.messages], self.held, self.user, place
+        )
         return {
-            n: Turn(fresh_id(session, n), said.role, said.content, session, said.time or self.time, said.name)
+            n: Turn(
+                stable_id(session, n), said.role, said.content, session, said.time or self.time, said.name
+            )
             for n, said in enumerate(self.messages, 1)
             if said.role != "system"
         }
@@ -142,10 +146,12 @@ def _kind(row: Any) -> str:
     return "probe" if "query" in keys and "messages" not in keys else "chat"
 
 
-_Row: Any = Annotated[Annotated[Chat, Tag("chat")] | Annotated[Asked, Tag("probe")], Discriminator(_kind)]
+_Row: Any = Annotated[
+    Annotated[LabelledChat, Tag("chat")] | Annotated[LabelledProbe, Tag("probe")], Discriminator(_kind)
+]
 
 
-def read_rows(path: Path) -> Iterator[tuple[int, Chat | Asked]]:
+def read_labelled(path: Path) -> Iterator[tuple[int, LabelledChat | LabelledProbe]]:
     """The bad rows are named when the good ones have been given."""
     return read_jsonl(path, _Row, MOST_NAMED)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memsys.io.chats.conversation import Conversation, Said
 from memsys.io.dates import moment
-from memsys.records import Turn, fresh_id
+from memsys.records import Turn, stable_id
 
 _PIECE = 1000  # Messages. A log without conversation ids is one conversation, which need not fit in memory.
 
@@ -34,10 +34,10 @@ class _Thread:
         if said.time != self.time:
             self.time, self.repeats = said.time, Counter()
         if said.time:
-            self.repeats[key := fresh_id(self.name, said.role, said.text, said.time.isoformat())] += 1
-            self.last = fresh_id(key, self.repeats[key])
+            self.repeats[key := stable_id(self.name, said.role, said.text, said.time.isoformat())] += 1
+            self.last = stable_id(key, self.repeats[key])
         else:
-            self.last = fresh_id(self.last or self.name, said.role, said.text)
+            self.last = stable_id(self.last or self.name, said.role, said.text)
         self.session = self.session or self.last
         return Turn(self.last, said.role, said.text, self.session, said.time, said.speaker)
 

@@ -11,7 +11,7 @@ from memsys.logs.samples import Score
 
 
 @dataclass(frozen=True)
-class Item:
+class CheckItem:
     id: str
     group: str
     """Items of one group are not independent."""
@@ -24,7 +24,7 @@ class Item:
 class Check(ABC):
     """Constructed as `Class(context, selection, **options)`."""
 
-    items: Sequence[Item]
+    items: Sequence[CheckItem]
     subject: str
     """What the items are, as in "100 natural pairs"."""
     data: Mapping[str, str] = {}
@@ -33,5 +33,5 @@ class Check(ABC):
     derived: Sequence[Derived] = ()
 
     @abstractmethod
-    def judge(self, judge: Judge, item: Item) -> tuple[list[Score], str]:
+    def judge(self, judge: Judge, item: CheckItem) -> tuple[list[Score], str]:
         """The scores, and the judge's verdict in words."""

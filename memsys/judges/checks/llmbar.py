@@ -6,13 +6,13 @@ from pydantic import BaseModel
 
 from memsys.context import Context
 from memsys.errors import InputError, unknown_name
-from memsys.io.downloads import Source
+from memsys.io.downloads import DataFile
 from memsys.io.files import read_json, sha256
 from memsys.io.selection import Selection
-from memsys.judges.checks.check import Check, Item
+from memsys.judges.checks.check import Check, CheckItem
 from memsys.judges.judge import Judge, tagged
 from memsys.logs.samples import Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 _COMMIT = "900616b"
 ADDRESS = f"https://raw.githubusercontent.com/princeton-nlp/LLMBar/{_COMMIT}/Dataset"
@@ -48,7 +48,7 @@ class LLMBar(Check):
         items, self.data = [], {}
         for name in (name for name in _SETS if split == "all" or name.startswith(split)):
             address, in_clone = f"{ADDRESS}/{_SETS[name]}/dataset.json", f"Dataset/{_SETS[name]}/dataset.json"
-            path = Source("LLMBar", f"{name}.json", address, _COMMIT, in_clone=in_clone).get(selection.data)
+            path = DataFile("LLMBar", f"{name}.json", address, _COMMIT, in_clone=in_clone).get(selection.data)
             if not (pairs := read_json(path, list[_Pair])):
                 raise InputError(f"{path} has no rows.")
             self.data[f"llmbar/{name}"] = sha256(path)
@@ -56,7 +56,7 @@ class LLMBar(Check):
         self.items = selection.shuffled(items, lambda item: item.id)[: selection.limit]
         self.subject = f"{len(self.items)} LLMBar pairs ({split})"
 
-    def judge(self, judge: Judge, item: Item) -> tuple[list[Score], str]:
+    def judge(self, judge: Judge, item: CheckItem) -> tuple[list[Score], str]:
         name, pair = item.gold
         orders = judge.compare(tagged("request", pair.input), _QUESTION, pair.output_1, pair.output_2)
         if orders is None:
@@ -74,13 +74,13 @@ class LLMBar(Check):
         return scores, f"Reply 1 is better with probability {orders[0]:.2f} as A, and {orders[1]:.2f} as B."
 
 
-def _item(name: str, number: int, pair: _Pair) -> Item:
+def _item(name: str, number: int, pair: _Pair) -> CheckItem:
     longer = (
         0.5 if len(pair.output_1) == len(pair.output_2) else float(len(pair.output_1) > len(pair.output_2))
     )
-    return Item(
+    return CheckItem(
         id=f"{name}/{number}",
-        group=fresh_id(pair.input),
+        group=stable_id(pair.input),
         shown=f"{pair.input}\n\nReply 1: {pair.output_1}\n\nReply 2: {pair.output_2}",
         expected=f"Reply {pair.label}",
         gold=(name, pair),

@@ -9,14 +9,14 @@ from memsys.analysis.derived import all_results
 from memsys.context import Context
 from memsys.errors import InputError
 from memsys.io.selection import Selection
-from memsys.judges.checks.check import Check, Item
+from memsys.judges.checks.check import Check, CheckItem
 from memsys.judges.judge import Judge
 from memsys.judges.records import record_of, remember
-from memsys.logs.folder import Run, RunFolder
-from memsys.logs.judge_record import Figure, Finding
-from memsys.logs.manifest import Contest, Entrant, Manifest, hardware, source_hash, versions
+from memsys.logs.folder import RunFolder, RunLog
+from memsys.logs.judge_record import CheckResult, Measurement
+from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo, hardware, source_hash, versions
 from memsys.logs.samples import Sample
-from memsys.records import fresh_id
+from memsys.records import stable_id
 from memsys.reporting.writing import write_reports
 from memsys.runtime import registry
 from memsys.runtime.progress import progress
@@ -26,7 +26,7 @@ from memsys.runtime.usage import Usage, metering
 CHECKS = ("llmbar", "planted")
 
 
-def check_judge(specs: Sequence[str], selection: Selection, context: Context, out: Path) -> Run:
+def check_judge(specs: Sequence[str], selection: Selection, context: Context, out: Path) -> RunLog:
     """An interrupted check resumes from the cached model calls."""
     checks: dict[str, Check] = {
         registry.parse(spec)[0].lower(): context.build("check", spec, selection) for spec in specs
@@ -49,11 +49,11 @@ def check_judge(specs: Sequence[str], selection: Selection, context: Context, ou
                 done[samples[0].benchmark, samples[0].id] = samples
                 advance()
         keys = [(f"judge/{key}", item.id) for key, check in checks.items() for item in check.items]
-        run = Run(manifest, [sample for key in keys for sample in done[key]])
+        run = RunLog(manifest, [sample for key in keys for sample in done[key]])
         findings = _findings(run, checks, name)
         remember(record, findings)
-        for contest in manifest.benchmarks.values():
-            contest.judge = record.model_copy(update={"checks": findings})
+        for info in manifest.benchmarks.values():
+            info.judge = record.model_copy(update={"checks": findings})
         folder.replace(run)
         write_reports(run, out)
     return run
@@ -63,11 +63,13 @@ def _manifest(
     specs: Sequence[str], checks: Mapping[str, Check], selection: Selection, context: Context
 ) -> Manifest:
     runtime, name = context.runtime, context.judge_name
-    contests = {}
+    infos = {}
     for key, check in checks.items():
-        systems = {shortcut: Entrant(spec=shortcut, role="shortcut") for shortcut in check.items[0].shortcuts}
-        contests[f"judge/{key}"] = Contest(
-            systems={name: Entrant(spec=name, role="backend")} | systems,
+        systems = {
+            shortcut: SystemInfo(spec=shortcut, role="shortcut") for shortcut in check.items[0].shortcuts
+        }
+        infos[f"judge/{key}"] = BenchmarkInfo(
+            systems={name: SystemInfo(spec=name, role="backend")} | systems,
             headlines={"generation": check.headline},
             derived=list(check.derived),
         )
@@ -81,16 +83,16 @@ def _manifest(
         models={key: files.revision for key, files in runtime.models.items()},
         hardware=hardware(runtime.device),
         notes=[note for check in checks.values() for note in check.notes],
-        benchmarks=contests,
+        benchmarks=infos,
     )
 
 
-def _samples(judge: Judge, name: str, key: str, check: Check, item: Item) -> list[Sample]:
+def _samples(judge: Judge, name: str, key: str, check: Check, item: CheckItem) -> list[Sample]:
     with metering(Usage()) as usage:
         scores, verdict = check.judge(judge, item)
     blank = Sample(f"judge/{key}", name, item.id, item.group, "generation", [], 0, 0, 0.0, None)
     blank = replace(blank, query=item.shown, expected=item.expected)
-    own = replace(
+    judged = replace(
         blank,
         scores=scores,
         answer=verdict,
@@ -99,16 +101,19 @@ def _samples(judge: Judge, name: str, key: str, check: Check, item: Item) -> lis
         seconds=round(usage.seconds, 4),
         judge_failures=usage.failed_calls,
     )
-    return [own, *(replace(blank, system=system, scores=given) for system, given in item.shortcuts.items())]
+    return [
+        judged,
+        *(replace(blank, system=system, scores=given) for system, given in item.shortcuts.items()),
+    ]
 
 
-def _findings(run: Run, checks: Mapping[str, Check], name: str) -> dict[str, Finding]:
+def _findings(run: RunLog, checks: Mapping[str, Check], name: str) -> dict[str, CheckResult]:
     findings = {
-        key: Finding(data=check.subject, source=fresh_id(check.data), figures={})
+        key: CheckResult(data=check.subject, source=stable_id(check.data), figures={})
         for key, check in checks.items()
     }
     for r in all_results(run):
         if (r.system, r.group) == (name, "all") and r.value is not None and r.low is not None:
-            figure = Figure(value=r.value, low=r.low, high=r.high or 0.0, n=r.n, unscored=r.unscored)
+            figure = Measurement(value=r.value, low=r.low, high=r.high or 0.0, n=r.n, unscored=r.unscored)
             findings[r.benchmark.removeprefix("judge/")].figures[r.metric] = figure
     return findings

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from memsys.context import Context
 from memsys.io.selection import Selection
-from memsys.judges.checks.check import Check, Item
+from memsys.judges.checks.check import Check, CheckItem
 from memsys.judges.judge import Judge, tagged
 from memsys.logs.samples import Score
-from memsys.records import fresh_id
+from memsys.records import stable_id
 from memsys.runtime.scheduler import gather
 
 
@@ -62,11 +62,13 @@ class Planted(Check):
 
     def __init__(self, context: Context, selection: Selection) -> None:
         cases = selection.shuffled(_CASES, lambda case: case.question)[: selection.limit]
-        self.items = [Item(c.question, c.question, _known(c), c.answer.format(c.right), c) for c in cases]
-        self.data = {"planted": fresh_id(_ROWS)}
+        self.items = [
+            CheckItem(c.question, c.question, _known(c), c.answer.format(c.right), c) for c in cases
+        ]
+        self.data = {"planted": stable_id(_ROWS)}
         self.subject = f"{len(cases)} planted cases"
 
-    def judge(self, judge: Judge, item: Item) -> tuple[list[Score], str]:
+    def judge(self, judge: Judge, item: CheckItem) -> tuple[list[Score], str]:
         case: _Case = item.gold
         known = f"{tagged('facts', _known(case))}\n{tagged('question', case.question)}"
         replies = [case.answer.format(getattr(case, kind)) for kind in _KINDS]

@@ -15,7 +15,7 @@ from memsys.errors import Failure
 from memsys.models.batching import Tokens
 from memsys.models.chat import ChatFormat
 from memsys.models.engine import Completion, GenerateRequest
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 # Free whitespace would let a weak model pad for ever. This is the spacing of `json.dumps`.
 _JSON_STYLE: Any = {
@@ -59,12 +59,12 @@ class _Sequence:
         self.overflowed = False
         self._ends = ends
         self._given = 0
-        self._seed = fresh_id(request.seed, request.messages)
+        self._seed = stable_id(request.seed, request.messages)
 
     def sample(self, logits: torch.Tensor) -> int:
         # Seeded by the request and the place alone, so that a sample does not depend on its batch.
         draw = (
-            1 - Random(fresh_id(self._seed, len(self.tokens))).random()
+            1 - Random(stable_id(self._seed, len(self.tokens))).random()
         )  # At 0 it could take a banned token.
         probabilities = torch.softmax(logits.float().cpu() / self.request.temperature, dim=-1)
         sums = probabilities.cumsum(0, dtype=torch.float64)  # Many times as fast as torch.multinomial.

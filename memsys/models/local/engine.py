@@ -18,7 +18,7 @@ from memsys.models.engine import Completion, GenerateRequest, Likelihoods, Score
 from memsys.models.local.adapters import Adapters
 from memsys.models.local.decoding import Decoder, overflow
 from memsys.models.local.int8 import quantise
-from memsys.models.local.packed import CPU_PACE, GPU_PACE, Packed
+from memsys.models.local.packed import CPU_CHUNKS, GPU_CHUNKS, Packed
 from memsys.models.local.padded import Padded
 from memsys.models.local.placement import device_map
 from memsys.models.runtime import Runtime
@@ -58,7 +58,7 @@ class LocalEngine:
         self.chat = ChatFormat(self._tokenizer)
         self.window: int = getattr(config.get_text_config(), "max_position_embeddings", _UNSTATED_WINDOW)
         self._batch_tokens = 65_536 if runtime.on_gpu else 24_576
-        self._pace = GPU_PACE if runtime.on_gpu else CPU_PACE
+        self._chunks = GPU_CHUNKS if runtime.on_gpu else CPU_CHUNKS
 
     def count_tokens(self, text: str) -> int:
         return len(self.chat.tokens(text))
@@ -117,7 +117,7 @@ class LocalEngine:
     @cached_property
     def runner(self) -> Packed | Padded:
         with torch.no_grad():
-            return Packed.if_exact(self.model, self._pace) or Padded(self.model)
+            return Packed.if_exact(self.model, self._chunks) or Padded(self.model)
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -141,7 +141,7 @@ class LocalEngine:
                 by_adapter.setdefault(job.request.adapter, []).append(job)
         for adapter, group in by_adapter.items():
             with self._adapters.using(self._runtime.files(adapter) if adapter else None), torch.no_grad():
-                for shared, batch in self._batches(group, passes * self._pace.free):
+                for shared, batch in self._batches(group, passes * self._chunks.free):
                     computed = halving(partial(compute, shared), batch, self._release)
                     for job, result in zip(batch, computed, strict=True):
                         results[job.position] = result or self._does_not_fit(job)
@@ -194,10 +194,15 @@ class LocalEngine:
             for job in jobs
         ]
         prefix, adapter = jobs[0].prompt[:shared], jobs[0].request.adapter
-        logprobs = iter(self.runner.logprobs(prefix, adapter, [text for own in texts for text in own]))
+        logprobs = iter(
+            self.runner.logprobs(prefix, adapter, [text for options in texts for text in options])
+        )
         results: list[Likelihoods | Failure] = []
-        for job, own in zip(jobs, texts, strict=True):
-            sums, lengths = tuple(next(logprobs) for _ in own), tuple(len(text.continuation) for text in own)
+        for job, options in zip(jobs, texts, strict=True):
+            sums, lengths = (
+                tuple(next(logprobs) for _ in options),
+                tuple(len(text.continuation) for text in options),
+            )
             is_finite = all(map(math.isfinite, sums))
             results.append(Likelihoods(sums, lengths, len(job.prompt)) if is_finite else overflow())
         return results

@@ -41,7 +41,7 @@ class Piece(NamedTuple):
         return self.start + len(self.tokens)
 
 
-class Slots:
+class KvCache:
     """The keys and values of `size` sequences that all follow one prefix, which is held once."""
 
     def __init__(self, model: Any, prefix: Prefix, size: int, capacity: int) -> None:
@@ -111,16 +111,16 @@ class _InTurn:
         self._pieces, self._offset = pieces, offset
         self._masks: list[Tensor] = []
 
-    def attend(self, query: Tensor, new: Layer, shared: Layer, own: Layer, scale: float) -> Tensor:
+    def attend(self, query: Tensor, new: Layer, shared: Layer, unshared: Layer, scale: float) -> Tensor:
         self._masks = self._masks or list(self._causal_masks(query))
         outputs, first = [], 0
         for piece, mask in zip(self._pieces, self._masks, strict=True):
             span = slice(first, first := first + len(piece.tokens))
-            for held, fresh in zip(own, new, strict=True):
+            for held, fresh in zip(unshared, new, strict=True):
                 held[piece.slot, :, piece.start : piece.end] = fresh[:, span]
             keys, values = (
                 seen[:, None].expand(-1, query.shape[1], -1, -1)
-                for seen in _joined(shared, own, piece.slot, piece.end)
+                for seen in _joined(shared, unshared, piece.slot, piece.end)
             )
             output = torch.nn.functional.scaled_dot_product_attention(
                 query[:, :, span], keys, values, mask.to(query.device), scale=scale
@@ -149,11 +149,11 @@ class _SideBySide:
         indexes = rows, columns, starts[rows] + columns, firsts[:, None] + grid, hidden
         self._indexes = [index.to(device) for index in indexes]
 
-    def attend(self, query: Tensor, new: Layer, shared: Layer, own: Layer, scale: float) -> Tensor:
+    def attend(self, query: Tensor, new: Layer, shared: Layer, unshared: Layer, scale: float) -> Tensor:
         rows, columns, places, grid, hidden = (index.to(query.device) for index in self._indexes)
-        for held, fresh in zip(own, new, strict=True):
+        for held, fresh in zip(unshared, new, strict=True):
             held[rows, :, places] = fresh.transpose(0, 1)
-        keys, values = (held[: len(grid), :, : self._length] for held in own)
+        keys, values = (held[: len(grid), :, : self._length] for held in unshared)
         groups = (query.shape[1], -1)
         # Scores are in float32 whatever the dtype, as in torch's own attention.
         query = (query.float() * scale)[:, :, grid].permute(2, 0, 1, 3, 4).flatten(2, 3)
@@ -168,8 +168,8 @@ class _SideBySide:
         return torch.unflatten(output, 2, groups)[rows, :, :, columns]
 
 
-def _joined(shared: Layer, own: Layer, slot: int, length: int) -> Layer:
-    kept = tuple(held[slot, :, :length] for held in own)
+def _joined(shared: Layer, unshared: Layer, slot: int, length: int) -> Layer:
+    kept = tuple(held[slot, :, :length] for held in unshared)
     return tuple(torch.cat(pair, dim=1) for pair in zip(shared, kept, strict=True)) if shared else kept
 
 

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 
 from memsys.models.batching import Continued, Tokens, common_length
-from memsys.models.local.kv_cache import ATTENTION, Piece, Prefix, Slots
+from memsys.models.local.kv_cache import ATTENTION, KvCache, Piece, Prefix
 
 _KEPT_PREFIXES = 6
 _KEPT_TOKENS = 8192
 _LOGIT_ROWS = 64  # A softmax over all of a pass's logits at once would take hundreds of megabytes.
 
 
-class Pace(NamedTuple):
+class ChunkSizes(NamedTuple):
     """In tokens."""
 
     free: int
@@ -27,17 +27,17 @@ class Pace(NamedTuple):
     """In one pass."""
 
 
-CPU_PACE = Pace(32, 256, 1024)
-GPU_PACE = Pace(256, 2048, 2048)
+CPU_CHUNKS = ChunkSizes(32, 256, 1024)
+GPU_CHUNKS = ChunkSizes(256, 2048, 2048)
 
 
 class Packed:
-    def __init__(self, model: Any, pace: Pace) -> None:
-        self._model, self._pace = model, pace
+    def __init__(self, model: Any, chunks: ChunkSizes) -> None:
+        self._model, self._chunks = model, chunks
         self._kept: dict[tuple[str | None, tuple[int, ...]], Prefix] = {}
 
     @classmethod
-    def if_exact(cls, model: Any, pace: Pace) -> "Packed | None":
+    def if_exact(cls, model: Any, chunks: ChunkSizes) -> "Packed | None":
         """None for a model in which tokens also meet outside attention, or attention has a window."""
         config = model.config.get_text_config()
         if layer_types := getattr(config, "layer_types", None):
@@ -53,19 +53,19 @@ class Packed:
         plain = model(input_ids=torch.tensor([[7, 8, 9]], device=model.device), use_cache=False).logits[0]
         try:
             pieces = [Piece(0, 0, [7, 5, 6]), Piece(0, 1, [8, 9])]
-            packed = Slots(model, Prefix(), 1, 3).read(pieces, [0, 3, 4])
+            packed = KvCache(model, Prefix(), 1, 3).read(pieces, [0, 3, 4])
             error = (packed - plain).float().norm() / plain.float().std(dim=-1).norm() / len(plain[0]) ** 0.5
         except (RuntimeError, TypeError, ValueError, IndexError):
             error = torch.inf
         is_precise = all(weight.dtype == torch.float32 for weight in model.parameters())
         if error < (1e-3 if is_precise else 0.1):
-            return cls(model, pace)
+            return cls(model, chunks)
         logging.getLogger("memsys").warning("This model cannot be run packed, so it will be slower.")
         return None
 
     def batch(self, prefix: Tokens, adapter: str | None, size: int, capacity: int) -> "PackedBatch":
         return PackedBatch(
-            Slots(self._model, self._prefix(prefix, adapter), size, capacity), size, self._pace
+            KvCache(self._model, self._prefix(prefix, adapter), size, capacity), size, self._chunks
         )
 
     def logprobs(self, prefix: Tokens, adapter: str | None, texts: Sequence[Continued]) -> list[float]:
@@ -81,9 +81,9 @@ class Packed:
             path[known:] = range(total, total := total + len(last) - known)
             for place, token in zip(path[len(text.prompt) - 1 :], text.continuation, strict=False):
                 asked.setdefault(place, []).append((number, token))
-        slots = Slots(self._model, self._prefix(prefix, adapter), 1, max(piece.end for piece in pieces))
+        kv_cache = KvCache(self._model, self._prefix(prefix, adapter), 1, max(piece.end for piece in pieces))
         sums = [0.0] * len(texts)
-        for places, logits in _read(slots, pieces, sorted(asked), self._pace):
+        for places, logits in _read(kv_cache, pieces, sorted(asked), self._chunks):
             wanted = [(row, *ask) for row, place in enumerate(places) for ask in asked[place]]
             rows, numbers, tokens = map(list, zip(*wanted, strict=True))
             logprobs = logits.float().log_softmax(dim=-1)[rows, tokens].tolist()
@@ -108,14 +108,14 @@ class Packed:
         return prefix
 
     def _extended(self, tokens: Tokens, adapter: str | None) -> Prefix:
-        own = {held: prefix for (owner, held), prefix in self._kept.items() if owner == adapter}
-        nearest = max(own, key=lambda held: common_length(held, tokens), default=())
-        known = own.get(nearest, Prefix()).cut(common_length(nearest, tokens))
+        candidates = {held: prefix for (owner, held), prefix in self._kept.items() if owner == adapter}
+        nearest = max(candidates, key=lambda held: common_length(held, tokens), default=())
+        known = candidates.get(nearest, Prefix()).cut(common_length(nearest, tokens))
         if not (unread := tokens[known.length :]):
             return known
-        slots = Slots(self._model, known, 1, len(unread))
-        list(_read(slots, [Piece(0, 0, unread)], [], self._pace))
-        return slots.as_prefix(len(unread))
+        kv_cache = KvCache(self._model, known, 1, len(unread))
+        list(_read(kv_cache, [Piece(0, 0, unread)], [], self._chunks))
+        return kv_cache.as_prefix(len(unread))
 
 
 class _Row(NamedTuple):
@@ -126,8 +126,8 @@ class _Row(NamedTuple):
 class PackedBatch:
     """A sequence can join as soon as another has left."""
 
-    def __init__(self, slots: Slots, size: int, pace: Pace) -> None:
-        self._slots, self._size, self._pace = slots, size, pace
+    def __init__(self, kv_cache: KvCache, size: int, chunks: ChunkSizes) -> None:
+        self._kv_cache, self._size, self._chunks = kv_cache, size, chunks
         self._rows: list[_Row] = []
         self._first_logits: dict[tuple[int, ...], Tensor] = {}
 
@@ -138,7 +138,7 @@ class PackedBatch:
 
     @property
     def reach(self) -> int:
-        return max(1, self._pace.free // max(1, len(self._rows)))
+        return max(1, self._chunks.free // max(1, len(self._rows)))
 
     def join(self, prompts: Sequence[Tokens]) -> Tensor:
         """Several samples of one prompt read it once: the later ones copy it from the first."""
@@ -147,55 +147,55 @@ class PackedBatch:
         sources = {row.prompt: slot for slot, row in reversed(list(enumerate(self._rows)))}
         if pieces := [Piece(slot, 0, prompt) for prompt, slot in sources.items() if slot >= first]:
             lasts = [end - 1 for end in accumulate(len(piece.tokens) for piece in pieces)]
-            logits = torch.cat([own for _, own in _read(self._slots, pieces, lasts, self._pace)])
+            logits = torch.cat([rows for _, rows in _read(self._kv_cache, pieces, lasts, self._chunks)])
             self._first_logits |= {tuple(p.tokens): row for p, row in zip(pieces, logits, strict=True)}
         for slot, row in enumerate(self._rows[first:], first):
             if sources[row.prompt] != slot:
-                self._slots.move(sources[row.prompt], slot, row.length)
+                self._kv_cache.move(sources[row.prompt], slot, row.length)
         return torch.stack([self._first_logits[row.prompt] for row in self._rows[first:]])
 
     def step(self, tokens: Sequence[Tokens]) -> Tensor:
-        pieces = [Piece(slot, self._rows[slot].length, own) for slot, own in enumerate(tokens)]
+        pieces = [Piece(slot, self._rows[slot].length, unread) for slot, unread in enumerate(tokens)]
         self._rows = [_Row(row.prompt, piece.end) for row, piece in zip(self._rows, pieces, strict=True)]
-        return self._slots.step(pieces)
+        return self._kv_cache.step(pieces)
 
     def keep(self, positions: Sequence[int]) -> Sequence[int]:
         """The last sequences fill the gaps, so that few are moved."""
         if leaving := [slot for slot in range(len(self._rows)) if slot not in positions]:
-            self._slots.clear(leaving)
+            self._kv_cache.clear(leaving)
         late = [position for position in positions if position >= len(positions)]
         order = [slot if slot in positions else late.pop() for slot in range(len(positions))]
         for target, source in enumerate(order):
             if source != target:
-                self._slots.move(source, target, self._rows[source].length)
+                self._kv_cache.move(source, target, self._rows[source].length)
         self._rows = [self._rows[source] for source in order]
         return order
 
 
 def _read(
-    slots: Slots, pieces: Iterable[Piece], wanted: Sequence[int], pace: Pace
+    kv_cache: KvCache, pieces: Iterable[Piece], wanted: Sequence[int], chunks: ChunkSizes
 ) -> Iterator[tuple[list[int], Tensor]]:
     """The wanted places among all the pieces' tokens, and their logits, a few at a time."""
     done = 0
-    for own in _passes(pieces, pace):
-        size = sum(len(piece.tokens) for piece in own)
+    for batch in _passes(pieces, chunks):
+        size = sum(len(piece.tokens) for piece in batch)
         places = [place for place in wanted if done <= place < done + size]
-        logits = slots.read(own, [place - done for place in places])
+        logits = kv_cache.read(batch, [place - done for place in places])
         done += size
         for start in range(0, len(places), _LOGIT_ROWS):
             yield places[start : start + _LOGIT_ROWS], logits[start : start + _LOGIT_ROWS]
 
 
-def _passes(pieces: Iterable[Piece], pace: Pace) -> Iterator[list[Piece]]:
-    own: list[Piece] = []
-    room = pace.most
+def _passes(pieces: Iterable[Piece], chunks: ChunkSizes) -> Iterator[list[Piece]]:
+    batch: list[Piece] = []
+    room = chunks.most
     for slot, start, tokens in pieces:
         while tokens:
-            size = min(len(tokens), pace.piece, room)
-            own.append(Piece(slot, start, tokens[:size]))
+            size = min(len(tokens), chunks.piece, room)
+            batch.append(Piece(slot, start, tokens[:size]))
             start, tokens, room = start + size, tokens[size:], room - size
             if not room:
-                yield own
-                own, room = [], pace.most
-    if own:
-        yield own
+                yield batch
+                batch, room = [], chunks.most
+    if batch:
+        yield batch

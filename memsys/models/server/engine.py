@@ -12,7 +12,7 @@ from memsys.models.chat import WORD_JOINER
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.server.client import Client
 from memsys.models.server.dialects import BY_OWNER, Dialect, Messages
-from memsys.records import fresh_id
+from memsys.records import stable_id
 
 Request = TypeVar("Request", GenerateRequest, ScoreRequest)
 Result = TypeVar("Result")
@@ -46,7 +46,7 @@ class ServerEngine:
         if adapter:
             raise InputError(f"A server cannot load the adapter '{adapter}'. Serve it merged: memsys export")
         dialect = self._dialect
-        return f"server {_VERSION} {dialect.model} {fresh_id(self._client.root, dialect.weights)}"
+        return f"server {_VERSION} {dialect.model} {stable_id(self._client.root, dialect.weights)}"
 
     def count_tokens(self, text: str) -> int:
         with _expected_shape():
@@ -76,7 +76,7 @@ class ServerEngine:
 
     def _generate(self, request: GenerateRequest) -> Completion:
         settings: dict[str, Any] = {"max_tokens": request.max_tokens, "temperature": request.temperature}
-        settings["seed"] = int(fresh_id(request.seed, request.messages), 16) % 2**31
+        settings["seed"] = int(stable_id(request.seed, request.messages), 16) % 2**31
         if request.schema:
             schema = {"name": "answer", "schema": request.schema}
             settings["response_format"] = {"type": "json_schema", "json_schema": schema}

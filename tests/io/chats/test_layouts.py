@@ -162,7 +162,7 @@ def test_streaming_equals_parsing_wherever_the_reads_end(tmp_path_factory, rows,
     write_jsonl(path, rows) if as_lines else write_json(path, rows)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(json_stream, "_CHUNK", chunk)
-        assert [record.value for record in stream.json_records(path)] == rows
+        assert [record.value for record in json_stream.json_records(path)] == rows
 
 
 def test_an_export_is_never_in_memory_whole(tmp_path):
