@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import AliasChoices, BaseModel, Field
 
 from memsys import InputError
-from memsys.io.files import read_jsonl
+from memsys.io.json_stream import read_jsonl
 from memsys.io.spreadsheets import read_csv
 from memsys.logs.samples import Sample
 

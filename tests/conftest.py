@@ -1,27 +1,35 @@
 import functools
 import os
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from threading import Thread
 
+import huggingface_hub
 import pytest
 import torch
 import transformers
 from helpers import FAMILIES, TINY_MODEL, ScriptedEngine, context_for
 from hypothesis import settings
 from memsys.benchmarks.alpsbench import download
-from memsys.benchmarks.bespoke import release as bespoke
 from memsys.benchmarks.conversation import scenarios
 from memsys.benchmarks.locomo import benchmark as locomo
-from memsys.benchmarks.personamem import release as personamem
 
 from memsys import Context, cli
+from memsys.io import downloads
 from memsys.judges.checks import llmbar
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 _DATA = os.environ.get("MEMSYS_DATA")
+_FROM_HUB = downloads._from_hub
+
+
+def no_hub(file, folder):
+    raise OSError("tests do not download data sets")
 
 
 @pytest.fixture(autouse=True)
@@ -32,13 +40,40 @@ def isolated(tmp_path_factory, monkeypatch):
     nowhere = tmp_path_factory.mktemp("nowhere").as_uri()
     monkeypatch.setattr(download, "POINTERS", nowhere)
     monkeypatch.setattr(download, "CONTENTS", nowhere)
-    monkeypatch.setattr(personamem, "ADDRESS", nowhere)
+    monkeypatch.setattr(downloads, "_from_hub", no_hub)
     monkeypatch.setattr(locomo, "DATA", replace(locomo.DATA, address=f"{nowhere}/data"))
     monkeypatch.setattr(locomo, "AUDIT", replace(locomo.AUDIT, address=f"{nowhere}/audit"))
-    monkeypatch.setattr(bespoke, "ADDRESS", nowhere)
     monkeypatch.setattr(llmbar, "ADDRESS", nowhere)
     local = {split: replace(source, address=f"{nowhere}/data") for split, source in scenarios.SOURCES.items()}
     monkeypatch.setattr(scenarios, "SOURCES", local)
+
+
+@pytest.fixture
+def hub(isolated, monkeypatch):
+    """Serves a folder on loopback, as the hub would a data set, to the real client."""
+
+    class Files(SimpleHTTPRequestHandler):
+        def translate_path(self, path):
+            self.revision, _, name = path.partition("/resolve/")[2].partition("/")
+            return super().translate_path(name)
+
+        def end_headers(self):
+            self.send_header("X-Repo-Commit", self.revision)
+            self.send_header("ETag", '"1"')
+            super().end_headers()
+
+    def serve(folder):
+        server = stack.enter_context(HTTPServer(("127.0.0.1", 0), functools.partial(Files, directory=folder)))
+        Thread(target=server.serve_forever, daemon=True).start()
+        stack.callback(server.shutdown)
+        client = functools.partial(
+            huggingface_hub.hf_hub_download, endpoint=f"http://127.0.0.1:{server.server_port}"
+        )
+        monkeypatch.setattr(huggingface_hub, "hf_hub_download", client)
+        monkeypatch.setattr(downloads, "_from_hub", _FROM_HUB)
+
+    with ExitStack() as stack:
+        yield serve
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,8 @@
 """Fetches AlpsBench files from a pinned commit of its authors' repository."""
 
-import re
 from pathlib import Path
 
-from memsys.io.downloads import check_hash, downloaded, save
+from memsys.io.downloads import DataFile
 
 COMMIT = "811f0a9c38c6a099fe671212b4e5c110aa5da9c9"  # Release v1.
 SPLITS = ("examples", "dev", "validation", "test")
@@ -14,13 +13,6 @@ CONTENTS = f"https://media.githubusercontent.com/media/ThisIsCosine/AlpsBench/{C
 
 def download(name: str) -> Path:
     """The local copy of a file such as `dev/task1/model_input.jsonl`."""
-
-    def fetch(path: Path) -> None:
-        save(f"{POINTERS}/{name}", path)
-        if pointer := re.match(rb"version https://git-lfs\S+\s+oid sha256:(\w+)", path.read_bytes()):
-            save(f"{CONTENTS}/{name}", path)
-            check_hash(path, pointer[1].decode())
-
-    return downloaded(
-        "AlpsBench", COMMIT, name, fetch, "Clone github.com/ThisIsCosine/AlpsBench with Git LFS"
+    return DataFile("AlpsBench", name, f"{POINTERS}/{name}", COMMIT, lfs_address=f"{CONTENTS}/{name}").get(
+        None
     )

@@ -7,8 +7,9 @@ from typing import Generic, TypeVar
 
 from memsys import InputError
 from memsys.errors import unknown_name
-from memsys.io.downloads import find
-from memsys.io.files import read_jsonl, sha256
+from memsys.io.downloads import find_path
+from memsys.io.files import sha256
+from memsys.io.json_stream import read_jsonl
 from memsys.io.selection import Selection
 
 from . import download
@@ -78,7 +79,7 @@ class Release:
             return download.download(f"{self.split}/{track}/{stem}.jsonl") if wanted else None
         flat = f"{track.replace('/', '_')}_{stem.removeprefix('model_')}"  # As on the Hugging Face hub.
         names = [f"{name}.jsonl{ending}" for name in (f"{track}/{stem}", flat) for ending in ("", ".gz")]
-        return next(filter(None, (find(self._folder, name) for name in names)), None)
+        return next(filter(None, (find_path(self._folder, name) for name in names)), None)
 
 
 def by_id(path: Path, row_type: type[KeyedRow], known: Collection[str] | None = None) -> dict[str, KeyedRow]:
@@ -98,7 +99,7 @@ def _split_folder(data: Path, split: str) -> Path:
     if not data.is_dir():
         raise InputError(f"No such data folder: {data}")
     splits: set[str] = set()
-    for root in filter(None, (find(data, name) for name in _ROOTS)):
+    for root in filter(None, (find_path(data, name) for name in _ROOTS)):
         for folder in sorted(root.glob("*/")):
             if folder.is_dir() and any(folder.glob("[tT][aA][sS][kK][1-4]*")):
                 if folder.name.lower() == split:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from memsys import InputError
 from memsys.errors import unknown_name
-from memsys.io.downloads import DataFile, find, on_hub
+from memsys.io.downloads import DataFile, find_path
 from memsys.io.files import read_text
 from memsys.io.selection import Selection
 from memsys.records import stable_id
@@ -17,7 +17,7 @@ from . import sample
 from .tables import TABLES, Cell, Claims, Key, Rated, Table, parsed, read_table
 
 _REVISION = "f2597c9ca05ad84e2a5664faba9b4eb2be928500"
-ADDRESS = on_hub("yonsei-dli/BESPOKE", _REVISION)
+_DATA_SET = "yonsei-dli/BESPOKE"
 HISTORIES = ("chat_history", "search_history")
 
 _ROOTS = ("bespoke", "bespoke/dataset", "dataset", "")
@@ -71,8 +71,8 @@ def load(selection: Selection, with_meta: bool = False) -> Release:
 def _root(data: Path) -> Path:
     if not data.is_dir():
         raise InputError(f"No such data folder: {data}")
-    for root in filter(None, (find(data, name) for name in _ROOTS)):
-        if find(root, "evaluation_shot"):
+    for root in filter(None, (find_path(data, name) for name in _ROOTS)):
+        if find_path(root, "evaluation_shot"):
             return root
     raise InputError(
         f"No BESPOKE data in {data}: expected bespoke/evaluation_shot/ or evaluation_shot/. "
@@ -115,15 +115,15 @@ def _read(split: str, root: Path | None, with_meta: bool) -> Release:
 
 def _parquet(root: Path | None, table: Table) -> Path | None:
     if root is None:
-        return DataFile("BESPOKE", table.file, f"{ADDRESS}/{table.file}", _REVISION).get(None)
+        return DataFile("BESPOKE", table.file, _DATA_SET, _REVISION, on_hub=True).get(None)
     # An early revision kept the queries under examples/.
-    return find(root, table.file) or find(root, table.file.replace("queries/", "examples/"))
+    return find_path(root, table.file) or find_path(root, table.file.replace("queries/", "examples/"))
 
 
 def _by_query(root: Path | None, name: str) -> dict[Key, Cell]:
     if path := _parquet(root, TABLES[name]):
         return _unique(read_table(path, TABLES[name]))
-    if not (root and (folder := find(root, name))):
+    if not (root and (folder := find_path(root, name))):
         raise InputError(
             f"BESPOKE in {root} lacks {TABLES[name].file}, and has no {name}/USER/ folders either."
         )
@@ -137,7 +137,7 @@ def _histories(root: Path | None, name: str) -> dict[str, list[str]]:
     if path := _parquet(root, TABLES[name]):
         rows = [(cell.user, cell.text) for cell in read_table(path, TABLES[name])]
     else:
-        folder = find(root, name) if root else None
+        folder = find_path(root, name) if root else None
         rows = [(user.lower(), read_text(path)) for user, path in _files(folder)] if folder else []
     by_user: dict[str, list[str]] = {}
     for user, text in rows:

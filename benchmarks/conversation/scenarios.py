@@ -9,7 +9,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, F
 
 from memsys import InputError
 from memsys.io.downloads import DataFile
-from memsys.io.files import read_jsonl
+from memsys.io.json_stream import read_jsonl
 
 _RAW = "https://raw.githubusercontent.com"
 SOURCES = {

@@ -8,8 +8,9 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from memsys import InputError
-from memsys.io.downloads import find
-from memsys.io.files import read_json, read_jsonl
+from memsys.io.downloads import find_path
+from memsys.io.files import read_json
+from memsys.io.json_stream import read_jsonl
 
 _FOLDERS = ("memora/data/weekly", "data/weekly", "memora", "")
 _PATTERNS = ("*.jsonl", "*.jsonl.gz", "*/conversations/session_*.json")
@@ -51,7 +52,7 @@ class Record(NamedTuple):
 
 
 def files(data: Path | None) -> list[Path]:
-    for folder in filter(None, (find(data, name) for name in _FOLDERS if data)):
+    for folder in filter(None, (find_path(data, name) for name in _FOLDERS if data)):
         if found := sorted(path for pattern in _PATTERNS for path in folder.glob(pattern)):
             return found
     raise InputError(

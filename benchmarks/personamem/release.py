@@ -8,14 +8,15 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
 from memsys import InputError
 from memsys.errors import unknown_name
-from memsys.io.downloads import DataFile, on_hub
-from memsys.io.files import read_jsonl, sha256
+from memsys.io.downloads import DataFile
+from memsys.io.files import sha256
+from memsys.io.json_stream import read_jsonl
 from memsys.io.selection import Selection
 from memsys.io.spreadsheets import read_csv
 
 LETTERS = "abcd"
 REVISION = "73dfd752d477d0c466cd441f1669397f5726d7ab"
-ADDRESS = on_hub("bowen-upenn/PersonaMem-v1", REVISION)
+_DATA_SET = "bowen-upenn/PersonaMem-v1"
 
 _SPLITS = {"32k": "32k", "128k": "128k", "1m": "1M"}
 _HASHES = {
@@ -82,7 +83,7 @@ class Release:
             raise unknown_name("split", wanted, _SPLITS.values())
         self.split = split = _SPLITS[wanted]
         names = (f"questions_{split}.csv", f"shared_contexts_{split}.jsonl")
-        sources = [DataFile("PersonaMem", n, f"{ADDRESS}/{n}", REVISION, _HASHES.get(n)) for n in names]
+        sources = [DataFile("PersonaMem", n, _DATA_SET, REVISION, _HASHES.get(n), on_hub=True) for n in names]
         questions, contexts = paths = [source.get(selection.data) for source in sources]
         self.hashes = {f"personamem/{name}": sha256(path) for name, path in zip(names, paths, strict=True)}
         self.contexts = _read_contexts(contexts)

@@ -1,18 +1,18 @@
 """Finding a benchmark's files under `--data`, or downloading them once."""
 
-import os
+import re
 import shutil
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.request import urlopen
-
-from huggingface_hub import constants as hub
 
 from memsys.errors import InputError
 from memsys.io.files import cache_folder, sha256
+
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:(\w+)")
 
 
 @dataclass(frozen=True)
@@ -22,40 +22,84 @@ class DataFile:
     benchmark: str
     name: str
     address: str
+    """Its URL or, with `on_hub`, the id of its data set."""
     revision: str
     sha256: str | None = None
     in_clone: str = ""
     """Its path in its repository, if that is not `name` or `data/name`."""
+    on_hub: bool = False
+    lfs_address: str = ""
+    """Where its contents are, if `address` gives a Git LFS pointer."""
 
-    def under(self, data: Path) -> Path | None:
+    def _under(self, data: Path) -> Path | None:
         """In the folder of all benchmarks, in the benchmark's own, or in a clone of its repository."""
         if not data.is_dir():
             raise InputError(f"No such data folder: {data}")
         folder = self.benchmark.lower()
         names = [f"{folder}/{self.name}", self.name, f"{folder}/data/{self.name}", f"data/{self.name}"]
         names += [f"{folder}/{self.in_clone}", self.in_clone] if self.in_clone else []
-        return next(filter(None, (find(data, name + end) for name in names for end in ("", ".gz"))), None)
+        return next(
+            filter(None, (find_path(data, name + end) for name in names for end in ("", ".gz"))), None
+        )
 
     def get(self, data: Path | None) -> Path:
+        """Under `data`. Without that, the copy in the cache folder, which is downloaded if need be."""
         if data is None:
-            return downloaded(self.benchmark, self.revision, self.name, self._fetch, f"Get {self.address}")
-        if path := self.under(data):
+            return self._downloaded()
+        if path := self._under(data):
             return path
         expected = f"{self.benchmark.lower()}/{self.name} or {self.name}"
         raise InputError(f"No {self.benchmark} data in {data}: expected {expected}.")
 
-    def _fetch(self, path: Path) -> None:
-        save(self.address, path)
-        if self.sha256:
-            check_hash(path, self.sha256)
+    def _downloaded(self) -> Path:
+        path = cache_folder() / "data" / f"{self.benchmark.lower()}-{self.revision[:7]}" / self.name
+        if path.exists():
+            return path
+        print(f"Downloading {self.benchmark} {self.name} to {path}", file=sys.stderr)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
+                self._fetch(Path(scratch)).replace(path)
+        except (OSError, HTTPException) as error:
+            origin = f"it from the Hugging Face data set {self.address}" if self.on_hub else self.address
+            raise InputError(
+                f"No {self.benchmark} data: downloading {self.name} failed ({error}). "
+                f"Get {origin}{' with Git LFS' if self.lfs_address else ''}, and pass the folder as --data."
+            ) from None
+        return path
+
+    def _fetch(self, folder: Path) -> Path:
+        path = _from_hub(self, folder) if self.on_hub else _save(self.address, folder / "file")
+        published = self.sha256
+        if self.lfs_address and (pointer := _LFS_POINTER.match(path.read_bytes())):
+            published = pointer[1].decode()
+            _save(self.lfs_address, path)
+        if published and sha256(path) != published:
+            raise OSError("its hash is not the published one")
+        return path
 
 
-def on_hub(data_set: str, revision: str) -> str:
-    """At the mirror that models come from, if the user has set one."""
-    return f"{hub.ENDPOINT}/datasets/{data_set}/resolve/{revision}"
+def _from_hub(file: DataFile, folder: Path) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        saved = hf_hub_download(
+            file.address, file.name, repo_type="dataset", revision=file.revision, local_dir=folder
+        )
+    except Exception as error:  # The hub client's errors have no common base across its versions.
+        raise OSError(str(error).partition("\n")[0]) from error
+    return Path(saved)
 
 
-def find(folder: Path, name: str) -> Path | None:
+def _save(url: str, path: Path) -> Path:
+    with urlopen(url, timeout=30) as response, path.open("wb") as file:
+        shutil.copyfileobj(response, file)
+        if getattr(response, "length", 0):  # Reading in pieces does not notice a dropped connection.
+            raise OSError("the connection ended early")
+    return path
+
+
+def find_path(folder: Path, name: str) -> Path | None:
     """The path, in any letter case."""
     for part in Path(name.lower()).parts:
         matches = [path for path in sorted(folder.glob("*")) if path.name.lower() == part]
@@ -63,39 +107,3 @@ def find(folder: Path, name: str) -> Path | None:
             return None
         folder = matches[0]
     return folder
-
-
-def downloaded(benchmark: str, revision: str, name: str, fetch: Callable[[Path], None], advice: str) -> Path:
-    """The copy in the cache folder. `fetch` makes it if need be, and leaves nothing if it fails."""
-    path = cache_folder() / "data" / f"{benchmark.lower()}-{revision[:7]}" / name
-    if path.exists():
-        return path
-    print(f"Downloading {benchmark} {name} to {path}", file=sys.stderr)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        fetch(partial)
-        partial.replace(path)
-    except (OSError, HTTPException) as error:
-        raise InputError(
-            f"No {benchmark} data: downloading {name} failed ({error}). "
-            f"{advice}, and pass the folder as --data."
-        ) from None
-    finally:
-        if partial.exists():
-            partial.unlink()
-    return path
-
-
-def save(url: str, path: Path) -> None:
-    if hub.HF_HUB_OFFLINE and url.startswith(hub.ENDPOINT):
-        raise OSError("HF_HUB_OFFLINE is set")
-    with urlopen(url, timeout=30) as response, path.open("wb") as file:
-        shutil.copyfileobj(response, file)
-        if getattr(response, "length", 0):  # Reading in pieces does not notice a dropped connection.
-            raise OSError("the connection ended early")
-
-
-def check_hash(path: Path, published: str) -> None:
-    if sha256(path) != published:
-        raise OSError("its hash is not the published one")

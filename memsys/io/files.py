@@ -11,7 +11,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, TypeVar
 
@@ -24,47 +23,8 @@ from memsys.records import stable_id
 Row = TypeVar("Row")
 
 MAX_LINE = 64 * 2**20
-_BRACKET_OR_COMMA = re.compile(r"\s*[\[,]\s*")
 _LFS_POINTER = b"version https://git-lfs"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-
-
-def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator[tuple[int, Row]]:
-    """Validated rows with their line numbers, from a plain or gzipped file.
-
-    Reading goes on after a bad row until there are `most_named` to put in the error.
-    """
-    adapter = TypeAdapter(row_type)
-    problems = []
-    for number, line in _json_texts(path):
-        try:
-            yield number, adapter.validate_json(line)
-        except ValidationError as error:
-            # The parser sees one line at a time, so its own line number is always 1.
-            problem = first_problem(error).replace("at line 1 column", "at column")
-            problems.append(f"{path}, line {number}: {problem}")
-            if len(problems) == most_named:
-                break
-    if problems:
-        raise InputError("\n".join(problems))
-
-
-def _json_texts(path: Path) -> Iterator[tuple[int, str]]:
-    """Each line, or each item if the rows were saved as one array."""
-    lines = ((number, text) for number, line in read_lines(path) if (text := line.strip()))
-    if not (first := next(lines, None)) or not first[1].startswith("["):
-        yield from chain(filter(None, [first]), lines)
-        return
-    text, number, counted = read_text(path), 1, 0
-    try:
-        end = text.index("[")
-        for _ in json.loads(text):
-            start = _BRACKET_OR_COMMA.match(text, end).end()  # type: ignore[union-attr]
-            number, counted = number + text.count("\n", counted, start), start
-            end = json.JSONDecoder().raw_decode(text, start)[1]
-            yield number, text[start:end]
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is neither one object a line nor one JSON array: {error}") from None
 
 
 def read_json(path: Path, shape: type[Row]) -> Row:

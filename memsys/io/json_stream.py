@@ -7,11 +7,16 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO, TypeVar
 
-from memsys.errors import InputError
+from pydantic import TypeAdapter, ValidationError
+
+from memsys.errors import InputError, first_problem
 from memsys.io import files
+
+Row = TypeVar("Row")
 
 _CHUNK = 2**20
 _LONGEST_TOKEN = 16  # An error further than this from the end of what has been read is not due to the end.
@@ -22,11 +27,42 @@ _DECODER = json.JSONDecoder()
 
 class Record(NamedTuple):
     value: Any
+    text: str
+    line: int
     place: str
     array: int
     """How many arrays have opened at the top level so far."""
     problem: str | None = None
     """Why this line of JSON Lines has no value."""
+
+
+def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator[tuple[int, Row]]:
+    """Validated rows with their line numbers, from a plain or gzipped file.
+
+    Reading goes on after a bad row until there are `most_named` to put in the error.
+    """
+    adapter = TypeAdapter(row_type)
+    problems = []
+    for number, line in _json_texts(path):
+        try:
+            yield number, adapter.validate_json(line)
+        except ValidationError as error:
+            # The parser sees one line at a time, so its own line number is always 1.
+            problem = first_problem(error).replace("at line 1 column", "at column")
+            problems.append(f"{path}, line {number}: {problem}")
+            if len(problems) == most_named:
+                break
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def _json_texts(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line, or each item if the rows were saved as one array."""
+    lines = ((number, text) for number, line in files.read_lines(path) if (text := line.strip()))
+    first = list(islice(lines, 1))
+    if first and first[0][1].startswith("["):
+        return ((record.line, record.text) for record in json_records(path))
+    return chain(first, lines)
 
 
 def is_json(path: Path) -> bool:
@@ -46,18 +82,19 @@ def json_records(path: Path | zipfile.Path) -> Iterator[Record]:
                 continue
             count += 1
             place = f"record {count}" if in_array else f"line {window.line}"
+            start = window.line
             try:
-                value = window.value()
+                value, source = window.value()
             except json.JSONDecodeError as error:
                 line = window.line + window.text.count("\n", window.position, error.pos)
-                if in_array or not window.skip_line():
+                if in_array or not (skipped := window.skip_line()):
                     cut = " Is the file cut short?" * _is_at_end(error)
                     raise InputError(
                         f"{path}, line {line}, {place}: not valid JSON: {error.msg}.{cut}"
                     ) from None
-                yield Record(None, place, arrays, error.msg)
+                yield Record(None, skipped, start, place, arrays, error.msg)
             else:
-                yield Record(value, place, arrays)
+                yield Record(value, source, start, place, arrays)
         if in_array:
             raise InputError(f"{path} is cut short: its array does not end.")
 
@@ -84,7 +121,8 @@ class _Window:
             if self.position < len(self.text) or not self._read_more():
                 return self.text[self.position : self.position + 1]
 
-    def value(self) -> Any:
+    def value(self) -> tuple[Any, str]:
+        """The next value, and its text."""
         while True:
             try:
                 value, end = _DECODER.raw_decode(self.text, self.position)
@@ -95,17 +133,18 @@ class _Window:
                 problem = "nested too deeply, or with a number of thousands of digits"
                 raise InputError(f"{self._path}, line {self.line}: {problem}.") from None
             else:
+                source = self.text[self.position : end]
                 self.move_to(end)
-                return value
+                return value, source
 
-    def skip_line(self) -> bool:
-        """False if the record is spread over lines, so that the next line starts no new one."""
+    def skip_line(self) -> str | None:
+        """The line. None if the record is spread over lines, so that the next line starts no new one."""
         while (end := self.text.find("\n", self.position)) < 0 and self._read_more():
             pass
         end = len(self.text) if end < 0 else end
-        is_spread = self.text[self.position : end].strip() == "{"
+        line = self.text[self.position : end].strip()
         self.move_to(end)
-        return not is_spread
+        return None if line == "{" else line
 
     def _read_more(self) -> bool:
         """Each read doubles what is held of a long record, which keeps the time linear."""

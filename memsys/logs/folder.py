@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
 
 from memsys.errors import InputError
-from memsys.io.files import read_jsonl, write_atomically
+from memsys.io.files import write_atomically
+from memsys.io.json_stream import read_jsonl
 from memsys.logs.manifest import RUN_FORMAT, Manifest
 from memsys.logs.samples import Sample
 

@@ -42,8 +42,8 @@ def test_parquet_and_folders_give_the_same_release(tmp_path):
     assert "6 of 6 users" in bare.notes[-1]
 
 
-def test_the_release_is_downloaded_without_a_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(release, "ADDRESS", sample.write(tmp_path).as_uri())
+def test_the_release_is_downloaded_without_a_folder(tmp_path, hub):
+    hub(sample.write(tmp_path))
     assert release.load(Selection()) == release.load(Selection(tmp_path))
 
 

@@ -169,8 +169,8 @@ def test_bad_predictions_are_refused(data, tmp_path, text, message):
         load(data).score_submission(tmp_path / "p.csv")
 
 
-def test_a_download_is_checked_against_its_hash_and_kept(data, monkeypatch):
-    monkeypatch.setattr(release, "ADDRESS", data.as_uri())
+def test_a_download_is_checked_against_its_hash_and_kept(data, hub, monkeypatch):
+    hub(data)
     with pytest.raises(InputError, match="hash is not the published one"):
         load(None)
     monkeypatch.setattr(release, "_HASHES", {path.name: sha256(path) for path in data.iterdir()})

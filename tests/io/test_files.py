@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from memsys import InputError
 from memsys.io import files
-from memsys.io.files import read_jsonl
+from memsys.io.json_stream import read_jsonl
 
 CLEAN = '{"a": "é\u2028"}\n{"a": "猫"}\n'
 

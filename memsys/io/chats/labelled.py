@@ -20,8 +20,8 @@ from pydantic import (
 
 from memsys.io.chats.conversation import Conversation
 from memsys.io.dates import read_time
-from memsys.io.files import is_archive, read_jsonl
-from memsys.io.json_stream import is_json, json_records
+from memsys.io.files import is_archive
+from memsys.io.json_stream import is_json, json_records, read_jsonl
 from memsys.records import MemoryType, Turn, stable_id
 
 MAX_VALUE = 500
