@@ -5,10 +5,7 @@ from pathlib import Path
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from memsys import InputError
-from memsys.io.json_stream import read_jsonl
-from memsys.io.spreadsheets import read_csv
-from memsys.logs.samples import Sample
+from memsys import InputError, Sample, read_csv, read_jsonl
 
 
 class _Answer(BaseModel, coerce_numbers_to_str=True):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
-from memsys.models.encoders import Embedder
+from memsys import Embedder
 
 MATCHER = "sentence-transformers/all-MiniLM-L6-v2"  # Part of the metrics' definition, so not a setting.
 MIN_COSINE = 0.6

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from memsys import Memory
-from memsys.logs.samples import Score
+from memsys import Memory, Score
 
 
 def rank_scores(relevant: Iterable[bool], cutoffs: Sequence[int], group: str = "all") -> list[Score]:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from memsys.judges.judge import tagged
-from memsys.logs.samples import NO_REPLY, Sample
+from memsys import NO_REPLY, Sample, tagged
 
 
 def transcript(samples: Iterable[Sample]) -> str:

@@ -1,6 +1,10 @@
-"""The labels of structured memories. The names are AlpsBench's; the examples are synthetic."""
+"""The labels of structured memories. The default names are AlpsBench's; their examples are synthetic."""
 
-from memsys.records import FORGET
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from memsys import FORGET, Context, Embedder, SetupError, read_text
 
 UNMAPPED = "UNMAPPED"
 
@@ -40,10 +44,43 @@ EXAMPLES = {
     "Constraints_and_Boundaries/Sensitive_Topics": "This subject is private and painful for me.",
     FORGET: "Forget what I told you. Do not remember that.",
 }
-LABELS = [*EXAMPLES, UNMAPPED]
-BY_SHORT_NAME = {label.split("/", 1)[-1]: label for label in LABELS}
+
+
+BY_SHORT_NAME = {label.split("/", 1)[-1]: label for label in [*EXAMPLES, UNMAPPED]}
+
+_MIN_COSINE = 0.25
+_MOST_LABELS = 500
+_LINE = re.compile(r"(?P<label>[^:\t]+)[:\t]?(?P<meaning>.*)")
+_NOT_IN_A_LABEL = re.compile(r'[,;|"\[\]{}=]')
 
 
 def is_biographical(label: str) -> bool:
     """Whether the label states a fact of the user's life. Role-play shows tastes, but never such facts."""
     return not label.startswith(("Preferences/", "Thoughts/", "Constraints_and_Boundaries/"))
+
+
+def read_labels(context: Context, path: Path) -> dict[str, str]:
+    """The user's labels and what each means, which may be empty."""
+    meanings: dict[str, str] = {}
+    for number, line in enumerate(read_text(path.expanduser()).splitlines(), 1):
+        if not line.strip() or line.lstrip().startswith("#"):
+            continue
+        match = _LINE.fullmatch(line.strip())
+        if not match or _NOT_IN_A_LABEL.search(label := match["label"].strip()):
+            raise SetupError(
+                f"{path}, line {number}: expected one label, or a label, a colon and its meaning."
+            )
+        if label.casefold() in map(str.casefold, meanings):
+            raise SetupError(f"{path}, line {number}: the label '{label}' appears twice.")
+        meanings[label] = match["meaning"].strip()
+        if len(meanings) > _MOST_LABELS:
+            raise SetupError(f"{path} has over {_MOST_LABELS} labels.")
+    if not meanings:
+        raise SetupError(f"{path} has no labels.")
+    return meanings
+
+
+def nearest_labels(embedder: Embedder, texts: Sequence[str], meanings: Mapping[str, str]) -> list[str]:
+    names = list(meanings)
+    cosines = embedder.similarity(texts, [meanings[name] or name.replace("_", " ") for name in names])
+    return [names[row.argmax()] if row.max() >= _MIN_COSINE else UNMAPPED for row in cosines]

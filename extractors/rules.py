@@ -1,22 +1,22 @@
 from collections.abc import Sequence
+from pathlib import Path
 
-from memsys import Context, Memory, Turn
+from memsys import Context, Memory, Turn, sentences, stable_id, terms, usage, utf8_size
 from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS, outside_fiction
-from memsys.io.text import sentences, terms, utf8_size
 from memsys.models import defaults
-from memsys.records import stable_id
-from memsys.runtime import usage
 
-from . import labels
+from .labels import EXAMPLES, nearest_labels, read_labels
 
 _MAX_BYTES = 400  # A longer sentence is pasted text or code.
-_MIN_LABEL_COSINE = 0.25
 
 
 class RuleExtractor:
     """The baseline with no language model: first-person sentences, labelled by a small embedder."""
 
-    def __init__(self, context: Context, embedder: str = defaults.MULTILINGUAL_EMBEDDER) -> None:
+    def __init__(
+        self, context: Context, embedder: str = defaults.MULTILINGUAL_EMBEDDER, labels: Path | None = None
+    ) -> None:
+        self._meanings = context.shared(read_labels, labels) if labels else EXAMPLES
         self._embedder = context.embedder(embedder)
 
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
@@ -27,20 +27,18 @@ class RuleExtractor:
             for sentence in _real_sentences(turn.text)
             if _is_about_speaker(sentence)
         ]
-        cosines = self._embedder.similarity(
-            [sentence for _, sentence in found], list(labels.EXAMPLES.values())
-        )
+        labels = nearest_labels(self._embedder, [sentence for _, sentence in found], self._meanings)
         return [
             Memory(
                 id=stable_id(turn.id, sentence),
                 value=sentence,
-                label=labels.LABELS[row.argmax()] if row.max() >= _MIN_LABEL_COSINE else labels.UNMAPPED,
+                label=label,
                 confidence=0.5,
                 evidence=(turn.id,),
                 time=turn.time,
                 speaker=turn.speaker,
             )
-            for (turn, sentence), row in zip(found, cosines, strict=True)
+            for (turn, sentence), label in zip(found, labels, strict=True)
         ]
 
 

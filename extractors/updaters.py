@@ -6,13 +6,22 @@ from typing import Annotated, get_args
 import numpy as np
 from pydantic import BaseModel, Field
 
-from memsys import Change, Context, Failure, Memory, Message
+from memsys import (
+    FORGET,
+    Action,
+    Change,
+    Context,
+    Embedder,
+    Failure,
+    Memory,
+    Message,
+    few_shot,
+    object_schema,
+    usage,
+)
 from memsys.backends.heuristics import asks_to_forget
 from memsys.models import defaults
-from memsys.models.encoders import Embedder, Vectors
-from memsys.models.output import few_shot, object_schema
-from memsys.records import FORGET, Action
-from memsys.runtime import usage
+from memsys.models.encoders import Vectors
 
 from . import labels
 
@@ -115,11 +124,15 @@ class ModelUpdater:
     """The language model sees the most similar memories, and chooses an action and its target."""
 
     def __init__(
-        self, context: Context, embedder: str = defaults.SMALL_EMBEDDER, adapter: str | None = None
+        self,
+        context: Context,
+        embedder: str = defaults.SMALL_EMBEDDER,
+        adapter: str | None = None,
+        model: str | None = None,
     ) -> None:
-        self._context = context
+        self._model = context.language_model(model)
         self._neighbours = _Neighbours(context.embedder(embedder))
-        self._adapter = context.adapter(adapter)
+        self._adapter = self._model.fetch_adapter(adapter)
 
     def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
         if change := repeated(new, current):
@@ -143,7 +156,7 @@ class ModelUpdater:
         schema = object_schema(action={"enum": get_args(Action)}, target={"enum": [None, *range(len(shown))]})
         messages = [*_PROMPT, Message("user", f"Memories:\n{listing}\nNew: {statement}")]
         try:
-            return self._context.model.generate_json(messages, schema, _Choice, 40, adapter=self._adapter)
+            return self._model.generate_json(messages, schema, _Choice, 40, adapter=self._adapter)
         except Failure as failure:
             usage.report(failure)
             return _Choice(action="add")

@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Iterable
-from traceback import walk_tb
 
 from pydantic import ValidationError
 
@@ -11,7 +10,11 @@ class InputError(Exception):
     """Something that the user must fix. It stops the command with one message and exit status 2."""
 
 
-class ServerDown(InputError):
+class SetupError(InputError):
+    """A model or a part cannot be had as it was named. Unlike a plug-in's other errors, it stops the run."""
+
+
+class ServerDown(SetupError):
     """It stops the run: to score the remaining samples as failures would blame the memory for it."""
 
 
@@ -27,12 +30,12 @@ class Failure(Exception):
         return f"{self.kind}: {self.message}"
 
 
-def unknown_name(what: str, name: str, known: Iterable[str]) -> InputError:
+def unknown_name(what: str, name: str, known: Iterable[str]) -> SetupError:
     names = sorted(known)
     nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     choices = f" Choose from: {', '.join(names)}." if names else " There are none."
-    return InputError(f"Unknown {what} '{name}'.{hint}{choices}")
+    return SetupError(f"Unknown {what} '{name}'.{hint}{choices}")
 
 
 def first_problem(error: ValidationError) -> str:
@@ -45,11 +48,3 @@ def cause_of(error: BaseException) -> str:
     """For a log, so it is sure to be text that can be written."""
     cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
     return cause.encode(errors="replace").decode()
-
-
-def stops_the_run(error: object) -> bool:
-    """Bad input that memsys has found, such as a misspelt model. A plug-in's complaint costs one sample."""
-    if not isinstance(error, InputError):
-        return False
-    modules = [str(frame.f_globals.get("__name__")) for frame, _ in walk_tb(error.__traceback__)]
-    return not modules or modules[-1].startswith("memsys.")

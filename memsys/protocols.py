@@ -1,20 +1,24 @@
-"""The swappable parts. Each is constructed as `Class(context, **options)`."""
+"""The swappable parts, and the abilities that they may add. A part needs no base class: having the members
+is enough. Each is constructed as `Class(context, **options)`.
+"""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, TypeGuard, TypeVar
 
-from memsys.records import Change, Hit, Memory, Turn
+from typing_extensions import get_protocol_members
+
+from memsys.records import Change, Hit, Memory, ReaderInput, Turn
+
+Ability = TypeVar("Ability")
+
+
+def supports(part: object, ability: type[Ability]) -> TypeGuard[Ability]:
+    """From Python 3.12 on, `isinstance` would miss what a wrapper passes on through `__getattr__`."""
+    return all(getattr(part, name, None) is not None for name in get_protocol_members(ability))
 
 
 class Backend(Protocol):
-    """One user's memory.
-
-    Optional: `load(memories)` sets the state verbatim, `update(memories)` merges memories as if they
-    had been extracted, `close()` frees outside state, and `stages` names the stages that it serves.
-    For a store, `history()` lists superseded memories, and `restore(memories, turns)` takes back both lists
-    and the journal. Without `restore`, a store replays the journal through `observe`.
-    With `appends_only = True`, a store may hand new turns to an instance that lacks the earlier ones.
-    """
+    """One user's memory."""
 
     def observe(self, turns: Sequence[Turn]) -> None:
         """Take new turns: a whole session, or one exchange of a live one."""
@@ -26,13 +30,54 @@ class Backend(Protocol):
         """The memories for a query, best first. The reader keeps those that fit in `budget` tokens."""
 
 
-class Extractor(Protocol):
-    """Optional: `changes(turns, current)` does the updater's work too. It gives a list of `Change`, or None
-    to leave these turns to `extract` and the updater.
-    """
+class SupportsLoad(Backend, Protocol):
+    def load(self, memories: Sequence[Memory]) -> None:
+        """Set the state verbatim."""
 
+
+class SupportsUpdate(Backend, Protocol):
+    def update(self, memories: Sequence[Memory]) -> None:
+        """Merge the memories as if they had been extracted."""
+
+
+class SupportsHistory(Backend, Protocol):
+    def history(self) -> list[Memory]:
+        """The memories that were replaced or retracted."""
+
+
+class SupportsRestore(Backend, Protocol):
+    def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
+        """Take back the past and present memories, and the journal. Otherwise a store replays the journal."""
+
+
+class SupportsClose(Protocol):
+    def close(self) -> None:
+        """Free outside state."""
+
+
+class HasStages(Protocol):
+    stages: Sequence[str]
+    """The stages that the backend serves. It is n/a at the others."""
+
+
+class HasNotes(Protocol):
+    notes: Sequence[str]
+    """For the report."""
+
+
+class AppendsOnly(Protocol):
+    appends_only: bool
+    """If true, a store may hand new turns to an instance of the backend that lacks the earlier ones."""
+
+
+class Extractor(Protocol):
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
         """The memories that the turns hold, in the order in which they were said."""
+
+
+class UpdatingExtractor(Extractor, Protocol):
+    def changes(self, turns: Sequence[Turn], current: Sequence[Memory]) -> list[Change] | None:
+        """Do the updater's work too. None leaves these turns to `extract` and the updater."""
 
 
 class Updater(Protocol):
@@ -40,10 +85,37 @@ class Updater(Protocol):
 
 
 class Retriever(Protocol):
-    """Optional: with `reads_labels = True`, a memory's text is indexed with its label in front."""
-
     def index(self, texts: Sequence[str]) -> None:
         """Make these the texts to search, in place of any earlier ones."""
 
     def search(self, query: str, k: int) -> list[Hit]:
         """Up to `k` hits, best first."""
+
+
+class ReadsLabels(Protocol):
+    reads_labels: bool
+    """If true, the retriever is given each memory's text with its label in front."""
+
+
+class CountsTokens(Protocol):
+    def count_tokens(self, text: str) -> int:
+        """The unit of the budget."""
+
+
+class Reader(CountsTokens, Protocol):
+    """Answers for all systems of a run, so that only the memory differs between them."""
+
+    def answer(self, given: ReaderInput) -> str: ...
+
+
+def reads_labels(retriever: Retriever) -> bool:
+    return supports(retriever, ReadsLabels) and retriever.reads_labels
+
+
+def close(backend: Backend) -> None:
+    if supports(backend, SupportsClose):
+        backend.close()
+
+
+def past_and_present(backend: Backend) -> list[Memory]:
+    return [*(backend.history() if supports(backend, SupportsHistory) else ()), *backend.memories()]

@@ -1,7 +1,8 @@
 """What passes between a benchmark, a backend and its parts."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -61,6 +62,25 @@ class Hit(NamedTuple):
 class Message(NamedTuple):
     role: Literal["system", "user", "assistant"]
     content: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReaderInput:
+    """All that a reader is told. It holds no gold."""
+
+    query: str
+    memories: Sequence[Memory] = ()
+    """What the backend recalled, best first, already cut to the budget."""
+    _: KW_ONLY
+    instruction: str = ""
+    """How the benchmark wants it answered, such as in few words."""
+    options: tuple[str, ...] = ()
+    """If there are any, the answer must be one of them."""
+    per_token: bool = False
+    """Whether options compete by their mean log-probability per token, rather than by the sum."""
+    max_tokens: int = 256
+    in_view: Sequence[Turn] = ()
+    """The latest turns of a live session."""
 
 
 def stable_id(*parts: object) -> str:

@@ -4,8 +4,7 @@ from typing import Any
 import bm25s
 import numpy as np
 
-from memsys import Context, Hit
-from memsys.io.text import terms
+from memsys import Context, Hit, terms
 
 
 class BM25:

@@ -2,9 +2,8 @@ from collections.abc import Sequence
 
 from pydantic import PositiveInt
 
-from memsys import Context, Hit, InputError, Retriever
+from memsys import Context, Hit, PairScorer, Retriever, SetupError
 from memsys.models import defaults
-from memsys.models.encoders import PairScorer
 
 
 class Reranked:
@@ -27,7 +26,7 @@ class Reranked:
             return []
         logits = self._scorer.logits([(query, self._texts[hit.position]) for hit in head])
         if logits.shape[1] != 1:
-            raise InputError(f"'{self._scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
+            raise SetupError(f"'{self._scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
         rescored = [Hit(hit.position, score) for hit, score in zip(head, logits[:, 0].tolist(), strict=True)]
         rescored.sort(key=lambda hit: -hit.score)
         return [*rescored, *(Hit(hit.position, rescored[-1].score) for hit in tail)][:k]

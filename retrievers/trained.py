@@ -38,11 +38,7 @@ def _models(context: Context, folder: Path) -> tuple[str, str | None, str | None
     folder, recipe = model_folder(folder, "retriever")
     multilingual, reranker = folder / "multilingual", folder / "reranker"
     # While the first embedder is trained, the second is still the one that it starts from.
-    untuned = (
-        recipe.needs["multilingual"].located(context.runtime)
-        if recipe.needs and not multilingual.is_dir()
-        else None
-    )
+    untuned = recipe.needs["multilingual"].located() if recipe.needs and not multilingual.is_dir() else None
     return (
         str(folder / "embedder"),
         str(multilingual) if multilingual.is_dir() else untuned,

@@ -11,10 +11,10 @@ from sentence_transformers.cross_encoder import losses as pair_losses
 from sentence_transformers.sentence_transformer import losses
 from sentence_transformers.util import batch_to_device
 
-from memsys import Context, InputError
-from memsys.io.text import indexed_text, utf8_size
+from memsys import Embedder, InputError, PairScorer, utf8_size
+from memsys.environment import Environment
+from memsys.io.text import indexed_text
 from memsys.models import defaults
-from memsys.models.encoders import Embedder, PairScorer
 from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import Search
 from memsys.training.loop import Schedule, Trainable, TrainLoop
@@ -35,17 +35,17 @@ class Triple(NamedTuple):
 
 class RetrieverTrainer:
     def __init__(
-        self, context: Context, base: str, searches: Sequence[Search], reranker: str | None = None
+        self, environment: Environment, base: str, searches: Sequence[Search], reranker: str | None = None
     ) -> None:
-        if context.runtime.dtype == "nf4":
+        if environment.runtime.dtype == "nf4":
             raise InputError("--dtype nf4 is for language models. A retriever is trained in whole weights.")
-        self._context, self._reranker = context, reranker
+        self._environment, self._reranker = environment, reranker
         self.recipe = Recipe(kind="retriever")
         self.notes: list[str] = []
         self.untuned = f"embedding:retriever.embedder={base}"
         self._embedders = {"embedder": (base, searches)}
         if base == defaults.EMBEDDER:  # It reads English only, so other scripts get an embedder of their own.
-            self.recipe.needs["multilingual"] = Pinned.of(defaults.MULTILINGUAL_EMBEDDER, context.runtime)
+            self.recipe.needs["multilingual"] = Pinned.of(defaults.MULTILINGUAL_EMBEDDER, environment.runtime)
             self.untuned = "embedding"
             self._embedders = {
                 "embedder": (base, [search for search in searches if is_latin(search.query)]),
@@ -54,15 +54,15 @@ class RetrieverTrainer:
         readable = self._embedders["embedder"][1]
         if len({memory.value for search in readable for memory in (*search.wanted, *search.pool)}) < 2:
             raise InputError(f"There is nothing to tell apart for {base}, or no query that it can read.")
-        if reranker and context.pair_scorer(reranker).logits([("a", "b")]).shape[1] != 1:
+        if reranker and environment.pair_scorer(reranker).logits([("a", "b")]).shape[1] != 1:
             raise InputError(f"'{reranker}' is no reranker: it has several outputs.")
 
     def train(self, loop: TrainLoop, schedule: Schedule) -> None:
         # Training gets copies of the models: a shared one would cache vectors under its old revision.
-        runtime = self._context.runtime
+        runtime = self._environment.runtime
         mined = {}
         for role, (base, searches) in self._embedders.items():
-            mined[role] = mine(self._context.embedder(base), searches)
+            mined[role] = mine(self._environment.embedder(base), searches)
             trainable = partial(_TrainableEmbedder, Embedder(base, runtime), mined[role], loop.folder / role)
             loop.fit(role, trainable, schedule)
         if self._reranker:

@@ -17,7 +17,8 @@ from memsys.benchmarks.alpsbench import download
 from memsys.benchmarks.conversation import scenarios
 from memsys.benchmarks.locomo import benchmark as locomo
 
-from memsys import Context, cli
+from memsys import cli
+from memsys.environment import Environment
 from memsys.io import downloads
 from memsys.judges.checks import llmbar
 
@@ -98,7 +99,7 @@ def scripted_cli(monkeypatch):
         made.identity = lambda adapter: name
         return made
 
-    monkeypatch.setattr("memsys.context.OnDemandEngine", engine)
+    monkeypatch.setattr("memsys.models.pool.OnDemandEngine", engine)
     return engines
 
 
@@ -113,6 +114,12 @@ def memsys(monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return command
+
+
+@pytest.fixture
+def memsys_command(memsys):
+    """The same, for a test that also imports the package."""
+    return memsys
 
 
 @pytest.fixture
@@ -132,7 +139,7 @@ def fed(monkeypatch):
 @pytest.fixture(scope="session")
 def random_model(tmp_path_factory):
     """Makes a small language model of some family, with random weights, and gives its folder."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(Context().runtime.files(TINY_MODEL).folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(Environment().runtime.files(TINY_MODEL).folder)
 
     def make(family="llama", seed=0):
         folder = tmp_path_factory.mktemp(family)

@@ -6,7 +6,8 @@ import math
 from pathlib import Path
 from types import SimpleNamespace
 
-from memsys import Context, Failure, Memory, Turn
+from memsys import Failure, Memory, Turn
+from memsys.environment import Environment
 from memsys.models import defaults
 from memsys.models.engine import Completion, Likelihoods
 
@@ -110,13 +111,13 @@ def results_in(out):
     return [SimpleNamespace(**row) for row in json.loads((out / "summary.json").read_text())["results"]]
 
 
-_encoders = Context(cache=False, device="cpu")
+_encoders = Environment(cache=False, device="cpu")
 
 
 def context_for(model=None, **settings):
     """A context with no disk cache. Its encoders are real, and are loaded once for all tests."""
-    context = Context(model, cache=False, device="cpu", **settings)
-    context.embedder, context.pair_scorer = _encoders.embedder, _encoders.pair_scorer
+    context = Environment(model, cache=False, device="cpu", **settings)
+    context.pool.embedder, context.pool.pair_scorer = _encoders.pool.embedder, _encoders.pool.pair_scorer
     return context
 
 

@@ -3,14 +3,12 @@ import re
 import subprocess
 import sys
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from helpers import TINY_MODEL, item, write_alpsbench, write_jsonl
 
-from memsys.cli import runs
-from memsys.io.selection import Selection
+from memsys import api
 
 
 def test_help_imports_no_torch():
@@ -77,12 +75,12 @@ def test_score_prints_the_files_results_as_json(memsys, tmp_path, monkeypatch):
 
 
 def test_the_demo_runs_every_backend_and_control_on_a_real_model(memsys, tmp_path, monkeypatch):
-    whole = runs._run
+    whole = api.evaluate
 
-    def smaller(plan, context, out):
-        whole(replace(plan, selection=Selection(limit=2), stage="extraction"), context, out)
+    def smaller(*arguments, **settings):
+        return whole(*arguments, **settings | {"limit": 2, "stage": "extraction"})
 
-    monkeypatch.setattr(runs, "_run", smaller)
+    monkeypatch.setattr(api, "evaluate", smaller)
     status, shown, _ = memsys("demo", "--out", tmp_path)
     rows = json.loads((tmp_path / "summary.json").read_text())["results"]
     recall = {row["system"]: row["value"] for row in rows if row["metric"] == "fact_recall"}

@@ -29,6 +29,7 @@ ELSEWHERE = re.compile(
 )
 REPLY = json.dumps(
     {"memories": [[2, "Keeps bees"]], "profile": [], "question": "What do I keep?", "answer": "bees"}
+    | {"personality": "Calm", "style": "Brief"}
 )
 
 
@@ -53,7 +54,7 @@ def check_flags(line):
 def desk(tmp_path, monkeypatch):
     """The files that the examples name."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("memsys.context.OnDemandEngine", engine)
+    monkeypatch.setattr("memsys.models.pool.OnDemandEngine", engine)
     monkeypatch.setattr(Runtime, "files", model_files)
     monkeypatch.setattr(Embedder, "_encode", random_vectors)
     monkeypatch.setattr(PairScorer, "_predict", lambda _, pairs: [[0.0, 0.0, 1.0]] * len(pairs))
@@ -85,6 +86,14 @@ def model_files(runtime, name):
     return locate(name) if name.startswith("cross-encoder/") else ModelFiles(name, Path(), name)
 
 
+def assert_nothing_failed(desk):
+    """A run ends with status 0 also where its samples have failed."""
+    for log in desk.rglob("samples.jsonl"):
+        for sample in map(json.loads, log.read_text().splitlines()):
+            causes = [sample.get(key) for key in ("failure", "failed_calls", "judge_failures")]
+            assert not any(causes), f"{log}: {sample['system']}: {causes}"
+
+
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run_in_order(page, desk, memsys):
     for line in commands(page):
@@ -95,12 +104,14 @@ def test_the_commands_of_a_page_run_in_order(page, desk, memsys):
                     line = line.replace(" ID ", f" {store.memories('me')[0].id} ")
             status, _, errors = memsys(*shlex.split(line, comments=True)[1:])
             assert status == 0, f"{line}\n{errors}"
+            assert_nothing_failed(desk)
 
 
 def test_the_python_examples_run(desk, capsys):
     for code in (code for page in PAGES for code in blocks(page, "python")):
         exec(code, {})
     assert "I keep bees." in capsys.readouterr().out
+    assert_nothing_failed(desk)
 
 
 @pytest.mark.parametrize(
@@ -115,10 +126,12 @@ def test_an_example_file_runs(page, language, file, benchmark, desk, memsys):
     [text] = blocks(ROOT / f"docs/{page}.md", language)
     (desk / file).write_text(text)
     assert memsys("run", *benchmark.split(), "--out", "run")[0] == 0
+    assert_nothing_failed(desk)
 
 
 def test_the_full_comparison_runs(desk, memsys):
     assert memsys("run", "examples/full-comparison.toml", "--limit", 2, "--out", "run")[0] == 0
+    assert_nothing_failed(desk)
 
 
 def test_the_tables_are_those_of_the_kept_figures():

@@ -3,22 +3,24 @@
 import ast
 from pathlib import Path
 
+import memsys
+from memsys.environment import Environment
+
 ROOT = Path(__file__).parents[1]
 SWAPPABLE = ("benchmarks", "extractors", "retrievers")
 LAYERS = (
-    "_privacy errors records",
-    "files guard protocols text times",
-    "cues plugins progress scheduler spreadsheets",
-    "registry usage",
+    "errors records",
+    "io protocols",
+    "runtime",
     "models",
     "context",
-    "grounding reader",
-    "backends chats judging",
-    "evaluation store",
-    "__init__ analysis",
-    "reporting",
-    "running",
-    "conformance training",
+    "backends environment logs",
+    "analysis labelling readers",
+    "reporting store",
+    "judges",
+    "evaluation",
+    "api training",
+    "__init__",
     "cli benchmarks extractors retrievers",
     "__main__",
 )
@@ -38,8 +40,8 @@ def imported_parts(source):
 
 
 def test_every_way_of_importing_is_seen():
-    source = "import memsys.cli\nfrom memsys import Turn, usage\ndef f():\n    from benchmarks.own import Own"
-    assert list(imported_parts(source)) == ["cli", "__init__", "usage", "benchmarks"]
+    source = "import memsys.cli\nfrom memsys import Turn, api\ndef f():\n    from benchmarks.own import Own"
+    assert list(imported_parts(source)) == ["cli", "__init__", "api", "benchmarks"]
 
 
 def test_a_part_imports_only_from_the_layers_below_it():
@@ -54,3 +56,28 @@ def test_a_part_imports_only_from_the_layers_below_it():
         if other != part and LEVELS[other] >= LEVELS[part]
     ]
     assert upward == []
+
+
+def test_the_built_in_benchmarks_live_on_the_exports():
+    imported = {
+        f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".")
+        for file in (ROOT / "benchmarks").rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0)
+        for alias in node.names
+    }
+    ours = {name for name in imported if name.startswith("memsys")}
+    assert "memsys.Benchmark" in ours
+    assert ours - {f"memsys.{name}" for name in memsys.__all__} == set()
+
+
+def test_an_init_file_only_hands_names_on():
+    for file in (file for folder in ("memsys", *SWAPPABLE) for file in (ROOT / folder).rglob("__init__.py")):
+        kinds = {type(node) for node in ast.parse(file.read_bytes()).body}
+        assert kinds <= {ast.Expr, ast.ImportFrom, ast.Assign}, file
+
+
+def test_a_context_offers_only_what_a_part_needs():
+    handed = Environment(cache=False).context
+    public = {name for name in dir(handed) if not name.startswith("_")}
+    assert public == {"model", "language_model", "embedder", "pair_scorer", "build", "shared", "seed"}

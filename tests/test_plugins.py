@@ -1,6 +1,7 @@
 """The examples, the conformance check, and plug-ins that go wrong."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -155,3 +156,75 @@ def test_a_fault_in_a_benchmark_costs_one_sample(tmp_path, memsys, scripted_cli,
     assert memsys("run", faults + name, "--backend", RECENT, "--timeout", 1, "--out", out)[0] == 0
     spoilt = [any(map(s.get, ("failure", "failed_calls", "judge_failures"))) for s in samples_in(out, RECENT)]
     assert spoilt == [True, False, False, False]
+
+
+JUDGED = """
+from memsys import Judgement, Score
+from memsys.runtime.registry import find
+
+class Judged(find("benchmark", {colours!r}).factory):
+    judging = "always"
+    def judge(self, judge, probe, sample, played):
+        return {verdict}
+"""
+
+
+def write_judged(folder, verdict):
+    (folder / "judged.py").write_text(JUDGED.format(colours=COLOURS, verdict=verdict))
+    return f"{folder}/judged.py:Judged"
+
+
+def test_judging_again_after_an_edit_of_the_benchmark_gives_new_verdicts(tmp_path, memsys, scripted_cli):
+    spec, out = write_judged(tmp_path, "Judgement([Score('liked', 0.25)])"), tmp_path / "run"
+    assert memsys("run", spec, "--backend", RECENT, "--judge", "j", "--out", out)[0] == 0
+    write_judged(tmp_path, "Judgement([Score('liked', 0.75)])")
+    assert memsys("judge", out, "--judge", "j")[0] == 0
+    assert result(results_in(out), RECENT, "liked").value == 0.75
+
+
+@pytest.mark.parametrize(
+    "verdict",
+    [
+        "Judgement([Score('liked', float('nan'))])",
+        "Judgement([Score('liked', float('inf'), top=None)])",
+        "Judgement([Score('liked', 2.0)])",
+        "Judgement([0.5])",
+        "Judgement([], {'why': 3})",
+        "[Score('liked', 0.5)]",
+        "None",
+    ],
+)
+def test_a_benchmarks_bad_judgement_is_unscored_with_its_cause(verdict, tmp_path, memsys, scripted_cli):
+    out = tmp_path / "run"
+    assert memsys("run", write_judged(tmp_path, verdict), "--backend", RECENT, "--out", out)[0] == 0
+    assert all(sample["judge_failures"] for sample in samples_in(out, RECENT))
+    json.loads((out / "summary.json").read_text(), parse_constant=pytest.fail)
+    assert {row.metric for row in results_in(out)} == {"accuracy", "scorer_failed"}
+
+
+STAGED = """
+from memsys import Benchmark, Episode, Probe, Score
+
+class Staged(Benchmark):
+    axes = {"noise": {"quiet": 0, "loud": 90}}
+    def __init__(self, context, selection):
+        self.episodes = [Episode("u", (Probe("a", "extraction"), Probe("b", "update")))]
+    def score(self, probe, output):
+        groups = ("quiet", "loud", "d100", "session:1")
+        return [Score("f1", float(probe.stage == "update"), group) for group in groups]
+"""
+
+
+def test_one_metric_at_two_stages_is_told_apart_and_only_declared_axes_are_charted(tmp_path, memsys):
+    (tmp_path / "staged.py").write_text(STAGED)
+    out = tmp_path / "run"
+    assert memsys("run", f"{tmp_path}/staged.py:Staged", "--backend", RECENT, "--out", out)[0] == 0
+    rows = [row for row in results_in(out) if (row.system, row.group) == (RECENT, "all")]
+    assert {row.stage: row.value for row in rows} == {"extraction": 0, "update": 1}
+    page = (out / "report.html").read_text()
+    charted = re.findall(r"<figcaption>(.*?)<", page)
+    assert [text in charted for text in ("f1 against noise", "f1 against distractors", "f1 by session")] == [
+        True,
+        False,
+        False,
+    ]

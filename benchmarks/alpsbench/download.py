@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from memsys.io.downloads import DataFile
+from memsys import DataFile
 
 COMMIT = "811f0a9c38c6a099fe671212b4e5c110aa5da9c9"  # Release v1.
 SPLITS = ("examples", "dev", "validation", "test")

@@ -1,8 +1,6 @@
 from collections.abc import Callable, Mapping
 
-from memsys import Context, Memory
-from memsys.evaluation.benchmark import Episode, Observe, Output, Probe
-from memsys.io.selection import Selection
+from memsys import Context, Episode, Memory, Observe, Output, Probe, Selection
 
 from .changes import gold_changes
 from .items import Case, ItemsBenchmark, as_memories, as_turns

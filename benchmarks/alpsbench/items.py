@@ -6,11 +6,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from memsys import Context, InputError, Memory, Turn
-from memsys.evaluation.benchmark import Benchmark, Output, Played, Probe
-from memsys.judges.judge import Judge
-from memsys.logs.samples import Judgement, Sample, Score
-from memsys.records import stable_id
+from memsys import (
+    Benchmark,
+    Context,
+    InputError,
+    Judge,
+    Judgement,
+    Memory,
+    Output,
+    Played,
+    Probe,
+    Sample,
+    Score,
+    Turn,
+    stable_id,
+)
 
 from ..matching import MATCHER
 from . import metrics

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from statistics import fmean
 
-from memsys.models.encoders import Embedder
+from memsys import Embedder
 
 from .. import matching
 from ..matching import Wanted, f1

@@ -5,12 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from memsys import InputError
-from memsys.errors import unknown_name
-from memsys.io.downloads import find_path
-from memsys.io.files import sha256
-from memsys.io.json_stream import read_jsonl
-from memsys.io.selection import Selection
+from memsys import InputError, Selection, find_path, read_jsonl, sha256, unknown_name
 
 from . import download
 from .rows import InputRow, Keyed, ReferenceRow

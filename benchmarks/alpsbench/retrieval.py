@@ -6,12 +6,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from memsys import Context, InputError, Memory
-from memsys.errors import unknown_name
-from memsys.evaluation.benchmark import Benchmark, Episode, Load, Output, Probe
-from memsys.io.selection import Selection
-from memsys.logs.samples import Sample, Score
-from memsys.records import stable_id
+from memsys import (
+    Benchmark,
+    Context,
+    Episode,
+    InputError,
+    Load,
+    Memory,
+    Output,
+    Probe,
+    Sample,
+    Score,
+    Selection,
+    stable_id,
+    unknown_name,
+)
 
 from ..ranking import rank_scores
 from .metrics import REJECTION
@@ -72,6 +81,7 @@ class Retrieval(Benchmark):
         # A user's levels side by side keep the cost of each stretch of the run the same.
         self.episodes = sorted(episodes, key=lambda episode: episode.user)
         self.split, self.data, self.notes = release.split, release.hashes, release.notes
+        self.axes = {"distractors": {f"d{level}": level for level in wanted}}
         self._default_level = wanted[0]
 
     def _read(self, release: Release, track: str, selection: Selection) -> list[RetrievalRow]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from memsys.judges.judge import Judge, tagged
-from memsys.runtime.scheduler import gather
+from memsys import Judge, gather, tagged
 
 from . import metrics
 from .rows import Item
@@ -87,9 +86,9 @@ def judge_score(judge: Judge, gold: Sequence[Item], predicted: Sequence[Item]) -
 
 
 def _of_pair(judge: Judge, material: str) -> Fault | None:
-    if (odds := judge.weigh(material, _HOW_RELATED, _LETTERS)) is None:
+    if (letter := judge.choose(material, _HOW_RELATED, _LETTERS)) is None:
         return None
-    kind = list(_RELATIONS)[odds.index(max(odds))]
+    kind = list(_RELATIONS)[_LETTERS.index(letter)]
     return _NO_FAULT if kind == "EQUIVALENT" else _graded(judge, kind, material, _RELATIONS[kind])
 
 

@@ -1,9 +1,6 @@
 from collections.abc import Callable, Mapping, Sequence
 
-from memsys import Context, Memory
-from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe
-from memsys.io.selection import Selection
-from memsys.logs.samples import Score
+from memsys import Context, Episode, Load, Memory, Observe, Output, Probe, Score, Selection
 
 from . import metrics
 from .changes import gold_changes

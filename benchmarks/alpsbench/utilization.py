@@ -5,13 +5,26 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from memsys import Context, InputError, Memory
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Played, Probe
-from memsys.io.selection import Selection
-from memsys.io.text import terms
-from memsys.judges.judge import Judge, each, tagged
-from memsys.logs.samples import Judgement, Sample, Score
-from memsys.records import stable_id
+from memsys import (
+    Benchmark,
+    Context,
+    Episode,
+    InputError,
+    Judge,
+    Judgement,
+    Memory,
+    Observe,
+    Output,
+    Played,
+    Probe,
+    Sample,
+    Score,
+    Selection,
+    ask_each,
+    stable_id,
+    tagged,
+    terms,
+)
 
 from ..options import ReplyTokens
 from . import metrics
@@ -76,7 +89,7 @@ class Utilization(Benchmark):
             [tagged("note", note), tagged("request", probe.query), tagged("reply", sample.answer or "")]
         )
         if case.ability == EMOTION:
-            ratings = each(judge.rate, material, EMOTION_ASPECTS)
+            ratings = ask_each(judge.rate, material, EMOTION_ASPECTS)
             return Judgement([Score(case.metric, r, f"aspect:{name}", 5, 1) for name, r in ratings.items()])
         passed = judge.affirms(material, ABILITIES[case.ability].question)
         gold = "gold:rejected" if metrics.REJECTION.search(case.target) else "gold:accepted"

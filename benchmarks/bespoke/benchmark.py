@@ -5,12 +5,22 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from memsys import Context, Memory
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Played, Probe
-from memsys.io.selection import Selection
-from memsys.judges.judge import Judge
-from memsys.logs.samples import Judgement, Sample, Score
-from memsys.records import stable_id
+from memsys import (
+    Benchmark,
+    Context,
+    Episode,
+    Judge,
+    Judgement,
+    Memory,
+    Observe,
+    Output,
+    Played,
+    Probe,
+    Sample,
+    Score,
+    Selection,
+    stable_id,
+)
 
 from ..options import ReplyTokens
 from . import rating, release

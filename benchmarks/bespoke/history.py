@@ -6,8 +6,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
-from memsys import Turn
-from memsys.records import stable_id
+from memsys import Turn, stable_id
 
 _Role = Literal["user", "assistant"]
 

@@ -1,11 +1,6 @@
 from pydantic import NonNegativeInt
 
-from memsys import Context, InputError
-from memsys.io.selection import Selection
-from memsys.judges.checks.check import Check, CheckItem
-from memsys.judges.judge import Judge, each, tagged
-from memsys.logs.manifest import Derived
-from memsys.logs.samples import Score
+from memsys import Check, CheckItem, Context, Derived, InputError, Judge, Score, Selection, ask_each, tagged
 
 from . import rating, release
 
@@ -56,7 +51,7 @@ class MetaEvaluation(Check):
             "Do they make the same point?"
             for name, text in written.items()
         }
-        agrees = each(judge.affirms, "Here are two comments on one response.", comparisons)
+        agrees = ask_each(judge.affirms, "Here are two comments on one response.", comparisons)
         scores = []
         for name, given in ratings.items():
             truth, group = rating.opinion(response, name).score, f"criterion:{name}"
@@ -64,7 +59,8 @@ class MetaEvaluation(Check):
                 Score("within_one_point", None if given is None else float(abs(given - truth) <= 1), group),
                 Score("judge_rating", given, group, 5, 1),
                 Score("user_rating", truth, group, 5, 1),
-                *[Score("feedback_accuracy", agrees.get(name), group)] * self._feedback,
             ]
+            if self._feedback:
+                scores.append(Score("feedback_accuracy", agrees.get(name), group))
         lines = [f"{name}: {given:.1f}. {written.get(name, '')}" for name, given in ratings.items() if given]
         return scores, "\n".join(lines)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from memsys.judges.judge import Judge, each, tagged
+from memsys import Judge, ask_each, tagged
 
 from .release import Question
 from .tables import Opinion, Response
@@ -44,7 +44,7 @@ def rate(judge: Judge, shown: str) -> dict[str, float | None]:
     questions = {
         name: f"Rate the new response for {_spoken(name)}: {gloss}." for name, gloss in CRITERIA.items()
     }
-    return each(judge.rate, shown, questions)
+    return ask_each(judge.rate, shown, questions)
 
 
 def feedback(judge: Judge, shown: str, ratings: dict[str, float | None]) -> dict[str, str]:
@@ -55,13 +55,13 @@ def feedback(judge: Judge, shown: str, ratings: dict[str, float | None]) -> dict
         for name, rating in ratings.items()
         if rating is not None
     }
-    return {name: text for name, text in each(judge.explain, shown, requests).items() if text}
+    return {name: text for name, text in ask_each(judge.explain, shown, requests).items() if text}
 
 
 def claim_recall(judge: Judge, claims: Sequence[str], response: str) -> float | None:
     """The judge sees only the response and one claim. No claims give 0, as in the released evaluator."""
     questions = {number: f"{tagged('claim', claim)}\n{_STATES}" for number, claim in enumerate(claims)}
-    hits = each(judge.affirms, tagged("response", without_citations(response)), questions).values()
+    hits = ask_each(judge.affirms, tagged("response", without_citations(response)), questions).values()
     return None if None in hits else sum(filter(None, hits)) / max(1, len(hits))
 
 

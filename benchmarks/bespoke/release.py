@@ -6,12 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from memsys import InputError
-from memsys.errors import unknown_name
-from memsys.io.downloads import DataFile, find_path
-from memsys.io.files import read_text
-from memsys.io.selection import Selection
-from memsys.records import stable_id
+from memsys import DataFile, InputError, Selection, find_path, read_text, stable_id, unknown_name
 
 from . import sample
 from .tables import TABLES, Cell, Claims, Key, Rated, Table, parsed, read_table
@@ -53,9 +48,8 @@ class Release:
 
     @property
     def notes(self) -> list[str]:
-        return ["This is the synthetic sample in BESPOKE's schema, and not the benchmark."] * (
-            self.split == "sample"
-        )
+        note = "This is the synthetic sample in BESPOKE's schema, and not the benchmark."
+        return [note] if self.split == "sample" else []
 
 
 def load(selection: Selection, with_meta: bool = False) -> Release:

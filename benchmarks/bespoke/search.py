@@ -2,10 +2,7 @@
 
 from pathlib import Path
 
-from memsys import Context, InputError, Retriever
-from memsys.io.files import read_text
-from memsys.io.text import split, utf8_size
-from memsys.records import stable_id
+from memsys import Context, InputError, Retriever, read_text, split_text, stable_id, utf8_size
 
 _SUFFIXES = (".txt", ".md")
 _PASSAGE_BYTES = 800
@@ -21,7 +18,7 @@ class Documents:
             if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         ]
         readable = [path for path in files if path.suffix.lower() in _SUFFIXES]
-        parts = (part for path in readable for part in split(read_text(path), _PASSAGE_BYTES, utf8_size))
+        parts = (part for path in readable for part in split_text(read_text(path), _PASSAGE_BYTES, utf8_size))
         self._passages = [" ".join(part.split()) for part in parts if part.strip()]
         if not self._passages:
             raise InputError(f"{folder} holds no text in {' or '.join(_SUFFIXES)} files.")

@@ -8,8 +8,7 @@ from typing import Annotated, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from memsys import InputError
-from memsys.errors import first_problem
+from memsys import InputError, first_problem
 
 Shape = TypeVar("Shape", bound=BaseModel)
 Key = tuple[str, str]

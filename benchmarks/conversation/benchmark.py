@@ -3,15 +3,26 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt
 
-from memsys import Context, InputError, Turn
-from memsys.analysis.winrates import RAW
-from memsys.errors import unknown_name
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Played, Probe
-from memsys.io.selection import Selection
-from memsys.judges.judge import Judge
-from memsys.logs.manifest import Derived
-from memsys.logs.samples import NO_REPLY, Judgement, Sample, Score
-from memsys.records import stable_id
+from memsys import (
+    NO_REPLY,
+    Benchmark,
+    Context,
+    Derived,
+    Episode,
+    InputError,
+    Judge,
+    Judgement,
+    Observe,
+    Output,
+    Played,
+    Probe,
+    Sample,
+    Score,
+    Selection,
+    Turn,
+    stable_id,
+    unknown_name,
+)
 
 from ..options import ReplyTokens
 from . import criteria, scenarios
@@ -39,7 +50,7 @@ class MultiTurn(Benchmark):
     """Win rates against a reference on multi-turn scenarios: built in, MT-Bench(-101) or a file. Judged."""
 
     judging = "always"
-    derived = (Derived(kind="win rate", metric=RAW),)
+    derived = (Derived(kind="win rate", metric="win_rate"),)
 
     def __init__(
         self,
@@ -54,7 +65,7 @@ class MultiTurn(Benchmark):
         self.split, found = _load(selection, file)
         self.reference = reference
         self.anchors = {f"{reference}, {name}": order for name, order in _ANCHORS.items() if anchors}
-        self.headlines = {"generation": RAW}
+        self.headlines = {"generation": "win_rate"}
         self.data = {f"conversation/{self.split}": stable_id(found), "conversation/reference": reference}
         self.notes = [
             f"Win rates are against {reference}, with the same reader, which gets 0.5.",

@@ -3,10 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from memsys.analysis.winrates import GAP, RAW
-from memsys.judges.judge import NA, Judge, Rating, each, tagged
-from memsys.logs.samples import Sample, Score
-from memsys.runtime.scheduler import gather
+from memsys import NA, Judge, Rating, Sample, Score, ask_each, gather, tagged
 
 from ..transcripts import transcript
 from .scenarios import Scenario
@@ -57,7 +54,7 @@ def resolution_scores(judge: Judge, scenario: Scenario, whole: Sequence[Sample])
         turn: f"{goal}\nCounting only the assistant's first {turn} of {len(whole)} replies, is this goal met?"
         for turn in range(1, len(whole) + 1)
     }
-    met = each(judge.affirms, material, questions)
+    met = ask_each(judge.affirms, material, questions)
     scores = [Score("resolution", met[len(whole)])]
     if met[len(whole)]:
         first = None if None in met.values() else min(turn for turn in met if met[turn])
@@ -76,9 +73,9 @@ def win_scores(
         wins = 0.0
     else:
         wins = judge.prefer(_background(scenario), _BETTER, transcript(candidate), transcript(reference))
-        gap = [Score(GAP, _characters(candidate) - _characters(reference), top=None)]
+        gap = [Score("length_gap", _characters(candidate) - _characters(reference), top=None)]
     groups = ["all", *([f"category:{scenario.category}"] if scenario.category else [])]
-    return [*(Score(RAW, wins, group) for group in groups), *gap]
+    return [*(Score("win_rate", wins, group) for group in groups), *gap]
 
 
 def _characters(samples: Sequence[Sample]) -> int:

@@ -7,9 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, Field, model_validator
 
-from memsys import InputError
-from memsys.io.downloads import DataFile
-from memsys.io.json_stream import read_jsonl
+from memsys import DataFile, InputError, read_jsonl
 
 _RAW = "https://raw.githubusercontent.com"
 SOURCES = {

@@ -3,12 +3,20 @@ from dataclasses import replace
 
 from pydantic import NonNegativeInt
 
-from memsys import Context, Memory, Turn
-from memsys.errors import unknown_name
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe
-from memsys.io.selection import Selection
-from memsys.logs.samples import Score
-from memsys.records import stable_id
+from memsys import (
+    Benchmark,
+    Context,
+    Episode,
+    Memory,
+    Observe,
+    Output,
+    Probe,
+    Score,
+    Selection,
+    Turn,
+    stable_id,
+    unknown_name,
+)
 
 from ..matching import f1, one_to_one
 from ..ranking import evidence_scores, rank_scores

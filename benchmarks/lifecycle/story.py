@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Literal, TypeVar
 
-from memsys import Change, Memory, Turn
-from memsys.records import FORGET, Action, MemoryType, stable_id
+from memsys import FORGET, Action, Change, Memory, MemoryType, Turn, stable_id
 
 from . import topics
 from .topics import Topic

@@ -6,16 +6,30 @@ from typing import Annotated
 
 from pydantic import Field
 
-from memsys import Context, InputError, Memory, Turn
-from memsys.analysis.trends import SESSION
-from memsys.evaluation.benchmark import Benchmark, Episode, Output, Played, Probe
-from memsys.io.selection import Selection
-from memsys.judges.judge import NA, Judge, Rating, each, tagged
-from memsys.logs.manifest import Derived
-from memsys.logs.samples import Judgement, Sample, Score
-from memsys.models.language import LanguageModel
-from memsys.records import stable_id
-from memsys.runtime.scheduler import gather
+from memsys import (
+    NA,
+    Benchmark,
+    Context,
+    Derived,
+    Episode,
+    InputError,
+    Judge,
+    Judgement,
+    LanguageModel,
+    Memory,
+    Output,
+    Played,
+    Probe,
+    Rating,
+    Sample,
+    Score,
+    Selection,
+    Turn,
+    ask_each,
+    gather,
+    stable_id,
+    tagged,
+)
 
 from ..options import ReplyTokens
 from ..transcripts import transcript
@@ -59,6 +73,7 @@ class LikeBench(Benchmark):
         if selection.split:
             raise InputError("likebench has no splits. Another --seed gives other users.")
         self._context, self._simulator = context, simulator
+        self.axes = {"session": {f"session:{number}": number for number in range(1, sessions + 1)}}
         self.headlines = {"generation": "likability", "update": "memory_recall"}
 
         def persona(number: int) -> Persona:
@@ -76,7 +91,7 @@ class LikeBench(Benchmark):
     def _model(self) -> LanguageModel:
         """Looked for late, because judging a run again does not need it."""
         is_reader = self._simulator.lower() == "reader"
-        return self._context.model if is_reader else self._context.language_model(self._simulator)
+        return self._context.language_model(None if is_reader else self._simulator)
 
     def speak(self, probe: Probe, dialogue: Sequence[Turn]) -> str:
         if self._simulator.lower() == "script":
@@ -153,7 +168,7 @@ def _ratings(judge: Judge, now: _Moment, session: Sequence[Sample]) -> list[Scor
     ratings = dict(zip(RUBRICS, gather([partial(rated, name) for name in RUBRICS]), strict=True))
     given = {name: rating for name, rating in ratings.items() if rating != NA}
     mean = _mean(list(given.values()))
-    groups = "all", f"{SESSION}{now.session + 1}", f"user_type:{now.persona.kind}"
+    groups = "all", f"session:{now.session + 1}", f"user_type:{now.persona.kind}"
     return [
         *(Score("likability", mean, group, 5, 1) for group in groups),
         *(Score(name, rating, top=5, bottom=1) for name, rating in given.items()),
@@ -180,8 +195,8 @@ def _memory_scores(
     }
     notes = tagged("notes", "\n".join(" ".join(memory.value.split()) for memory in memories))
     wanted = {fact: f"Do the notes say this, in any words? {fact.note}" for fact in planted}
-    true = each(judge.affirms, truth, claims)
-    held = each(judge.affirms, notes, wanted) if memories else dict.fromkeys(planted, 0.0)
+    true = ask_each(judge.affirms, truth, claims)
+    held = ask_each(judge.affirms, notes, wanted) if memories else dict.fromkeys(planted, 0.0)
     return [
         *_by_kind("memory_recall", [(fact.kind, held[fact]) for fact in planted]),
         *_by_kind("memory_precision", [(_kind(memory), true[n]) for n, memory in enumerate(memories)]),

@@ -3,10 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from memsys import Failure, Message, Turn
-from memsys.judges.judge import tagged
-from memsys.models.language import LanguageModel
-from memsys.runtime import usage
+from memsys import Failure, LanguageModel, Message, Turn, tagged, usage
 
 from .persona import Persona, Prior
 
@@ -31,10 +28,10 @@ def speak(model: LanguageModel, persona: Persona, prior: Prior, turn: int, sessi
         prompt = [Message("system", brief), Message("user", "\n".join([*latest, f"{request} {scripted}"]))]
         message = model.generate(prompt, _MAX_TOKENS, temperature=_TEMPERATURE)
     except Failure:
-        usage.count("user_failed")
+        usage.count("failed")
         return scripted
     if (_phrases(message) & _phrases(f"{brief} {request}")) - _phrases(scripted):
-        usage.count("user_quoted_brief")
+        usage.count("quoted_brief")
         return scripted
     message = _whole_sentences(message)
     # Recall is measured against the planted facts, so each must really have been said.

@@ -4,13 +4,23 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memsys import Context, InputError, Memory
-from memsys.errors import unknown_name
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe
-from memsys.io.downloads import DataFile
-from memsys.io.files import read_json, sha256
-from memsys.io.selection import Selection
-from memsys.logs.samples import Sample, Score
+from memsys import (
+    Benchmark,
+    Context,
+    DataFile,
+    Episode,
+    InputError,
+    Memory,
+    Observe,
+    Output,
+    Probe,
+    Sample,
+    Score,
+    Selection,
+    read_json,
+    sha256,
+    unknown_name,
+)
 
 from ..answers import answer_rows, read_answers
 from ..ranking import evidence_scores, evidence_share

@@ -8,11 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from memsys import InputError, Memory, Turn
-from memsys.errors import first_problem
-from memsys.io.dates import read_time
-from memsys.io.files import read_json
-from memsys.records import stable_id
+from memsys import InputError, Memory, Turn, first_problem, read_json, read_time, stable_id
 
 Shape = TypeVar("Shape")
 

@@ -3,13 +3,24 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 
-from memsys import Change, Context, InputError, Memory, Turn
-from memsys.evaluation.benchmark import Benchmark, Episode, Load, Observe, Output, Probe
-from memsys.io.files import sha256
-from memsys.io.selection import Selection
-from memsys.io.text import terms
-from memsys.logs.samples import Score
-from memsys.records import stable_id
+from memsys import (
+    Benchmark,
+    Change,
+    Context,
+    Episode,
+    InputError,
+    Load,
+    Memory,
+    Observe,
+    Output,
+    Probe,
+    Score,
+    Selection,
+    Turn,
+    sha256,
+    stable_id,
+    terms,
+)
 
 from . import release
 from .release import Record, Session
@@ -48,7 +59,7 @@ class Memora(Benchmark):
         self.episodes = selection.spread(episodes, lambda episode: episode.user)
         self.data = {"memora": stable_id(sorted(map(sha256, paths)))}
         self.notes = [
-            *["Memora has no splits, so --split is ignored."] * bool(selection.split),
+            *(["Memora has no splits, so --split is ignored."] if selection.split else []),
             "Memora is simulated, and scored here by its operations, not by the questions of its paper. "
             f"{sum(map(len, personas.values())) - len(episodes):,} sessions are left out: they edit a "
             "document, or delete what was never added.",

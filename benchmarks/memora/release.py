@@ -7,10 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from memsys import InputError
-from memsys.io.downloads import find_path
-from memsys.io.files import read_json
-from memsys.io.json_stream import read_jsonl
+from memsys import InputError, find_path, read_json, read_jsonl
 
 _FOLDERS = ("memora/data/weekly", "data/weekly", "memora", "")
 _PATTERNS = ("*.jsonl", "*.jsonl.gz", "*/conversations/session_*.json")

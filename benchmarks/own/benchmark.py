@@ -2,17 +2,26 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from memsys import Context, InputError
-from memsys.evaluation.benchmark import Benchmark, Episode, Output, Played, Probe
-from memsys.io.chats.labelled import MOST_NAMED, has_labels
-from memsys.io.files import sha256
-from memsys.io.selection import Selection
-from memsys.judges.judge import Judge, tagged
-from memsys.logs.samples import Judgement, Sample, Score
+from memsys import (
+    Benchmark,
+    Context,
+    Episode,
+    InputError,
+    Judge,
+    Judgement,
+    Output,
+    Played,
+    Probe,
+    Sample,
+    Score,
+    Selection,
+    has_labels,
+    sha256,
+)
 
 from ..matching import MATCHER
 from . import scoring
-from .timeline import Stretch, read_timelines
+from .timeline import MOST_NAMED, Stretch, read_timelines
 
 _ENOUGH_USERS = 10
 
@@ -80,9 +89,7 @@ class Own(Benchmark):
     def judge(self, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Judgement:
         if probe.stage != "generation" or probe.options:
             return Judgement()
-        shown = {"question": probe.query, "truth": probe.expected, "reply": sample.answer or ""}
-        material = "\n".join(tagged(name, text) for name, text in shown.items())
-        verdict = judge.affirms(material, "Does the reply give the specific answer that is the truth?")
+        verdict = judge.correct(probe.query, probe.expected, sample.answer or "")
         return Judgement([Score("judged_correct", verdict)])
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:

@@ -1,15 +1,11 @@
 """Scores on the user's own gold. Texts match as in AlpsBench's `semantic_f1`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from memsys import Memory
-from memsys.evaluation.benchmark import Output
-from memsys.io.text import WORD
-from memsys.logs.samples import Score
-from memsys.models.encoders import Embedder
+from memsys import Embedder, Memory, Output, Score, words
 
 from ..matching import MIN_COSINE, Wanted, action_accuracy, f1, semantic_f1
 from ..ranking import evidence_scores, rank_scores
@@ -57,12 +53,7 @@ def recall_scores(embedder: Embedder, question: Question, output: Output) -> lis
 
 
 def word_f1(answer: str, gold: str) -> float:
-    given, wanted = Counter(_words(answer)), Counter(_words(gold))
+    given, wanted = (
+        Counter(w for w in words(text) if w not in ("a", "an", "the")) for text in (answer, gold)
+    )
     return f1((given & wanted).total(), wanted.total(), given.total())
-
-
-def _words(text: str) -> Iterator[str]:
-    """Characters, where a script has no spaces."""
-    for unspaced, word in WORD.findall(text.casefold()):
-        if word not in ("a", "an", "the"):
-            yield from unspaced or [word]

@@ -4,13 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from memsys import Change, InputError, Memory, Turn
-from memsys.evaluation.benchmark import Load, Observe, Probe, Step
-from memsys.io.chats.labelled import MOST_NAMED, LabelledChat, LabelledProbe, read_labelled
-from memsys.logs.samples import Stage
-from memsys.records import FORGET, stable_id
+from memsys import (
+    FORGET,
+    Change,
+    InputError,
+    LabelledChat,
+    LabelledProbe,
+    Load,
+    Memory,
+    Observe,
+    Probe,
+    Stage,
+    Step,
+    Turn,
+    read_labelled,
+    stable_id,
+)
 
 _UNLABELLED = "no `memories`. Write [] for nothing to remember, or have `memsys label` fill it"
+MOST_NAMED = 20
 _DISTRACTORS = 100
 _ANSWER_TOKENS = 32
 _INSTRUCTION = "Answer in as few words as you can."

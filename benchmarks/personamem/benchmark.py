@@ -5,10 +5,7 @@ from typing import Any, Literal
 
 from pydantic import PositiveInt
 
-from memsys import Context, Memory
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe
-from memsys.io.selection import Selection
-from memsys.logs.samples import Sample, Score
+from memsys import Benchmark, Context, Episode, Memory, Observe, Output, Probe, Sample, Score, Selection
 
 from ..answers import answer_rows, read_answers
 from .choices import by_length, letter_instruction, longest, named_letters

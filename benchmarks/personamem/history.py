@@ -7,9 +7,7 @@ from itertools import accumulate, groupby
 
 import regex
 
-from memsys import Turn
-from memsys.evaluation.benchmark import Observe
-from memsys.records import stable_id
+from memsys import Observe, Turn, stable_id
 
 from .release import Question, Said
 

@@ -6,13 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
-from memsys import InputError
-from memsys.errors import unknown_name
-from memsys.io.downloads import DataFile
-from memsys.io.files import sha256
-from memsys.io.json_stream import read_jsonl
-from memsys.io.selection import Selection
-from memsys.io.spreadsheets import read_csv
+from memsys import DataFile, InputError, Selection, read_csv, read_jsonl, sha256, unknown_name
 
 LETTERS = "abcd"
 REVISION = "73dfd752d477d0c466cd441f1669397f5726d7ab"

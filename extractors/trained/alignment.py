@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from memsys import Change, Memory
-from memsys.models.encoders import Embedder
-from memsys.records import FORGET
+from memsys import FORGET, Change, Embedder, Memory
 from memsys.training.examples import ExtractionExample
 
 from .passages import ENDS, Passage, passages

@@ -7,7 +7,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from memsys import InputError
+from memsys import SetupError
 from memsys.io.files import replacing
 
 
@@ -21,4 +21,4 @@ def read_arrays(path: Path) -> dict[str, Any]:
         with np.load(path, allow_pickle=False) as stored:
             return dict(stored)
     except (OSError, ValueError, EOFError, BadZipFile):
-        raise InputError(f"{path} is missing or damaged. Copy the whole trained folder.") from None
+        raise SetupError(f"{path} is missing or damaged. Copy the whole trained folder.") from None

@@ -7,7 +7,8 @@ from pathlib import Path
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from memsys import Context, InputError
+from memsys import InputError
+from memsys.environment import Environment
 from memsys.evaluation.overlap import TRAINED_ON
 from memsys.training.card import model_folder
 
@@ -18,7 +19,7 @@ def export_merged(folder: Path, out: Path) -> None:
         raise InputError(f"{folder} is merged already.")
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise InputError(f"{out} exists. Choose a new or empty folder for --out.")
-    runtime = Context(device="cpu", cache=False).runtime
+    runtime = Environment(device="cpu", cache=False).runtime
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-")
@@ -26,7 +27,7 @@ def export_merged(folder: Path, out: Path) -> None:
         raise InputError(f"Cannot write {out}: {error.strerror}.") from None
     with scratch as name:
         # In float32, whatever was stored: half precision would round away much of the adapter.
-        with runtime.files(base.located(runtime)).loading() as weights:
+        with runtime.files(base.located()).loading() as weights:
             model = AutoModelForCausalLM.from_pretrained(weights, dtype="float32", trust_remote_code=False)
             tokenizer = AutoTokenizer.from_pretrained(weights, trust_remote_code=False)
         with runtime.files(str(source)).loading() as adapter:

@@ -7,12 +7,9 @@ from pathlib import Path
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from memsys import Change, Context, Failure, Memory, Turn
+from memsys import FORGET, Change, Context, Failure, Memory, Turn, gather, stable_id, usage
 from memsys.backends.grounding import supporting
 from memsys.backends.heuristics import outside_fiction
-from memsys.records import FORGET, stable_id
-from memsys.runtime import usage
-from memsys.runtime.scheduler import gather
 from memsys.training.card import model_folder
 
 from .. import labels
@@ -31,9 +28,9 @@ class _Parts:
     def __init__(self, context: Context, folder: Path) -> None:
         folder, recipe = model_folder(folder, "extractor")
         base = recipe.needs.get("base")  # An export has none: its adapter is merged.
-        self.adapter = context.adapter(str(folder)) if base else None
-        self.model = context.language_model(base.located(context.runtime) if base else str(folder))
-        self.embedder = context.embedder(recipe.needs["embedder"].located(context.runtime))
+        self.model = context.language_model(base.located() if base else str(folder))
+        self.adapter = self.model.fetch_adapter(str(folder)) if base else None
+        self.embedder = context.embedder(recipe.needs["embedder"].located())
         self.picker = Picker(folder, self.embedder)
 
 

@@ -1,9 +1,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memsys import Turn
-from memsys.io.text import split, utf8_size
-from memsys.runtime import usage
+from memsys import Turn, split_text, usage, utf8_size
 
 ENDS = 2
 
@@ -23,7 +21,7 @@ def passages(turns: Iterable[Turn], ends: int) -> list[Passage]:
     for turn in turns:
         if turn.role != "user" or not (text := " ".join(turn.text.split())):
             continue
-        pieces = split(text, _BYTES, utf8_size)
+        pieces = split_text(text, _BYTES, utf8_size)
         if len(pieces) > 1 and utf8_size(pieces[-1]) < _SHORT_TAIL:
             pieces[-2:] = ["".join(pieces[-2:])]
         if len(pieces) > 2 * ends:

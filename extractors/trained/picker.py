@@ -10,10 +10,8 @@ from scipy.special import expit
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from memsys import Memory
+from memsys import Embedder, Memory, terms, utf8_size
 from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS
-from memsys.io.text import terms, utf8_size
-from memsys.models.encoders import Embedder
 
 from .alignment import Aligned
 from .arrays import read_arrays, write_arrays

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memsys import Memory, Message
-from memsys.records import MemoryType
+from memsys import Memory, MemoryType, Message
 
 from .. import labels
 

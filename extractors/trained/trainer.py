@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from memsys import Context, InputError, Memory
+from memsys import InputError, Memory
+from memsys.environment import Environment
 from memsys.models import defaults
 from memsys.models.local.engine import LocalEngine
 from memsys.training.card import Pinned, Recipe
@@ -30,18 +31,18 @@ class SftExample(NamedTuple):
 class ExtractorTrainer:
     def __init__(
         self,
-        context: Context,
+        environment: Environment,
         base: str,
         dialogues: Sequence[ExtractionExample],
         rank: int = 16,
         gradient_checkpointing: bool | None = None,
     ) -> None:
-        runtime = context.runtime
-        self._context, self._rank = context, rank
+        runtime = environment.runtime
+        self._environment, self._rank = environment, rank
         self._checkpointing = runtime.on_gpu if gradient_checkpointing is None else gradient_checkpointing
         # An engine of its own, so that the shared one never carries this adapter.
         self._engine = LocalEngine(base, runtime)
-        self._embedder = context.embedder(defaults.MULTILINGUAL_EMBEDDER)
+        self._embedder = environment.embedder(defaults.MULTILINGUAL_EMBEDDER)
         needs = {"base": base, "embedder": self._embedder.name}
         self.recipe = Recipe(
             kind="extractor",
@@ -61,7 +62,7 @@ class ExtractorTrainer:
     def train(self, loop: TrainLoop, schedule: Schedule) -> None:
         folder = loop.folder
         loop.once("picker", partial(write_picker, folder, self._embedder, self._dialogues))
-        examples = [self._example(one) for one in sft_examples(self._dialogues, self._context.seed)]
+        examples = [self._example(one) for one in sft_examples(self._dialogues, self._environment.seed)]
         base = self.recipe.needs["base"]
         loop.fit(
             "adapter",

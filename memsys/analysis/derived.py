@@ -40,8 +40,8 @@ def _estimates(
     derived: Derived, info: BenchmarkInfo, system: str, played: Mapping[str, Sequence[Sample]]
 ) -> Iterator[Figure]:
     samples, system_info = played[system], info.systems[system]
-    if derived.kind == "trend":
-        return session_trend(samples, derived.metric)
+    if derived.axis:
+        return session_trend(samples, derived.metric, info.axes.get(derived.axis, {}))
     if derived.kind == "user correlation":
         return user_correlation(samples, derived.metric, derived.other)
     if derived.kind == "sample correlation":

@@ -1,11 +1,11 @@
 """All that is worked out from a run's samples, once, for every kind of report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from memsys.analysis.derived import all_results, warnings
 from memsys.analysis.diagnosis import Diagnosis, diagnose
-from memsys.analysis.differences import Difference, are_alike, differences, pairs_to_test, scale_of
+from memsys.analysis.differences import Difference, Outcome, are_alike, differences, pairs_to_test, scale_of
 from memsys.analysis.failures import Failures, failures
 from memsys.analysis.statistics import Result
 from memsys.analysis.winrates import GAP, RAW
@@ -22,6 +22,23 @@ class Cost:
     context_tokens: float
     model_tokens: float
     seconds: float
+
+
+@dataclass(frozen=True)
+class PairedDifference:
+    """`system` minus `other` in a headline metric, with its interval."""
+
+    benchmark: str
+    stage: Stage
+    metric: str
+    system: str
+    other: str
+    value: float
+    low: float | None
+    high: float | None
+    n: int
+    users: int
+    verdict: Outcome
 
 
 @dataclass(frozen=True)
@@ -47,6 +64,11 @@ class Leaderboard:
     @property
     def title(self) -> str:
         return stage_title(self.benchmark, self.stage) + f" against {self.against}" * bool(self.against)
+
+    @property
+    def paired(self) -> list[PairedDifference]:
+        where = self.benchmark, self.stage, self.metric
+        return [PairedDifference(*where, **asdict(one), verdict=one.outcome) for one in self.differences]
 
     def differences_of(self, system: str) -> list[Difference]:
         """Each turned so that this system comes first."""

@@ -1,6 +1,6 @@
 """How a score moves over sessions, and how two scores move together."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from statistics import correlation, fmean
 from typing import NamedTuple
@@ -11,8 +11,6 @@ from memsys.analysis.differences import sample_value
 from memsys.analysis.length_control import Vector
 from memsys.analysis.resampling import Figure, Statistic, interval
 from memsys.logs.samples import Sample
-
-SESSION = "session:"
 
 _MIN_POINTS = 3
 _FLAT = 1e-9
@@ -36,13 +34,13 @@ def trend(sessions: Vector, curve: Vector) -> Trend | None:
     return Trend(slope, slope / float(np.ptp(curve)), min(1.0, float(slope * (x @ y) / (y @ y))))
 
 
-def session_trend(samples: Sequence[Sample], metric: str) -> Iterator[Figure]:
-    """The fit to the mean of the users' curves."""
+def session_trend(samples: Sequence[Sample], metric: str, axis: Mapping[str, float]) -> Iterator[Figure]:
+    """The fit to the mean of the users' curves. `axis` has the session of each group."""
     scored = [
-        (sample.user, int(score.group.removeprefix(SESSION)), score)
+        (sample.user, axis[score.group], score)
         for sample in samples
         for score in sample.scores
-        if score.metric == metric and score.group.startswith(SESSION) and score.value is not None
+        if score.metric == metric and score.group in axis and score.value is not None
     ]
     if not scored:
         return

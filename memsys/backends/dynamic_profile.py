@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from memsys.context import Context
 from memsys.errors import Failure
 from memsys.io.text import numbered
+from memsys.models.language import LanguageModel
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Memory, Message, Turn, stable_id
 from memsys.runtime import usage
@@ -42,15 +42,15 @@ class _Answer(BaseModel):
 
 
 class DynamicProfile:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, model: LanguageModel) -> None:
+        self._model = model
         self._parts: dict[str, Memory] = {}
 
     def update(self, turns: Sequence[Turn]) -> None:
         so_far = {name: memory.value.partition(": ")[2] for name, memory in self._parts.items()}
         request = f"So far: {json.dumps(so_far, ensure_ascii=False)}\nMessages:\n{numbered(turns)}"
         try:
-            answer = self._context.model.generate_json(
+            answer = self._model.generate_json(
                 [*_PROMPT, Message("user", request)],
                 object_schema(personality=_TEXT, style=_TEXT),
                 _Answer,

@@ -7,9 +7,12 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat
 
 from memsys.context import Context
-from memsys.io.text import indexed_text, searchable, split, utf8_size
-from memsys.protocols import Retriever
+from memsys.io.text import indexed_text, searchable, split_text, utf8_size
+from memsys.protocols import Retriever, reads_labels
 from memsys.records import Memory, Turn
+
+# The hits that lift their neighbours. Fixed, so that a smaller budget gets the start of the same ranking.
+_CANDIDATES = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +52,7 @@ class Embedding:
         for turn in turns:
             self._speakers.update(filter(None, [turn.speaker]))
             repeats: Counter[str] = Counter()  # An id does not depend on the place, which erasing changes.
-            for part in split(turn.text, self._chunk_bytes, utf8_size):
+            for part in split_text(turn.text, self._chunk_bytes, utf8_size):
                 if text := part.strip():
                     memory = Memory.from_turn(turn, text, repeats[text])
                     repeats[text] += 1
@@ -58,7 +61,7 @@ class Embedding:
         self._indexed = False
 
     def load(self, memories: Sequence[Memory]) -> None:
-        labels = getattr(self._retriever, "reads_labels", False)
+        labels = reads_labels(self._retriever)
         self._chunks = [_Chunk(memory, indexed_text(memory, labels)) for memory in memories]
         self._speakers = {memory.speaker for memory in memories if memory.speaker}
         self._indexed = False
@@ -72,7 +75,7 @@ class Embedding:
         if not self._indexed:
             self._retriever.index([chunk.text for chunk in self._chunks])
             self._indexed = True
-        hits = self._retriever.search(query, budget)
+        hits = self._retriever.search(query, _CANDIDATES)
         lowest = min((hit.score for hit in hits), default=0.0)
         matched = {hit.position: hit.score - lowest for hit in hits}
         lent: dict[int, float] = {}
@@ -90,6 +93,9 @@ class Embedding:
             )
 
         ranked = sorted(matched | lent, key=merit, reverse=True)
+        if budget > len(ranked) and len(hits) == _CANDIDATES:
+            rest = (hit.position for hit in self._retriever.search(query, budget))
+            ranked = list(dict.fromkeys([*ranked, *rest]))
         return [self._chunks[position].memory for position in ranked[:budget]]
 
     def _neighbours(self, position: int) -> list[int]:

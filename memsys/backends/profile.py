@@ -78,8 +78,10 @@ class Profile:
         excerpts: PositiveInt | Literal["all"] = 8,
         query: str | None = None,
         dynamic: bool = False,
+        model: str | None = None,
     ) -> None:
         self._context = context
+        self._model = context.language_model(model)
         self._max_lines = max_lines
         self._part_tokens = part_tokens
         self._lines: list[Memory] = []
@@ -87,7 +89,7 @@ class Profile:
         self._dialogue = Embedding(context, retriever) if for_query or query else None
         self._excerpts = excerpts
         self._query = query
-        self._dynamic = DynamicProfile(context) if dynamic else None
+        self._dynamic = DynamicProfile(self._model) if dynamic else None
 
     def observe(self, turns: Sequence[Turn]) -> None:
         said = [turn for turn in turns if turn.role == "user"]
@@ -106,7 +108,7 @@ class Profile:
 
     def load(self, memories: Sequence[Memory]) -> None:
         self._lines, self._past = list(memories), {}
-        self._dynamic = self._dynamic and DynamicProfile(self._context)
+        self._dynamic = self._dynamic and DynamicProfile(self._model)
 
     def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
         self._past = {memory.id: memory for memory in memories if memory.superseded_by}
@@ -155,7 +157,7 @@ class Profile:
         return self._dynamic.memories() if self._dynamic else []
 
     def _parts(self, turns: Sequence[Turn]) -> list[list[Turn]]:
-        model = self._context.model
+        model = self._model
         # The profile takes room twice: once to be read, once to be written.
         room = model.room(_PROMPT, 2 * self._max_lines * _TOKENS_PER_LINE)
         return list(
@@ -173,7 +175,7 @@ class Profile:
         most = min(self._max_lines, 1 + len(old) + news)
         line_schema = {"type": "string", "minLength": 1, "maxLength": _LINE_CHARACTERS}
         try:
-            answer = self._context.model.generate_json(
+            answer = self._model.generate_json(
                 [*prompt, Message("user", f"Profile: {listing}\n{material}")],
                 object_schema(profile={"type": "array", "items": line_schema, "maxItems": most}),
                 _Answer,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from memsys.context import Context
 from memsys.io.dates import moment
 from memsys.io.text import indexed_text
-from memsys.protocols import Extractor, Retriever, Updater
+from memsys.protocols import Extractor, Retriever, Updater, UpdatingExtractor, reads_labels, supports
 from memsys.records import Change, Memory, Turn, stable_id
 from memsys.runtime import usage
 
@@ -16,7 +16,9 @@ class Structured:
         self, context: Context, extractor: str = "llm", updater: str = "auto", retriever: str = "hybrid"
     ) -> None:
         self._extractor: Extractor = context.build("extractor", extractor)
-        self._joint = getattr(self._extractor, "changes", None) if updater.lower() == "auto" else None
+        self._joint = None
+        if updater.lower() == "auto" and supports(self._extractor, UpdatingExtractor):
+            self._joint = self._extractor.changes
         self._updater: Updater = context.build("updater", updater)
         self._retriever: Retriever = context.build("retriever", retriever)
         self._all: dict[str, Memory] = {}
@@ -54,7 +56,7 @@ class Structured:
     def recall(self, query: str, budget: int) -> list[Memory]:
         if self._indexed is None:
             self._indexed = self.memories()
-            labels = getattr(self._retriever, "reads_labels", False)
+            labels = reads_labels(self._retriever)
             self._retriever.index([indexed_text(memory, labels) for memory in self._indexed])
         return [self._indexed[hit.position] for hit in self._retriever.search(query, budget)]
 

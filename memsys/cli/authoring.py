@@ -17,7 +17,7 @@ from memsys.cli.options import (
     Timeout,
     resumable,
 )
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.reporting.terminal import show
 from memsys.runtime.timeouts import TIMEOUT
 
@@ -40,17 +40,18 @@ def draft(
     """Have a model draft a benchmark from your chats."""
     from memsys.labelling.drafting import draft_probes
 
-    context = Context(
+    environment = Environment(
         model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
     )
     with resumable(out):
-        show([], draft_probes(files, context, out, probes, limit))
+        show([], draft_probes(files, environment, out, probes, limit))
 
 
 @commands.command("check-plugin", epilog="Example: memsys check-plugin examples/recent.py:Recent")
 def check_plugin(
     spec: Annotated[
-        str, typer.Argument(metavar="SPEC", help="A backend, extractor, updater, retriever or benchmark.")
+        str,
+        typer.Argument(metavar="SPEC", help="A backend, one of its parts, a reader, a judge or a benchmark."),
     ],
     model: Model = None,
     data: Data = None,
@@ -61,7 +62,7 @@ def check_plugin(
     """Check that a plug-in keeps to its protocol. The exit status is 1 if it does not."""
     from memsys.evaluation.conformance import check
 
-    kind, problems = check(spec, Context(model, device=device, dtype=dtype, timeout=timeout), data)
+    kind, problems = check(spec, Environment(model, device=device, dtype=dtype, timeout=timeout), data)
     lines = [
         f"FAILED  {rule}\n        {problem}" if problem else f"ok      {rule}"
         for rule, problem in problems.items()

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from memsys.analysis.findings import analyse
 from memsys.cli.options import BatchSize, Data, Device, Dtype, NoCache, Seed, resumable
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.io.selection import Selection
 from memsys.reporting.summary import show_run
 
@@ -19,7 +20,7 @@ commands = typer.Typer()
 )
 def judge_again(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="A run folder. Its report is rewritten.")],
-    judge: Annotated[str, typer.Option(metavar="ID", help="The judge's model.")],
+    judge: Annotated[str, typer.Option(metavar="SPEC", help="A judge, or a model.")],
     data: Data = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -27,20 +28,22 @@ def judge_again(
     no_cache: NoCache = False,
 ) -> None:
     """Judge a run's outputs again, without generating them again."""
-    from memsys.evaluation import rejudging
+    from memsys.evaluation import judging
 
-    new_context = partial(
-        Context, judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
+    new_environment = partial(
+        Environment, judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
     )
     with resumable(folder):
-        judged = rejudging.judge_again(folder, data, new_context)
-    show_run(judged, folder)
+        judged = judging.judge_again(folder, data, new_environment)
+    show_run(analyse(judged), folder)
 
 
 @commands.command("check-judge", epilog="Example: memsys check-judge --limit 40 --out runs/judge")
 def check_judge(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the result is written.")],
-    judge: Annotated[str | None, typer.Option(metavar="ID", help="Default: the default --model.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="A judge, or a model. Default: the default --model.")
+    ] = None,
     check: Annotated[
         list[str] | None,
         typer.Option(metavar="SPEC", help="See `memsys list`; repeatable. Default: llmbar, planted."),
@@ -60,9 +63,11 @@ def check_judge(
     """Measure how far a judge can be trusted. Later reports show the result beside its figures."""
     from memsys.judges.checks import measuring
 
-    context = Context(judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache)
+    environment = Environment(
+        judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
+    )
     with resumable(out):
         checked = measuring.check_judge(
-            check or measuring.CHECKS, Selection(data, split, limit, seed or 0), context, out
+            check or measuring.CHECKS, Selection(data, split, limit, seed or 0), environment, out
         )
-    show_run(checked, out)
+    show_run(analyse(checked), out)

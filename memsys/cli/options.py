@@ -11,7 +11,7 @@ import typer
 
 from memsys.errors import ServerDown
 from memsys.logs.samples import Stage
-from memsys.readers.llm import BUDGET
+from memsys.readers.budget import BUDGET
 from memsys.reporting.terminal import printable
 
 BenchmarkName = Annotated[
@@ -26,12 +26,18 @@ NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor writ
 NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]
 Model = Annotated[
     str | None,
-    typer.Option(metavar="ID", help="Language model: hub id[@revision], folder or server address."),
+    typer.Option(
+        metavar="ID", help="For every role without its own: hub id[@revision], folder or server address."
+    ),
 ]
-JudgeModel = Annotated[
+ReaderSpec = Annotated[
+    str | None,
+    typer.Option("--reader", metavar="SPEC", help="Who answers: a reader, or a model. Default: --model."),
+]
+JudgeSpec = Annotated[
     str | None,
     typer.Option(
-        "--judge", metavar="ID", help="The judge's model. Default: --model, where a judge is needed."
+        "--judge", metavar="SPEC", help="A judge, or a model. Default: --model, where one is needed."
     ),
 ]
 Limit = Annotated[

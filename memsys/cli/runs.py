@@ -1,12 +1,12 @@
 """The commands that score memory systems."""
 
-from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from memsys import api
+from memsys.analysis.statistics import summarize
 from memsys.cli.options import (
     BatchSize,
     BenchmarkName,
@@ -15,12 +15,13 @@ from memsys.cli.options import (
     Data,
     Device,
     Dtype,
-    JudgeModel,
+    JudgeSpec,
     Limit,
     Model,
     NewFolder,
     NoCache,
     OneStage,
+    ReaderSpec,
     Seed,
     Split,
     Timeout,
@@ -28,15 +29,16 @@ from memsys.cli.options import (
     Workers,
     resumable,
 )
-from memsys.context import Context
-from memsys.evaluation.plan import BACKENDS, Plan
+from memsys.environment import Environment
+from memsys.evaluation.plan import BACKENDS
+from memsys.evaluation.submissions import score_submission
 from memsys.io.selection import Selection
-from memsys.judges.records import record_of
+from memsys.judges.active import open_judge
 from memsys.models import defaults
-from memsys.readers.llm import BUDGET
 from memsys.reporting.summary import show_run
 from memsys.reporting.tables import score_tables
 from memsys.reporting.terminal import show
+from memsys.reporting.writing import summary_json
 from memsys.runtime.timeouts import TIMEOUT
 
 commands = typer.Typer()
@@ -46,8 +48,12 @@ commands = typer.Typer()
 def demo(out: NewFolder = None, no_cache: NoCache = False) -> None:
     """Compare the three backends and the controls on a few synthetic users, with a very small model."""
     systems = [*BACKENDS, "structured:extractor=rules", "none", "full", "shuffled", "oracle"]
-    plan = Plan("lifecycle", systems, Selection(limit=3), budget=80)
-    _run(plan, Context(defaults.DEMO_MODEL, cache=not no_cache), out or _new_folder("demo"))
+    out = out or api.new_folder("demo")
+    with resumable(out):
+        finished = api.evaluate(
+            "lifecycle", systems, out=out, limit=3, budget=80, model=defaults.DEMO_MODEL, cache=not no_cache
+        )
+    show_run(finished.findings, out)
     show(
         [],
         ["This demo has few users and a tiny model. It shows how memsys works, not which backend is best."],
@@ -72,7 +78,8 @@ def run(
         ),
     ] = None,
     model: Model = None,
-    judge: JudgeModel = None,
+    reader: ReaderSpec = None,
+    judge: JudgeSpec = None,
     data: Data = None,
     split: Split = None,
     limit: Limit = None,
@@ -89,29 +96,30 @@ def run(
     cluster: Cluster = None,
 ) -> None:
     """Score backends on a benchmark, beside `none` and the benchmark's shortcuts."""
-    new_context = partial(
-        Context,
-        device=device,
-        dtype=dtype,
-        batch_size=batch_size,
-        timeout=timeout,
-        workers=workers,
-        cluster=cluster,
-    )
-    if not benchmark.lower().endswith(".toml"):
-        selection = Selection(data, split, limit, seed or 0)
-        plan = Plan(benchmark, backend or BACKENDS, selection, stage, budget or BUDGET, turn_cap)
-        _run(plan, new_context(model, judge=judge, seed=selection.seed, cache=not no_cache), out)
-        return
-    from memsys.evaluation.experiment import run_experiment
-    from memsys.evaluation.grid import read_grid
-
-    flags = {"backends": backend or None, "models": model, "budgets": budget, "seeds": seed}
-    flags |= {"judge": judge, "split": split, "limit": limit, "stage": stage, "turn_cap": turn_cap}
-    grid = read_grid(Path(benchmark), {key: value for key, value in flags.items() if value is not None})
     with resumable(out):
-        finished = run_experiment(grid, data, new_context, not no_cache, out)
-    show_run(finished, out)
+        finished = api.evaluate(
+            benchmark,
+            backend or None,
+            out=out,
+            stage=stage,
+            limit=limit,
+            split=split,
+            data=data,
+            seed=seed,
+            budget=budget,
+            model=model,
+            reader=reader,
+            judge=judge,
+            turn_cap=turn_cap,
+            device=device,
+            dtype=dtype,
+            batch_size=batch_size,
+            cache=not no_cache,
+            timeout=timeout,
+            workers=workers,
+            cluster=cluster,
+        )
+    show_run(finished.findings, out)
 
 
 @commands.command(epilog="Example: memsys diagnose lifecycle --backend structured --limit 12")
@@ -120,7 +128,8 @@ def diagnose(
     backend: Annotated[list[str], typer.Option(metavar="SPEC", help="The backend to diagnose; repeatable.")],
     out: NewFolder = None,
     model: Model = None,
-    judge: JudgeModel = None,
+    reader: ReaderSpec = None,
+    judge: JudgeSpec = None,
     data: Data = None,
     split: Split = None,
     limit: Limit = None,
@@ -137,21 +146,31 @@ def diagnose(
     cluster: Cluster = None,
 ) -> None:
     """Put gold in at each stage in turn, and show how much of the final score each one loses."""
-    selection = Selection(data, split, limit, seed or 0)
-    plan = Plan(benchmark, backend, selection, stage, budget or BUDGET, turn_cap, diagnose=True)
-    context = Context(
-        model,
-        judge=judge,
-        device=device,
-        dtype=dtype,
-        batch_size=batch_size,
-        seed=selection.seed,
-        cache=not no_cache,
-        timeout=timeout,
-        workers=workers,
-        cluster=cluster,
-    )
-    _run(plan, context, out or _new_folder("diagnosis"))
+    out = out or api.new_folder("diagnosis")
+    with resumable(out):
+        finished = api.diagnose(
+            benchmark,
+            backend,
+            out=out,
+            stage=stage,
+            limit=limit,
+            split=split,
+            data=data,
+            seed=seed,
+            budget=budget,
+            model=model,
+            reader=reader,
+            judge=judge,
+            turn_cap=turn_cap,
+            device=device,
+            dtype=dtype,
+            batch_size=batch_size,
+            cache=not no_cache,
+            timeout=timeout,
+            workers=workers,
+            cluster=cluster,
+        )
+    show_run(finished.findings, out)
 
 
 @commands.command(epilog="Example: memsys compare runs/before runs/after --out runs/comparison")
@@ -163,9 +182,7 @@ def compare(
     ] = None,
 ) -> None:
     """Give the paired differences between systems, on the samples that the runs share."""
-    from memsys.evaluation import comparison
-
-    show_run(comparison.compare(runs, metric, out), out)
+    show_run(api.compare(*runs, metric=metric, out=out).findings, out)
 
 
 @commands.command(epilog="Example: memsys score alpsbench/extraction predictions.jsonl --json")
@@ -175,7 +192,7 @@ def score(
     data: Data = None,
     split: Split = None,
     judge: Annotated[
-        str | None, typer.Option(metavar="ID", help="Add the metrics that need a judge.")
+        str | None, typer.Option(metavar="SPEC", help="A judge or a model, for the metrics that need one.")
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print JSON in the format of summary.json.")
@@ -183,27 +200,12 @@ def score(
     no_cache: NoCache = False,
 ) -> None:
     """Score a file of predictions. Rows that it lacks count as unscored."""
-    from memsys.analysis.statistics import summarize
-    from memsys.evaluation.submissions import score_submission
-    from memsys.reporting.writing import summary_json
-
-    context = Context(judge=judge, cache=not no_cache)
-    results = summarize(score_submission(benchmark, predictions, Selection(data, split), context))
-    record = record_of(judge, context.judge_model()) if judge else None
+    environment = Environment(judge=judge, cache=not no_cache)
+    active = open_judge(environment) if judge else None
+    results = summarize(score_submission(benchmark, predictions, Selection(data, split), environment, active))
+    record = active.record if active else None
     judges = {result.benchmark: record for result in results}
     if as_json:
         print(summary_json(results, judges))
     else:
         show(score_tables(results, judges))
-
-
-def _run(plan: Plan, context: Context, out: Path) -> None:
-    from memsys.evaluation import runner
-
-    with resumable(out):
-        finished = runner.run(plan, context, out)
-    show_run(finished, out)
-
-
-def _new_folder(kind: str) -> Path:
-    return Path(f"runs/{kind}-{datetime.now():%Y%m%d-%H%M%S}")

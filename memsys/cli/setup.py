@@ -6,7 +6,7 @@ from typing import Annotated, get_args
 import typer
 
 from memsys.cli.options import Data, Device, Split
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.io.selection import Selection
 from memsys.models.cache import Cache
@@ -39,8 +39,10 @@ def download(
     """Fetch models and data ahead of time, so that other commands need no network."""
     from memsys.evaluation.fetching import fetch_all
 
-    context, missing = Context(device=device), []
-    for name, error in fetch_all(names or (), model or (), backend or (), Selection(data, split), context):
+    environment, missing = Environment(device=device), []
+    for name, error in fetch_all(
+        names or (), model or (), backend or (), Selection(data, split), environment
+    ):
         print(printable(f"{'missing' if error else 'ready':<9}{name}"), flush=True)
         missing += [str(error)] if error else []
     if missing:
@@ -49,7 +51,7 @@ def download(
 
 @commands.command("list", epilog="Example: memsys list")
 def list_names() -> None:
-    """List the benchmarks, the backends and their parts, with their options."""
+    """List the benchmarks, backends and their parts, readers and judges, with their options."""
     for kind in get_args(registry.Kind):
         print(f"{kind}s")
         for name in registry.table(kind):
@@ -59,7 +61,7 @@ def list_names() -> None:
                 print(printable(f"  {name:<22}{error}"))
                 continue
             print(printable(f"  {name:<22}{(inspect.getdoc(factory) or ' ').splitlines()[0]}"))
-            if options := registry.options(factory, 2 if kind in ("benchmark", "check") else 1).values():
+            if options := registry.options(kind, name, factory).values():
                 print(
                     printable(" " * 24 + ", ".join(f"{option.name}={option.default}" for option in options))
                 )

@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from memsys.cli.options import Budget, Device, Dtype, Model, leave
 from memsys.errors import Failure, InputError
 from memsys.io.text import byline
-from memsys.readers.llm import BUDGET
+from memsys.readers.budget import BUDGET
 from memsys.records import Memory
 from memsys.reporting.terminal import printable
 from memsys.runtime.usage import Usage, metering

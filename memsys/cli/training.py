@@ -21,7 +21,7 @@ from memsys.cli.options import (
     Split,
     resumable,
 )
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.io.selection import Selection
 from memsys.models import defaults
 from memsys.reporting.terminal import show
@@ -84,7 +84,9 @@ def extractor(
     schedule = Schedule(epochs, learning_rate, batch_size)
     options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing}
     job = Job("extractor", sources, selection, schedule, model, baselines or (), options)
-    _train(job, partial(Context, model, device=process_device(device), dtype=dtype, cache=not no_cache), out)
+    _train(
+        job, partial(Environment, model, device=process_device(device), dtype=dtype, cache=not no_cache), out
+    )
 
 
 @train.command(epilog="Example: memsys train retriever alpsbench/retrieval --out runs/tuned-retriever")
@@ -115,15 +117,15 @@ def retriever(
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
     job = Job("retriever", sources, selection, schedule, model, baselines or (), {"reranker": reranker})
-    _train(job, partial(Context, device=process_device(device), dtype=dtype, cache=not no_cache), out)
+    _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
 
 
-def _train(job: "Job", new_context: Callable[..., Context], out: Path) -> None:
+def _train(job: "Job", new_environment: Callable[..., Environment], out: Path) -> None:
     from memsys.training.job import train
     from memsys.training.report import show_training
 
     with resumable(out):
-        outcome = train(job, partial(new_context, seed=job.selection.seed), out)
+        outcome = train(job, partial(new_environment, seed=job.selection.seed), out)
     if outcome:
         show_training(outcome, out)
 
@@ -142,11 +144,11 @@ def label(
     """Have a larger model label your chats for `memsys train extractor`."""
     from memsys.labelling.teacher import label_chats
 
-    context = Context(
+    environment = Environment(
         model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
     )
     with resumable(out):
-        show([], label_chats(chats, context, out, limit))
+        show([], label_chats(chats, environment, out, limit))
 
 
 def export(

@@ -17,8 +17,9 @@ class _WithGold(System):
         self._backend = backend
         self._scored_at = scored_at
 
-    def serves(self, episode: Episode, probe: Probe) -> bool:
-        return probe.stage == self._scored_at and probe.ideal is not None
+    def why_not(self, episode: Episode, probe: Probe) -> str | None:
+        is_diagnosed = probe.stage == self._scored_at and probe.ideal is not None
+        return None if is_diagnosed else f"it serves the diagnosis of {self._scored_at}"
 
 
 class _GoldExtraction(_WithGold):

@@ -4,16 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from memsys.errors import InputError, stops_the_run
+from memsys.errors import InputError
 from memsys.judges.judge import Judge
 from memsys.logs.manifest import Derived
 from memsys.logs.samples import Judgement, Sample, Score, Stage
 from memsys.records import Change, Memory, Turn, stable_id
-from memsys.runtime.timeouts import Guard
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -108,7 +105,7 @@ class Output:
     stored: Sequence[Memory] = ()
     dropped: Sequence[str] = ()
     cites_turns: bool = True
-    """False if none of the episode's memories has evidence. Metrics that need it are then n/a."""
+    """False if the system has memories, and none of them has evidence. Metrics that need it are then n/a."""
     dialogue: Sequence[Turn] = ()
     """The episode's live turns before this probe."""
     context_tokens: int = 0
@@ -137,6 +134,9 @@ class Benchmark(ABC):
     """The metric by which systems are compared at each stage. The default is the first one scored.
     Each metric of a list gets a verdict of its own."""
     derived: Sequence[Derived] = ()
+    axes: Mapping[str, Mapping[str, float]] = {}
+    """What it varies, such as `{"distractors": {"d100": 100, "d300": 300}}`: the value in each group of
+    scores. The report charts the headline metric against each."""
     judging: Literal["never", "on request", "always"] = "never"
     """On request is with `--judge`. Without that flag, the reader's model is the judge."""
     reference: str | None = None
@@ -180,20 +180,3 @@ class Benchmark(ABC):
     def submitted(self, path: Path) -> Mapping[str, Output]:
         """The same file's rows by probe id, for a judge."""
         return {}
-
-
-def is_built_in(benchmark: Benchmark) -> bool:
-    return type(benchmark).__module__.startswith("memsys.")
-
-
-def attempt(benchmark: Benchmark, guard: Guard, call: Callable[[], Item]) -> Item | Exception:
-    """Calls a benchmark's own code. A fault in a plug-in costs one sample; one in memsys stops the run."""
-    if is_built_in(benchmark):
-        return call()
-    try:
-        with guard():
-            return call()
-    except Exception as error:
-        if stops_the_run(error):
-            raise
-        return error

@@ -8,14 +8,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Output
 from memsys.evaluation.plan import check_benchmark
 from memsys.evaluation.systems import checked_memories
 from memsys.io.selection import Selection
 from memsys.logs.samples import STAGES, checked_scores
-from memsys.records import Change, Memory, Turn
+from memsys.models import sampling
+from memsys.protocols import (
+    HasStages,
+    SupportsClose,
+    SupportsLoad,
+    SupportsRestore,
+    SupportsUpdate,
+    close,
+    past_and_present,
+    supports,
+)
+from memsys.records import Change, Memory, ReaderInput, Turn
 from memsys.runtime import registry
 
 New = Callable[[], Any]
@@ -30,7 +41,7 @@ _TURNS = (
 _ODD_TEXTS = ("", " \n", "我住在京都。", "<b>{x}</b> %s ' \" \\ 🙂", "word " * 1000)
 _HELD = (Memory("a", "Keeps a tortoise"), Memory("b", "Lives in Porto"), Memory("c", "Plays the cello"))
 _QUERY = "Do I keep a tortoise?"
-_RULES: dict[registry.Kind, list[tuple[str, str, Rule]]] = {}
+_RULES: dict[registry.Kind, list[tuple[str, type | None, Rule]]] = {}
 
 
 class _Broken(Exception):
@@ -38,7 +49,7 @@ class _Broken(Exception):
 
 
 def check(
-    spec: str, context: Context, data: Path | None = None
+    spec: str, environment: Environment, data: Path | None = None
 ) -> tuple[registry.Kind, dict[str, str | None]]:
     """The plug-in's kind, and for each rule what is wrong, if anything is."""
     kind, factory = _identify(registry.parse(spec)[0])
@@ -46,16 +57,17 @@ def check(
     made: list[Any] = []
 
     def new() -> Any:
-        made.append(context.build(kind, spec, *arguments))
+        made.append(environment.build(kind, spec, *arguments))
         return made[-1]
 
-    def close(_: New) -> None:
+    def close_all(_: New) -> None:
         for instance in made:
-            getattr(instance, "close", list)()
+            close(instance)
 
-    rules = [(text, rule) for text, needs, rule in _RULES[kind] if not needs or hasattr(factory, needs)]
-    rules += [("It can be closed", close)] * hasattr(factory, "close")
-    return kind, {text: _problem(partial(rule, new), context) for text, rule in rules}
+    rules = [(text, rule) for text, needs, rule in _RULES[kind] if not needs or supports(factory, needs)]
+    if supports(factory, SupportsClose):
+        rules.append(("It can be closed", close_all))
+    return kind, {text: _problem(partial(rule, new), environment) for text, rule in rules}
 
 
 def _identify(name: str) -> tuple[registry.Kind, Any]:
@@ -70,9 +82,9 @@ def _identify(name: str) -> tuple[registry.Kind, Any]:
     raise InputError(reasons or f"'{name}' is not installed. Name a file as file.py:Class.")
 
 
-def _problem(run: Callable[[], None], context: Context) -> str | None:
+def _problem(run: Callable[[], None], environment: Environment) -> str | None:
     try:
-        with context.guard():
+        with environment.parts.guard():
             run()
     except InputError:
         raise
@@ -83,8 +95,8 @@ def _problem(run: Callable[[], None], context: Context) -> str | None:
     return None
 
 
-def _rule(kind: registry.Kind, text: str, needs: str = "") -> Callable[[Rule], Rule]:
-    """`needs` is the optional method that it is about."""
+def _rule(kind: registry.Kind, text: str, needs: type | None = None) -> Callable[[Rule], Rule]:
+    """`needs` is the optional ability that it is about."""
 
     def register(rule: Rule) -> Rule:
         _RULES.setdefault(kind, []).append((text, needs, rule))
@@ -104,7 +116,8 @@ def _values(memories: Sequence[Memory]) -> list[str]:
 
 def _fed(new: New) -> Any:
     backend = new()
-    backend.observe(list(_TURNS))
+    with sampling.scope():  # As in a run, where the same episode draws the same samples.
+        backend.observe(list(_TURNS))
     return backend
 
 
@@ -144,9 +157,11 @@ def _well_formed(new: New) -> None:
 def _repeatable(new: New) -> None:
     one, other = _fed(new), _fed(new)
     before = _values(one.memories())
-    _require(
-        _values(one.recall(_QUERY, 512)) == _values(other.recall(_QUERY, 512)), "Two recall differently."
-    )
+    recalled = []
+    for backend in (one, other):
+        with sampling.scope():
+            recalled.append(_values(backend.recall(_QUERY, 512)))
+    _require(recalled[0] == recalled[1], "Two recall differently.")
     _require(before == _values(one.memories()) == _values(other.memories()), "The memories differ.")
 
 
@@ -160,7 +175,7 @@ def _odd_input(new: New) -> None:
         _values(backend.recall(query, 1))
 
 
-@_rule("backend", "`load` sets the state verbatim", "load")
+@_rule("backend", "`load` sets the state verbatim", SupportsLoad)
 def _loads(new: New) -> None:
     backend = _fed(new)
     backend.recall(_QUERY, 512)
@@ -170,21 +185,21 @@ def _loads(new: New) -> None:
     _require("Fern" not in str(_values(backend.recall(_QUERY, 512))), "It still recalls what it held before.")
 
 
-@_rule("backend", "`update` takes in a new memory", "update")
+@_rule("backend", "`update` takes in a new memory", SupportsUpdate)
 def _updates(new: New) -> None:
     backend = new()
     backend.update([_HELD[0]])
     _require(_values(backend.memories()), "It then holds nothing.")
 
 
-@_rule("backend", "`restore` brings back what it held", "restore")
+@_rule("backend", "`restore` brings back what it held", SupportsRestore)
 def _restores(new: New) -> None:
     one, other = _fed(new), new()
-    other.restore([*getattr(one, "history", list)(), *one.memories()], list(_TURNS))
+    other.restore(past_and_present(one), list(_TURNS))
     _require(other.memories() == one.memories(), f"It then holds {_values(other.memories())}.")
 
 
-@_rule("backend", "`stages` names stages", "stages")
+@_rule("backend", "`stages` names stages", HasStages)
 def _stages(new: New) -> None:
     _require(set(new().stages) <= set(STAGES), f"The stages are {', '.join(STAGES)}.")
 
@@ -230,6 +245,26 @@ def _reindexes(new: New) -> None:
         _require(
             all(hit.position < len(texts) for hit in retriever.search(_QUERY, 5)), "It finds an earlier text."
         )
+
+
+@_rule("reader", "It counts tokens, writes text, and picks one of the options, also with no memory")
+def _reads(new: New) -> None:
+    reader, options = new(), ("Yes, you do.", "No, you do not.")
+    _require(isinstance(reader.count_tokens(_QUERY), int), "`count_tokens` gives no whole number.")
+    for memories in ((), _HELD):
+        _require(
+            isinstance(reader.answer(ReaderInput(_QUERY, memories, max_tokens=8)), str), "It gives no text."
+        )
+        picked = reader.answer(ReaderInput(_QUERY, memories, options=options))
+        _require(picked in options, f"It picks {picked!r}.")
+
+
+@_rule("judge", "It gives a right answer and a wrong one a verdict from 0 to 1")
+def _judges(new: New) -> None:
+    judge = new()
+    for answer in ("A tortoise.", "A cello."):
+        verdict = judge.correct("What do I keep?", "a tortoise", answer)
+        _require(verdict is not None and 0 <= verdict <= 1, f"It gives {verdict!r}.")
 
 
 @_rule("benchmark", "It is a Benchmark whose episodes have probes with distinct ids, the same each time")

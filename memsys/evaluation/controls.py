@@ -6,11 +6,13 @@ from itertools import islice
 from pydantic import PositiveInt
 
 from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
 from memsys.evaluation.systems import Outputs, Shortcut, System, build_system
 from memsys.logs.samples import SystemRole
-from memsys.readers.llm import Reader
+from memsys.protocols import Reader
+from memsys.readers.budget import fit
 from memsys.records import Memory, stable_id
 
 
@@ -29,8 +31,8 @@ class Oracle(Shortcut):
     def __init__(self, context: Context) -> None:
         super().__init__(lambda probe: Output(probe.ideal or ()), "reference")
 
-    def serves(self, episode: Episode, probe: Probe) -> bool:
-        return probe.ideal is not None
+    def why_not(self, episode: Episode, probe: Probe) -> str | None:
+        return "the data has no gold memories" if probe.ideal is None else None
 
 
 class FullHistory(System):
@@ -40,11 +42,13 @@ class FullHistory(System):
     within_budget = False
 
     def __init__(self, context: Context, cap: PositiveInt = 4096) -> None:
-        self._reader = Reader(context)
         self._cap = cap
 
-    def serves(self, episode: Episode, probe: Probe) -> bool:
-        return probe.stage == "generation"
+    def prepare(self, episodes: Sequence[Episode], reader: Reader) -> None:
+        self._reader = reader
+
+    def why_not(self, episode: Episode, probe: Probe) -> str | None:
+        return None if probe.stage == "generation" else "it has no memory, and only fills the reader's prompt"
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         history: list[Memory] = []
@@ -54,7 +58,7 @@ class FullHistory(System):
             elif isinstance(step, Load):
                 history = list(step.memories)
             else:
-                yield Output(self._reader.fit(history[::-1], self._cap)[::-1])
+                yield Output(fit(self._reader, history[::-1], self._cap)[::-1])
 
 
 class Shuffled(System):
@@ -62,7 +66,7 @@ class Shuffled(System):
 
     role: SystemRole = "control"
 
-    def __init__(self, context: Context, backend: str = "embedding") -> None:
+    def __init__(self, context: Environment, backend: str = "embedding") -> None:
         self._system = build_system(context, backend)
         if isinstance(self._system, Oracle | Shuffled):
             raise InputError(f"'shuffled' needs a backend that reads the history, not '{backend}'.")
@@ -70,15 +74,16 @@ class Shuffled(System):
         self._seed = context.seed
         self._donors: dict[str, list[Episode]] = {}
 
-    def prepare(self, episodes: Sequence[Episode]) -> None:
+    def prepare(self, episodes: Sequence[Episode], reader: Reader) -> None:
+        self._system.prepare(episodes, reader)
         by_user: dict[str, list[Episode]] = {}
         for episode in episodes:
             by_user.setdefault(episode.user, []).append(episode)
         ring = sorted(by_user, key=lambda user: stable_id(self._seed, "shuffled", user))
         self._donors = {user: by_user[ring[i - 1]] for i, user in enumerate(ring) if len(ring) > 1}
 
-    def serves(self, episode: Episode, probe: Probe) -> bool:
-        return episode.user in self._donors and self._system.serves(episode, probe)
+    def why_not(self, episode: Episode, probe: Probe) -> str | None:
+        return self._system.why_not(episode, probe) if episode.user in self._donors else "it takes two users"
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         return self._system.play(user, _swapped(steps, self._donors[user]), budget)

@@ -5,12 +5,11 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation import runner
 from memsys.evaluation.grid import Cell, Grid, cells
@@ -20,26 +19,21 @@ from memsys.logs.merging import merge
 from memsys.models.cache import Cache
 from memsys.reporting.writing import write_reports
 
-NewContext = Callable[..., Context]
-"""Called with a model's name, `judge` and `cache`."""
+NewEnvironment = Callable[..., Environment]
+"""Called with a model's name, `reader` and `cache`."""
 
 
 def run_experiment(
-    grid: Grid, data: Path | None, new_context: NewContext, keep_cache: bool, out: Path
+    grid: Grid, data: Path | None, new_environment: NewEnvironment, keep_cache: bool, out: Path
 ) -> RunLog:
     planned = cells(grid, data)
-    new_context = partial(new_context, judge=grid.judge)
     with _shared_cache(keep_cache) as cache:
         # A mistake in the last cell should not surface after hours in the others.
-        for cell, context in _with_contexts(planned, new_context, cache):
+        for cell, environment in _with_environments(planned, new_environment, cache):
             if cell.model and cell.plan.stage != "retrieval":
-                context.model  # noqa: B018 (finds the model, without loading its weights)
-            _, _, tasks = prepare(cell.plan, context)
-            if (
-                len(grid.models) > 1
-                and not grid.judge
-                and any(m.benchmark.judging == "always" for m, _ in tasks)
-            ):
+                environment.model.fetch()
+            judged = prepare(cell.plan, environment).to_judge
+            if judged and len(grid.models) > 1 and not environment.judge:
                 raise InputError(
                     f"Each model would judge its own replies on {cell.plan.benchmark}, so their scores "
                     "could not be compared. Name one judge for all: `judge` in the file, or --judge."
@@ -49,11 +43,13 @@ def run_experiment(
             if not (out / "cells").is_dir():
                 folder.earlier()
             runs = {}
-            for number, (cell, context) in enumerate(_with_contexts(planned, new_context, cache), 1):
+            for number, (cell, environment) in enumerate(
+                _with_environments(planned, new_environment, cache), 1
+            ):
                 print(f"Run {number} of {len(planned)}: {cell.name}", file=sys.stderr)
-                if len(grid.models) > 1:  # One model's weights must go before the next one's are loaded.
-                    gc.collect()
-                finished = runner.run(cell.plan, context, out / "cells" / cell.name)
+                if len(grid.models) > 1 or len(grid.readers) > 1:
+                    gc.collect()  # One model's weights must go before the next one's are loaded.
+                finished = runner.run(cell.plan, environment, out / "cells" / cell.name)
                 runs[cell.name] = _retitled(finished, cell.titles)
             merged = merge(runs, pool_seeds=True)
             merged.manifest.kind = "experiment"
@@ -75,13 +71,13 @@ def _shared_cache(keep: bool) -> Iterator[Cache]:
         yield Cache(Path(folder) / "calls.sqlite", Cache.open().max_bytes)
 
 
-def _with_contexts(
-    planned: Sequence[Cell], new_context: NewContext, cache: Cache
-) -> Iterator[tuple[Cell, Context]]:
-    for model, group in groupby(planned, lambda cell: cell.model):
-        shared = new_context(model, cache=cache)
+def _with_environments(
+    planned: Sequence[Cell], new_environment: NewEnvironment, cache: Cache
+) -> Iterator[tuple[Cell, Environment]]:
+    for (model, reader), group in groupby(planned, lambda cell: (cell.model, cell.reader)):
+        shared = new_environment(model, reader=reader, cache=cache)
         for cell in group:
-            yield cell, shared.reseeded(cell.plan.selection.seed)
+            yield cell, shared.fork(cell.plan.selection.seed)
 
 
 def _retitled(run: RunLog, titles: Mapping[str, str]) -> RunLog:

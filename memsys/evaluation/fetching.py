@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
-from memsys.evaluation.grid import cells, read_grid
+from memsys.evaluation.grid import cells, is_experiment_file, read_grid
 from memsys.evaluation.plan import build_benchmarks
 from memsys.evaluation.systems import build_system
 from memsys.io.selection import Selection
 from memsys.models import defaults
 from memsys.models.hub import is_address
 from memsys.runtime import registry
+from memsys.runtime.registry import Kind
 
 DATA_SETS = ("alpsbench", "personamem", "locomo", "bespoke", "llmbar")
 
@@ -24,17 +25,20 @@ def fetch_all(
     models: Sequence[str],
     backends: Sequence[str],
     selection: Selection,
-    context: Context,
+    environment: Environment,
 ) -> Iterator[tuple[str, InputError | None]]:
     """Each thing, and why it could not be had. One that fails does not keep the others from being tried."""
-    wanted = [*_models([*(models or [context.model_name, defaults.DEMO_MODEL]), *defaults.ENCODERS], context)]
-    wanted += _backends(backends, context)
+    wanted = [
+        *_models(
+            [*(models or [environment.model.name, defaults.DEMO_MODEL]), *defaults.ENCODERS], environment
+        )
+    ]
+    wanted += _backends(backends, environment)
     for name in names or (() if selection.data else DATA_SETS):
-        is_experiment = name.lower().endswith(".toml")
         wanted += (
-            _experiment(Path(name), selection, context)
-            if is_experiment
-            else [_data(name, selection, context)]
+            _experiment(Path(name), selection, environment)
+            if is_experiment_file(name)
+            else [_data(name, selection, environment)]
         )
     for name, fetch in dict(wanted).items():
         try:
@@ -45,24 +49,34 @@ def fetch_all(
             yield name, None
 
 
-def _models(names: Sequence[str | None], context: Context) -> list[Fetch]:
-    return [(name, partial(context.runtime.files, name)) for name in names if name and not is_address(name)]
+def _models(names: Sequence[str | None], environment: Environment) -> list[Fetch]:
+    return [
+        (name, partial(environment.runtime.files, name)) for name in names if name and not is_address(name)
+    ]
 
 
-def _backends(specs: Sequence[str], context: Context) -> list[Fetch]:
+def _backends(specs: Sequence[str], environment: Environment) -> list[Fetch]:
     """Building one fetches the models that its SPEC names."""
-    return [(spec, partial(build_system, context, spec)) for spec in specs]
+    return [(spec, partial(build_system, environment, spec)) for spec in specs]
 
 
-def _data(spec: str, selection: Selection, context: Context) -> Fetch:
+def _data(spec: str, selection: Selection, environment: Environment) -> Fetch:
     title = f"{spec}, split {selection.split}" if selection.split else spec
     name = registry.parse(spec)[0].lower()
     if name in registry.table("check") and name not in registry.table("benchmark"):
-        return title, partial(context.build, "check", spec, selection)
-    return title, partial(build_benchmarks, spec, selection, context)
+        return title, partial(environment.build, "check", spec, selection)
+    return title, partial(build_benchmarks, spec, selection, environment)
 
 
-def _experiment(path: Path, selection: Selection, context: Context) -> list[Fetch]:
+def _experiment(path: Path, selection: Selection, environment: Environment) -> list[Fetch]:
     grid = read_grid(path, {"split": selection.split} if selection.split else {})
-    data = [_data(cell.plan.benchmark, cell.plan.selection, context) for cell in cells(grid, selection.data)]
-    return [*_models([*grid.models, grid.judge], context), *_backends(grid.backends, context), *data]
+    data = [
+        _data(cell.plan.benchmark, cell.plan.selection, environment) for cell in cells(grid, selection.data)
+    ]
+    roles: list[tuple[Kind, str | None]] = [("judge", grid.judge), *(("reader", one) for one in grid.readers)]
+    built = [
+        (given, partial(environment.build_role, kind, given))
+        for kind, given in roles
+        if given and not is_address(given)
+    ]
+    return [*_models(grid.models, environment), *built, *_backends(list(grid.systems()), environment), *data]

@@ -1,11 +1,12 @@
-"""An experiment file: the settings to cross, and the runs that they come to."""
+"""The settings to cross, from an experiment file or a program, and the runs that they come to."""
 
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -16,16 +17,18 @@ from memsys.evaluation.plan import BACKENDS, Plan, benchmark_specs
 from memsys.io.files import read_text
 from memsys.io.selection import Selection
 from memsys.logs.samples import Stage
-from memsys.readers.llm import BUDGET
+from memsys.readers.budget import BUDGET
 from memsys.records import stable_id
+from memsys.runtime import registry
 
 MAX_CELLS = 1000
+MAX_BACKENDS = 200
 
 Value = TypeVar("Value")
 _Axis = Annotated[
     list[Value],
     Field(min_length=1),
-    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+    BeforeValidator(lambda given: list(given) if isinstance(given, list | tuple | range) else [given]),
     AfterValidator(lambda values: list({repr(value): value for value in values}.values())),
 ]
 
@@ -43,19 +46,61 @@ class _Benchmark(_Rows, extra="forbid"):
     name: str
 
 
-_Entry = Annotated[
-    _Benchmark, BeforeValidator(lambda given: {"name": given} if isinstance(given, str) else given)
-]
+def _flattened(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """TOML reads a dotted option, such as `retriever.depth`, as nested tables."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from ((f"{key}.{inner}", values) for inner, values in _flattened(value))
+        else:
+            yield key, value
+
+
+class _Backend(BaseModel, strict=True, extra="forbid"):
+    spec: str
+    name: Annotated[str, Field(pattern=r"\S")] | None = None
+    sweep: Annotated[
+        dict[str, _Axis[str | bool | int | float]],
+        BeforeValidator(lambda given: dict(_flattened(given)) if isinstance(given, dict) else given),
+    ] = {}
+
+    def variants(self) -> Iterator[tuple[str, str | None]]:
+        """The SPEC and the name for each combination of the swept options."""
+        if twice := self.sweep.keys() & registry.parse(self.spec)[1].keys():
+            raise InputError(f"In '{self.spec}': '{min(twice)}' is both set and swept.")
+        for values in product(*self.sweep.values()):
+            texts = (str(value).lower() if isinstance(value, bool) else value for value in values)
+            if options := dict(zip(self.sweep, texts, strict=True)):
+                listed = ", ".join(f"{key}={value}" for key, value in options.items())
+                yield registry.with_options(self.spec, options), self.name and f"{self.name} ({listed})"
+            else:
+                yield self.spec, self.name
+
+
+def _as_table(key: str, given: object) -> object:
+    return {key: given} if isinstance(given, str) else given
 
 
 class Grid(_Rows):
-    benchmarks: _Axis[_Entry]
-    backends: _Axis[str] = list(BACKENDS)
+    benchmarks: _Axis[Annotated[_Benchmark, BeforeValidator(lambda given: _as_table("name", given))]]
+    backends: _Axis[Annotated[_Backend, BeforeValidator(lambda given: _as_table("spec", given))]] = [
+        _Backend(spec=spec) for spec in BACKENDS
+    ]
     models: _Axis[str | None] = [None]
+    readers: _Axis[str | None] = [None]
     budgets: _Axis[PositiveInt] = [BUDGET]
     seeds: _Axis[int] = [0]
     judge: str | None = None
     diagnose: bool = False
+
+    def systems(self) -> dict[str, str | None]:
+        """The backends' names, where they have one, by SPEC."""
+        names: dict[str, str | None] = {}
+        for spec, name in (variant for backend in self.backends for variant in backend.variants()):
+            if names.setdefault(spec, name) != name:
+                raise InputError(
+                    f"'{spec}' is listed twice, as '{names[spec] or spec}' and '{name or spec}'."
+                )
+        return names
 
 
 @dataclass(frozen=True)
@@ -63,13 +108,18 @@ class Cell:
     name: str
     """Of its folder. It depends on the cell alone, so a longer grid finds the cells of a shorter one."""
     model: str | None
+    reader: str | None
     plan: Plan
     titles: dict[str, str]
     """For a benchmark that the file lists more than once, the name of this entry's tables."""
 
 
+def is_experiment_file(name: str) -> bool:
+    return name.lower().endswith(".toml")
+
+
 def read_grid(path: Path, flags: Mapping[str, Any]) -> Grid:
-    """`flags` come from the command line, and take the place of the file's settings."""
+    """`flags` come from the command line or a program, and take the place of the file's settings."""
     try:
         given = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -83,29 +133,49 @@ def read_grid(path: Path, flags: Mapping[str, Any]) -> Grid:
         if name in settings:
             raise InputError(f"{path} sets '{name}' twice.")
         settings[name] = value
-    try:
-        grid = Grid.model_validate(settings | dict(flags))
-    except ValidationError as error:
-        raise InputError(f"{path}: {first_problem(error)}") from None
-    size = len(grid.benchmarks) * len(grid.models) * len(grid.budgets) * len(grid.seeds)
-    if size > MAX_CELLS:
-        raise InputError(f"{path} crosses to {size:,} runs. The limit is {MAX_CELLS:,}.")
-    overrides = {key: value for key, value in flags.items() if key in _Rows.model_fields}
+    grid = checked_grid(settings | dict(flags), str(path))
+    overrides = {key: getattr(grid, key) for key in flags if key in _Rows.model_fields}
     grid.benchmarks = [benchmark.model_copy(update=overrides) for benchmark in grid.benchmarks]
     return grid
 
 
+def checked_grid(settings: Mapping[str, Any], origin: str) -> Grid:
+    try:
+        grid = Grid.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(f"{origin}: {first_problem(error)}") from None
+    size = len(grid.benchmarks) * len(grid.models) * len(grid.readers) * len(grid.budgets) * len(grid.seeds)
+    if size > MAX_CELLS:
+        raise InputError(f"{origin} crosses to {size:,} runs. The limit is {MAX_CELLS:,}.")
+    if (size := sum(prod(map(len, backend.sweep.values())) for backend in grid.backends)) > MAX_BACKENDS:
+        raise InputError(f"{origin} comes to {size:,} backends. The limit is {MAX_BACKENDS:,}.")
+    return grid
+
+
 def cells(grid: Grid, data: Path | None) -> list[Cell]:
-    """Model by model, so that each is loaded once."""
-    found = {}
-    for model, entry, seed, budget in product(grid.models, grid.benchmarks, grid.seeds, grid.budgets):
+    """Model by model and reader by reader, so that each is loaded as seldom as can be."""
+    found, systems = {}, grid.systems()
+    names = {spec: name for spec, name in systems.items() if name}
+    for model, reader, entry, seed, budget in product(
+        grid.models, grid.readers, grid.benchmarks, grid.seeds, grid.budgets
+    ):
         rows = _Rows(**grid.model_dump(include=set(_Rows.model_fields)) | entry.model_dump(exclude_none=True))
         selection = Selection(data, rows.split, rows.limit, seed)
-        plan = Plan(entry.name, grid.backends, selection, rows.stage, budget, rows.turn_cap, grid.diagnose)
-        readable = f"{entry.name[:40]} {Path(model or '').name[:40]} budget {budget} seed {seed}".lower()
-        unique = stable_id(entry.name, model, grid.backends, grid.diagnose, rows.model_dump(), seed)[:6]
+        plan = Plan(
+            entry.name,
+            list(systems),
+            selection,
+            rows.stage,
+            budget,
+            rows.turn_cap,
+            grid.diagnose,
+            names=names,
+        )
+        roles = " ".join(Path(role or "").name[:40] for role in (model, reader))
+        readable = f"{entry.name[:40]} {roles} budget {budget} seed {seed}".lower()
+        unique = stable_id(entry.name, model, reader, systems, grid.diagnose, rows.model_dump(), seed)[:6]
         name = f"{re.sub(r'[^a-z0-9]+', '-', readable).strip('-')}-{unique}"
-        found[name] = Cell(name, model, plan, _titles(entry, grid))
+        found[name] = Cell(name, model, reader, plan, _titles(entry, grid))
     return list(found.values())
 
 

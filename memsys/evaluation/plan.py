@@ -1,11 +1,11 @@
 """What a run is asked to do, and the tasks that this comes to."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.ablation import ORACLE, ablation_for
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe
@@ -14,7 +14,8 @@ from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.io.selection import Selection
 from memsys.logs.manifest import BenchmarkInfo, SystemInfo
 from memsys.logs.samples import STAGES, Stage, SystemRole
-from memsys.readers.llm import BUDGET, Reader
+from memsys.readers.active import ActiveReader
+from memsys.readers.budget import BUDGET
 from memsys.runtime import registry
 
 BACKENDS = ("structured", "embedding", "profile")
@@ -31,6 +32,8 @@ class Plan:
     diagnose: bool = False
     users: Collection[str] | None = None
     """Only these of the selected users."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """What to call some of the backends, by their SPECs."""
 
 
 def benchmark_specs(spec: str) -> dict[str, str]:
@@ -44,13 +47,14 @@ def benchmark_specs(spec: str) -> dict[str, str]:
     return {member: member + spec.strip()[len(name) :] for member in names}
 
 
-def build_benchmarks(spec: str, selection: Selection, context: Context) -> dict[str, Benchmark]:
+def build_benchmarks(spec: str, selection: Selection, environment: Environment) -> dict[str, Benchmark]:
     built = {
-        name: context.build("benchmark", member, selection) for name, member in benchmark_specs(spec).items()
+        name: environment.build("benchmark", member, selection)
+        for name, member in benchmark_specs(spec).items()
     }
     for name, benchmark in built.items():
         try:
-            with context.guard():
+            with environment.parts.guard():
                 check_benchmark(benchmark)
         except Exception as error:
             raise InputError(f"Cannot run '{name}': {type(error).__name__}: {error}") from error
@@ -72,12 +76,14 @@ def check_benchmark(benchmark: Benchmark) -> None:
             seen.add(probe.id)
 
 
-def plan_evaluators(plan: Plan, context: Context) -> tuple[list[Evaluator], dict[str, BenchmarkInfo]]:
-    specs = list(dict.fromkeys([*plan.backends, *[ORACLE] * plan.diagnose, "none"]))
+def plan_evaluators(
+    plan: Plan, environment: Environment, reader: ActiveReader
+) -> tuple[list[Evaluator], dict[str, BenchmarkInfo]]:
+    specs = list(dict.fromkeys([*plan.backends, *([ORACLE, "none"] if plan.diagnose else ["none"])]))
     for spec in specs:  # Before the data, which may take long to fetch. A bare name may be a shortcut's.
         if not spec.isidentifier() or spec in registry.table("backend"):
-            build_system(context, spec)
-    benchmarks = build_benchmarks(plan.benchmark, plan.selection, context)
+            build_system(environment, spec)
+    benchmarks = build_benchmarks(plan.benchmark, plan.selection, environment)
     shortcuts = {shortcut for benchmark in benchmarks.values() for shortcut in benchmark.shortcuts()}
     evaluators, infos = [], {}
     for name, benchmark in benchmarks.items():
@@ -85,45 +91,46 @@ def plan_evaluators(plan: Plan, context: Context) -> tuple[list[Evaluator], dict
             benchmark.episodes = [episode for episode in benchmark.episodes if episode.user in plan.users]
         episodes = [_capped(episode, plan.turn_cap) for episode in benchmark.episodes]
         systems: dict[str, System] = {}
-        ablations = []
+        ablations, names = [], dict(plan.names)
         for spec in (spec for spec in specs if spec not in shortcuts):
-            systems[spec] = system = build_system(context, spec)
+            systems[spec] = system = build_system(environment, spec)
             if plan.diagnose and (found := ablation_for(spec, system, episodes, plan.stage)):
                 ablations.append(found[0])
                 systems |= found[1]
+                if spec in names:
+                    names |= {step: step.replace(spec, names[spec], 1) for step in found[1]}
         if reference := benchmark.reference:
-            systems.setdefault(reference, build_system(context, reference))
+            systems.setdefault(reference, build_system(environment, reference))
             for anchor, instruction in benchmark.anchors.items():
                 systems[anchor] = Anchor(systems[reference], instruction)
         for shortcut, answer in benchmark.shortcuts().items():
             role: SystemRole = "leak" if shortcut in benchmark.leaks else "shortcut"
-            systems[shortcut] = Shortcut(answer, role, context.guard, benchmark.has_shortcuts)
-        for system_name, system in systems.items():
-            system.prepare(episodes)
+            systems[shortcut] = Shortcut(answer, role, environment.parts.guard, benchmark.has_shortcuts)
+        shown = [names.get(spec, spec) for spec in systems]
+        for twice in (one for one in shown if shown.count(one) > 1):
+            raise InputError(f"Two systems are called '{twice}'. Give each a name of its own.")
+        guard = environment.parts.guard_of("benchmark")
+        for called, system in zip(shown, systems.values(), strict=True):
+            system.prepare(episodes, reader)
             evaluators.append(
-                Evaluator(
-                    name,
-                    benchmark,
-                    system_name,
-                    system,
-                    Reader(context),
-                    plan.budget,
-                    context.seed,
-                    context.guard,
-                )
+                Evaluator(name, benchmark, called, system, reader, plan.budget, environment.seed, guard)
             )
-        settings = _settings(name, episodes, plan, context)
+        settings = _settings(name, episodes, plan, environment) | {"reader": reader.name}
         against = systems.get(benchmark.reference or "")
         infos[name] = BenchmarkInfo(
             split=benchmark.split,
             turn_cap=plan.turn_cap,
             headlines=dict(benchmark.headlines),
-            systems={spec: _system_info(spec, system, settings, against) for spec, system in systems.items()},
+            systems={
+                spec: _system_info(spec, names.get(spec, ""), system, settings, against)
+                for spec, system in systems.items()
+            },
             ablations=ablations,
             gold_caveat=benchmark.gold_caveat,
+            axes={axis: dict(values) for axis, values in benchmark.axes.items()},
             derived=list(benchmark.derived),
             reference=benchmark.reference,
-        )
+        ).renamed(names)
     if plan.diagnose and not any(info.ablations for info in infos.values()):
         caveat = next(iter(benchmarks.values())).gold_caveat
         raise InputError(
@@ -133,22 +140,30 @@ def plan_evaluators(plan: Plan, context: Context) -> tuple[list[Evaluator], dict
     return evaluators, infos
 
 
-def _settings(benchmark: str, episodes: Sequence[Episode], plan: Plan, context: Context) -> dict[str, str]:
+def _settings(
+    benchmark: str, episodes: Sequence[Episode], plan: Plan, environment: Environment
+) -> dict[str, str]:
     name, _ = registry.parse(benchmark_specs(plan.benchmark)[benchmark])
-    known = registry.options(registry.find("benchmark", name).factory, 2)
+    known = registry.options("benchmark", name, environment.parts.find("benchmark", name).factory)
     given = sorted(registry.parse(plan.benchmark)[1].items())
     options = [f"{k}={v}" for k, v in given if k not in known or v.lower() != str(known[k].default).lower()]
-    settings = {"options": ",".join(options), "model": context.model_name, "dtype": context.runtime.dtype}
+    settings = {
+        "options": ",".join(options),
+        "model": environment.model.name,
+        "dtype": environment.runtime.dtype,
+    }
     stages = {plan.stage or probe.stage for episode in episodes for probe in episode.probes}
     return settings | {"budget": str(plan.budget)} if "generation" in stages else settings
 
 
-def _system_info(spec: str, system: System, settings: dict[str, str], reference: System | None) -> SystemInfo:
+def _system_info(
+    spec: str, name: str, system: System, settings: dict[str, str], reference: System | None
+) -> SystemInfo:
     if system.role in ("shortcut", "leak"):
         settings = {"options": settings["options"]}
     elif not system.within_budget and not (reference and reference.within_budget):
         settings = {key: value for key, value in settings.items() if key != "budget"}
-    return SystemInfo(spec=spec, role=system.role, settings=settings)
+    return SystemInfo(spec=spec, name=name, role=system.role, settings=settings)
 
 
 def plan_tasks(plan: Plan, evaluators: Sequence[Evaluator]) -> list[Task]:

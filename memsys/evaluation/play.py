@@ -2,19 +2,20 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from memsys.context import Context
-from memsys.errors import Failure, cause_of, stops_the_run
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step, attempt, is_built_in
+from memsys.environment import Environment
+from memsys.errors import Failure, SetupError, cause_of
+from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step
 from memsys.evaluation.systems import System
 from memsys.logs.samples import NO_REPLY, Sample, Score, checked_scores, forfeited, unscored
-from memsys.readers.llm import Reader
-from memsys.records import Turn, stable_id
+from memsys.models import sampling
+from memsys.readers.active import ActiveReader
+from memsys.readers.budget import fit, tokens
+from memsys.records import Memory, ReaderInput, Turn, stable_id
 from memsys.runtime.scheduler import gather, interleave
-from memsys.runtime.timeouts import Guard
+from memsys.runtime.timeouts import Guard, attempt
 from memsys.runtime.usage import Usage, metering
 
 _LOGGED_HITS = 10
@@ -71,21 +72,27 @@ class Evaluator:
     benchmark: Benchmark
     system_name: str
     system: System
-    reader: Reader
+    reader: ActiveReader
     budget: int
     seed: int
-    guard: Guard = nullcontext
+    guard: Guard | None = None
+    """If the benchmark is a plug-in."""
 
     def play(self, episode: Episode, advance: Callable[[], None] = lambda: None) -> list[Sample]:
         """`advance` is called as each probe is done."""
+        # Not by system, so that a simulated user opens alike with each.
+        with sampling.scope(episode.user, episode.id):
+            return self._play(episode, advance)
+
+    def _play(self, episode: Episode, advance: Callable[[], None]) -> list[Sample]:
         # The backend is asked one thing at a time. Outside live sessions, reading and scoring then go on
         # side by side, so that a user's questions share the prefix of their prompts.
         asked = self._ask(episode, advance)
         outputs = [one.outcome for one in asked if isinstance(one.outcome, Output)]
-        evidence = {bool(m.evidence) for output in outputs for m in (*output.memories, *output.stored)}
+        cites_turns = any(m.evidence for output in outputs for m in (*output.memories, *output.stored))
 
         def finish(one: _Asked) -> Sample:
-            sample = self._finish(episode, evidence != {False}, one)
+            sample = self._finish(episode, cites_turns, one)
             if not one.probe.session:
                 advance()
             return sample
@@ -121,13 +128,13 @@ class Evaluator:
     def _spoken(self, probe: Probe, dialogue: Sequence[Turn], usage: Usage) -> Probe | Exception:
         """What a simulated user spends is not the system's cost, but its incidents are shown."""
         with metering(Usage()) as simulator:
-            query = attempt(self.benchmark, self.guard, partial(self.benchmark.speak, probe, dialogue))
-        usage.counts |= {name: count for name, count in simulator.counts.items() if name.startswith("user_")}
+            query = attempt(self.guard, partial(self.benchmark.speak, probe, dialogue))
+        usage.counts |= {f"user_{name}": count for name, count in simulator.counts.items()}
         return query if isinstance(query, Exception) else replace(probe, query=query)
 
     def _answered(self, asked: _Asked) -> _Asked:
         probe, output = asked.probe, asked.outcome
-        if isinstance(output, Exception) and stops_the_run(output):
+        if isinstance(output, SetupError):
             raise output
         if probe.stage != "generation" or not isinstance(output, Output):
             return asked
@@ -138,39 +145,50 @@ class Evaluator:
         # What the reader sees anyway would only use up the budget.
         memories = [m for m in output.memories if not any(m.value in turn.text for turn in in_view)]
         with metering(asked.usage):
-            if self.system.within_budget:
-                memories = self.reader.fit(memories, self.budget)
-            output = replace(output, memories=memories, context_tokens=self.reader.tokens(memories))
             try:
-                output = replace(output, answer=self._read(probe, output, in_view))
-            except Failure as error:
+                if self.system.within_budget:
+                    memories = fit(self.reader, memories, self.budget)
+                output = replace(output, memories=memories, context_tokens=tokens(self.reader, memories))
+                output = replace(
+                    output, answer=self.reader.answer(self._reader_input(probe, memories, in_view))
+                )
+            except Exception as error:
+                if isinstance(error, SetupError) or not (isinstance(error, Failure) or self.reader.is_plugin):
+                    raise
                 output = replace(output, failure=cause_of(error))
         return replace(asked, outcome=output)
 
-    def _read(self, probe: Probe, output: Output, in_view: Sequence[Turn]) -> str:
-        query = "\n\n".join(filter(None, [probe.query, probe.instruction, self.system.instruction]))
-        if probe.options:
-            return self.reader.choose(query, output.memories, probe.options, probe.per_token)
-        return self.reader.reply(query, output.memories, probe.max_tokens, in_view)
+    def _reader_input(self, probe: Probe, memories: Sequence[Memory], in_view: Sequence[Turn]) -> ReaderInput:
+        return ReaderInput(
+            probe.query,
+            tuple(memories),
+            instruction="\n\n".join(filter(None, [probe.instruction, self.system.instruction])),
+            options=probe.options,
+            per_token=probe.per_token,
+            max_tokens=probe.max_tokens,
+            in_view=tuple(in_view),
+        )
 
     def _scores(self, probe: Probe, output: Output, usage: Usage) -> list[Score]:
         score = partial(self.benchmark.score, probe, output)
-        if is_built_in(self.benchmark):
-            return score()
-        scores = attempt(self.benchmark, self.guard, lambda: checked_scores(score()))
-        return unscored(scores, usage) if isinstance(scores, Exception) else scores
+        outcome = attempt(self.guard, lambda: checked_scores(score())) if self.guard else score()
+        scores = unscored(outcome, usage) if isinstance(outcome, Exception) else outcome
+        return forfeited(scores) if output.failure else scores
 
     def _finish(self, episode: Episode, cites_turns: bool, asked: _Asked) -> Sample:
         probe, usage, outcome = asked.probe, asked.usage, self._answered(asked).outcome
         output = Output(failure=cause_of(outcome)) if isinstance(outcome, Exception) else outcome
-        scores = self._scores(probe, replace(output, cites_turns=cites_turns, dialogue=asked.dialogue), usage)
+        output = replace(output, dialogue=asked.dialogue)
+        scores = self._scores(probe, output, usage)
+        # One episode cannot tell whether a system ever cites turns. `settle_citations` does, from all.
+        uncited = scores if cites_turns else self._scores(probe, replace(output, cites_turns=False), Usage())
         return Sample(
             benchmark=self.benchmark_name,
             system=self.system_name,
             id=probe.id,
             user=probe.unit or episode.user,
             stage=probe.stage,
-            scores=forfeited(scores) if output.failure else scores,
+            scores=scores,
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
             seconds=round(usage.seconds, 4),
@@ -186,6 +204,7 @@ class Evaluator:
             episode=episode.id,
             stored=list(output.stored),
             dropped=list(output.dropped),
+            uncited_scores=None if uncited == scores else uncited,
         )
 
 
@@ -193,7 +212,7 @@ Task = tuple[Evaluator, Episode]
 
 
 def play_here(
-    tasks: Sequence[Task], context: Context, advance: Callable[[], None] = lambda: None
+    tasks: Sequence[Task], environment: Environment, advance: Callable[[], None] = lambda: None
 ) -> Iterator[list[Sample]]:
     jobs = (partial(evaluator.play, episode, advance) for evaluator, episode in tasks)
-    return interleave(jobs, context.runtime.jobs_in_flight)
+    return interleave(jobs, environment.runtime.jobs_in_flight)

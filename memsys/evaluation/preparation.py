@@ -1,54 +1,66 @@
 """From a plan to its manifest and tasks."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.evaluation.benchmark import Benchmark
 from memsys.evaluation.overlap import overlap_warnings
 from memsys.evaluation.plan import Plan, plan_evaluators, plan_tasks
 from memsys.evaluation.play import Evaluator, Task
-from memsys.logs.manifest import Manifest, hardware, source_hash, versions
+from memsys.judges.active import ActiveJudge, open_judge
+from memsys.logs.manifest import Manifest
+from memsys.logs.provenance import hardware, source_hash, versions
 from memsys.models.hub import is_address
+from memsys.readers.active import ActiveReader
 
 
-def prepare(plan: Plan, context: Context) -> tuple[Manifest, list[Evaluator], list[Task]]:
+@dataclass(frozen=True)
+class Prepared:
+    manifest: Manifest
+    evaluators: list[Evaluator]
+    tasks: list[Task]
+    model_names: set[str]
+    """Of the backends and the reader."""
+    to_judge: dict[str, Benchmark]
+    judge: ActiveJudge | None
+
+
+def prepare(plan: Plan, environment: Environment, with_judge: bool = True) -> Prepared:
     """All that can be checked without running a model is checked here."""
-    evaluators, infos = plan_evaluators(plan, context)
+    reader = ActiveReader(environment)
+    evaluators, infos = plan_evaluators(plan, environment, reader)
     tasks = plan_tasks(plan, evaluators)
-    manifest = _manifest(plan, context, evaluators, tasks)
-    manifest.benchmarks = infos
-    models = dict.fromkeys([context.model_name, *context.runtime.models])
-    for name, benchmark in {
-        evaluator.benchmark_name: evaluator.benchmark for evaluator in evaluators
-    }.items():
-        for warning in overlap_warnings(models, name, benchmark.episodes):
+    manifest = _manifest(plan, environment, evaluators)
+    manifest.benchmarks, manifest.settings["reader"] = infos, reader.name
+    manifest.notes += _not_served(plan, evaluators, tasks)
+    in_use = [environment]
+    if any(probe.stage == "generation" for _, episode in tasks for probe in episode.probes):
+        in_use.append(reader.environment)
+        manifest.reader_models = [model.name for model in reader.environment.language_models]
+        manifest.code |= reader.environment.parts.code()
+    models = [model for one in in_use for model in one.language_models]
+    # Another model may have been started at the same address.
+    if served := {model.engine.identity(None) for model in models if is_address(model.name)}:
+        manifest.settings["served"] = ", ".join(sorted(served))
+    names = dict.fromkeys([*(model.name for model in models), *environment.runtime.models])
+    for name, benchmark in {one.benchmark_name: one.benchmark for one in evaluators}.items():
+        for warning in overlap_warnings(names, name, benchmark.episodes):
             logging.getLogger("memsys").warning("%s", warning)
             manifest.notes.append(warning)
-    if to_judge(tasks, context):
-        context.judge_model()  # Finds it, without loading its weights.
-    elif context.has_own_judge:
+    wanted = ("always", "on request") if environment.judge else ("always",)
+    to_judge = {one.benchmark_name: one.benchmark for one, _ in tasks if one.benchmark.judging in wanted}
+    judge = open_judge(environment) if to_judge and with_judge else None
+    if environment.judge and not to_judge:
         manifest.notes.append("No judge is used: this run has no judged metric.")
-    if is_address(context.model_name):  # Another model may have been started at the same address.
-        manifest.settings["served"] = context.model.engine.identity(None)
-    manifest.notes += [server.note for server in context.servers.values()]
-    return manifest, evaluators, tasks
+    manifest.notes += [server.note for server in environment.pool.servers.values()]
+    model_names = {name for one in in_use for name in one.model_names}
+    return Prepared(manifest, evaluators, tasks, model_names, to_judge, judge)
 
 
-def to_judge(tasks: Sequence[Task], context: Context) -> dict[str, Benchmark]:
-    wanted = ("always", "on request") if context.has_own_judge else ("always",)
-    return {
-        evaluator.benchmark_name: evaluator.benchmark
-        for evaluator, _ in tasks
-        if evaluator.benchmark.judging in wanted
-    }
-
-
-def _manifest(
-    plan: Plan, context: Context, evaluators: Sequence[Evaluator], tasks: Sequence[Task]
-) -> Manifest:
-    runtime = context.runtime
+def _manifest(plan: Plan, environment: Environment, evaluators: Sequence[Evaluator]) -> Manifest:
+    runtime = environment.runtime
     settings = asdict(plan)
     settings["backends"] = list(plan.backends)
     settings |= settings.pop("selection")
@@ -56,21 +68,32 @@ def _manifest(
     if (users := settings.pop("users")) is not None:
         settings["users"] = sorted(users)
     del settings["data"]  # The hashes say what the data is; it may move.
-    settings |= {"model": context.model_name, "device": runtime.device, "dtype": runtime.dtype}
-    notes = [
-        note for evaluator in evaluators for note in (*evaluator.benchmark.notes, *evaluator.system.notes)
-    ]
+    settings |= {"model": environment.model.name, "device": runtime.device, "dtype": runtime.dtype}
+    notes = [note for one in evaluators for note in (*one.benchmark.notes, *one.system.notes)]
     if plan.turn_cap:
         notes.append(f"Every turn was cut to its first {plan.turn_cap} characters.")
-    played = {id(evaluator) for evaluator, _ in tasks}
-    notes += [
-        f"n/a: {m.system_name} cannot serve {m.benchmark_name}." for m in evaluators if id(m) not in played
-    ]
     return Manifest(
         settings=settings,
         versions=versions(),
-        code={"memsys": source_hash()} | context.plugin_code,
-        data={name: digest for evaluator in evaluators for name, digest in evaluator.benchmark.data.items()},
+        code={"memsys": source_hash()} | environment.parts.code(),
+        data={name: digest for one in evaluators for name, digest in one.benchmark.data.items()},
+        reader_models=[],
         hardware=hardware(runtime.device),
         notes=list(dict.fromkeys(notes)),
     )
+
+
+def _not_served(plan: Plan, evaluators: Sequence[Evaluator], tasks: Sequence[Task]) -> Iterator[str]:
+    """A note with the reason, for each system that has no sample at some stages."""
+    served = {(id(one), probe.stage) for one, episode in tasks for probe in episode.probes}
+    for one in (one for one in evaluators if one.system.role != "ablation"):
+        first = {
+            probe.stage: (episode, probe) for episode in one.benchmark.episodes for probe in episode.probes
+        }
+        stages: dict[str | None, list[str]] = {}
+        for stage, (episode, probe) in first.items():
+            if plan.stage in (None, stage) and (id(one), stage) not in served:
+                stages.setdefault(one.system.why_not(episode, probe), []).append(stage)
+        for reason, missing in stages.items():
+            where = f"{one.benchmark_name} ({', '.join(missing)})"
+            yield f"n/a: {one.system_name} cannot serve {where}: {reason}."

@@ -2,34 +2,43 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
-from memsys.evaluation.benchmark import attempt
+from memsys.evaluation.citations import settle_citations
+from memsys.evaluation.judging import judge_benchmarks
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Evaluator, Task, play_here
-from memsys.evaluation.preparation import prepare, to_judge
+from memsys.evaluation.preparation import Prepared, prepare
 from memsys.evaluation.submissions import write_submission
 from memsys.evaluation.workers import play_on_workers
-from memsys.judges.judge_pass import judge_run
 from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.manifest import Manifest
 from memsys.logs.samples import Sample
 from memsys.reporting.writing import write_reports
 from memsys.runtime.progress import progress
+from memsys.runtime.timeouts import attempt
 
 _FALSE_START_SECONDS = 5
 
 
-def run(plan: Plan, context: Context, out: Path) -> RunLog:
-    manifest, evaluators, tasks = prepare(plan, context)
+def run(plan: Plan, environment: Environment, out: Path) -> RunLog:
+    prepared = prepare(plan, environment)
+    manifest, evaluators, tasks, judge = (
+        prepared.manifest,
+        prepared.evaluators,
+        prepared.tasks,
+        prepared.judge,
+    )
     folder = RunFolder(out)
     with folder.locked():
         earlier = folder.earlier("run")
         if earlier:
-            manifest.models = {name: context.runtime.files(name).revision for name in earlier.models}
+            manifest.models = {name: environment.runtime.files(name).revision for name in earlier.models}
             earlier.refuse_unless_same(manifest, out)
             manifest.played = earlier.played
             for name, info in earlier.benchmarks.items():  # Its verdicts are in the samples.
@@ -37,14 +46,17 @@ def run(plan: Plan, context: Context, out: Path) -> RunLog:
         else:
             folder.write_manifest(manifest)
         logged = {sample.key: sample for sample in folder.samples.recover()}
-        context.unload_all_but(context.model_name)
+        environment.pool.unload_all_but(prepared.model_names)
+        # The plan's order rather than the log's, so that a resumed run gives the very same files.
+        keys = [[key for task in tasks if task[0] is one for key in _keys(task)] for one in evaluators]
+        positions = {key: position for position, key in enumerate(chain(*keys))}
         left = {n: task for n, task in enumerate(tasks) if not logged.keys() >= set(_keys(task))}
         try:
-            for samples in _play(left, plan, context, manifest):
-                if _revisions(context) != manifest.models:
-                    manifest.models = _revisions(context)
+            for samples in _play(left, plan, environment, manifest):
+                if (revisions := _revisions(environment, prepared)) != manifest.models:
+                    manifest.models = revisions
                     folder.write_manifest(manifest)
-                new = {sample.key: sample for sample in samples if sample.key not in logged}
+                new = {s.key: replace(s, position=positions[s.key]) for s in samples if s.key not in logged}
                 folder.samples.append(list(new.values()))
                 logged |= new
         except InputError:
@@ -52,12 +64,18 @@ def run(plan: Plan, context: Context, out: Path) -> RunLog:
             if not earlier and sum(sample.seconds for sample in logged.values()) < _FALSE_START_SECONDS:
                 folder.discard()
             raise
+        finished = RunLog(manifest, [])
+        for of_system in keys:
+            settled, notes = settle_citations([logged[key] for key in of_system])
+            finished.samples.extend(settled)
+            manifest.notes += notes
+        if any(sample != logged[sample.key] for sample in finished.samples):
+            folder.samples.replace([finished.samples[positions[key]] for key in logged])
         manifest.played = True
         folder.write_manifest(manifest)
-        finished = RunLog(manifest, _in_order(tasks, evaluators, logged))
         _write_submissions(finished, evaluators, out)
-        if benchmarks := to_judge(tasks, context):
-            finished = judge_run(finished, benchmarks, context, folder)
+        if judge:
+            finished = judge_benchmarks(finished, prepared.to_judge, judge, environment, folder)
         write_reports(finished, out)
     return finished
 
@@ -67,33 +85,20 @@ def _keys(task: Task) -> list[tuple[str, str, str]]:
     return [(evaluator.benchmark_name, evaluator.system_name, probe.id) for probe in episode.probes]
 
 
-def _revisions(context: Context) -> dict[str, str]:
+def _revisions(environment: Environment, prepared: Prepared) -> dict[str, str]:
     """The judge is recorded apart, because it may change while the outputs stay."""
-    judge = {context.judge_name} - {context.model_name}
-    return {name: files.revision for name, files in context.runtime.models.items() if name not in judge}
+    judge = set(prepared.judge.environment.model_names if prepared.judge else ()) - prepared.model_names
+    return {name: files.revision for name, files in environment.runtime.models.items() if name not in judge}
 
 
 def _play(
-    tasks: Mapping[int, Task], plan: Plan, context: Context, manifest: Manifest
+    tasks: Mapping[int, Task], plan: Plan, environment: Environment, manifest: Manifest
 ) -> Iterator[list[Sample]]:
     with progress(sum(len(episode.probes) for _, episode in tasks.values())) as advance:
-        if tasks and (context.workers or context.cluster):
-            yield from play_on_workers(plan, context, manifest, list(tasks), advance)
+        if tasks and (environment.workers or environment.cluster):
+            yield from play_on_workers(plan, environment, manifest, list(tasks), advance)
         else:
-            yield from play_here(list(tasks.values()), context, advance)
-
-
-def _in_order(
-    tasks: Sequence[Task], evaluators: Sequence[Evaluator], logged: dict[tuple[str, str, str], Sample]
-) -> list[Sample]:
-    """The plan's order rather than the log's, so that a resumed run gives the very same files."""
-    return [
-        logged[key]
-        for evaluator in evaluators
-        for task in tasks
-        if task[0] is evaluator
-        for key in _keys(task)
-    ]
+            yield from play_here(list(tasks.values()), environment, advance)
 
 
 def _write_submissions(finished: RunLog, evaluators: Sequence[Evaluator], out: Path) -> None:
@@ -104,5 +109,5 @@ def _write_submissions(finished: RunLog, evaluators: Sequence[Evaluator], out: P
             if sample.key[:2] == (evaluator.benchmark_name, evaluator.system_name)
         ]
         write = partial(write_submission, evaluator.benchmark, samples, out)
-        if samples and (fault := attempt(evaluator.benchmark, evaluator.guard, write)):
+        if samples and (fault := attempt(evaluator.guard, write)):
             logging.getLogger("memsys").warning("No predictions for %s: %r", evaluator.system_name, fault)

@@ -5,13 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark
+from memsys.evaluation.judging import judge_tasks
 from memsys.evaluation.plan import benchmark_specs
 from memsys.io.files import file_name, write_jsonl
 from memsys.io.selection import Selection
-from memsys.judges.judge_pass import judge_samples
+from memsys.judges.active import ActiveJudge
+from memsys.judges.judge import Judge
+from memsys.judges.judge_pass import judge_one, judge_samples
 from memsys.logs.samples import Sample
 from memsys.runtime import registry
 
@@ -23,17 +26,17 @@ def write_submission(benchmark: Benchmark, samples: Sequence[Sample], out: Path)
         write_jsonl(folder / name, rows)
 
 
-def score_submission(spec: str, path: Path, selection: Selection, context: Context) -> list[Sample]:
+def score_submission(
+    spec: str, path: Path, selection: Selection, environment: Environment, judge: ActiveJudge | None = None
+) -> list[Sample]:
     (name, spec), *others = (specs := benchmark_specs(spec)).items()
     if others:
         raise InputError(f"A file holds the predictions for one benchmark. Name one of: {', '.join(specs)}.")
     if not path.is_file():
         raise InputError(f"No such predictions file: {path}")
-    typed, given_options = registry.parse(spec)
-    kind: Any = registry.find("benchmark", typed).factory
-    options = {**kind.submission_options(path), **given_options}
-    spec = f"{typed}:{','.join(f'{key}={value}' for key, value in options.items())}"
-    benchmark: Benchmark = context.build("benchmark", spec, selection)
+    kind: Any = environment.parts.find("benchmark", spec).factory
+    spec = registry.with_options(spec, {**kind.submission_options(path), **registry.parse(spec)[1]})
+    benchmark: Benchmark = environment.build("benchmark", spec, selection)
     scores = benchmark.score_submission(path)
     samples = [
         Sample(name, path.name, probe.id, episode.user, probe.stage, scores[probe.id], 0, 0, 0.0, None)
@@ -41,7 +44,7 @@ def score_submission(spec: str, path: Path, selection: Selection, context: Conte
         for probe in episode.probes
         if probe.id in scores
     ]
-    if not context.has_own_judge:
+    if not judge:
         return samples
     if benchmark.judging == "never":
         raise InputError(f"{name} has no judged metric. Leave out --judge.")
@@ -51,7 +54,12 @@ def score_submission(spec: str, path: Path, selection: Selection, context: Conte
         for sample in samples
         if (output := outputs.get(sample.id))
     ]
-    judged = {result.id: result for result in judge_samples({name: benchmark}, given, given, context)}
+    guard = environment.parts.guard_of("benchmark")
+    judged = {
+        result.id: result for result in judge_samples(list(judge_tasks(benchmark, given, {}, guard)), judge)
+    }
     missing = [sample for sample in samples if sample.id not in judged]
-    judged |= {result.id: result for result in judge_samples({name: benchmark}, missing, missing, None)}
+    judged |= {
+        task.sample.id: judge_one(task, Judge(None)) for task in judge_tasks(benchmark, missing, {}, guard)
+    }
     return [judged[sample.id].applied_to(sample) for sample in samples]

@@ -7,13 +7,23 @@ from dataclasses import replace
 
 from pydantic import TypeAdapter, ValidationError
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import Failure, InputError, first_problem
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
 from memsys.logs.samples import QUERY_STAGES, STAGES, SystemRole
-from memsys.protocols import Backend
+from memsys.protocols import (
+    Backend,
+    HasNotes,
+    HasStages,
+    Reader,
+    SupportsLoad,
+    SupportsUpdate,
+    close,
+    supports,
+)
 from memsys.records import Memory
 from memsys.runtime import usage
+from memsys.runtime.parts import cannot_construct
 from memsys.runtime.timeouts import Guard
 
 Outputs = Generator[Output | Exception, None, None]
@@ -30,9 +40,13 @@ class System(ABC):
     """For the report."""
 
     def serves(self, episode: Episode, probe: Probe) -> bool:
-        return True
+        return self.why_not(episode, probe) is None
 
-    def prepare(self, episodes: Sequence[Episode]) -> None:  # noqa: B027
+    def why_not(self, episode: Episode, probe: Probe) -> str | None:
+        """Why it is n/a here, if it is."""
+        return None
+
+    def prepare(self, episodes: Sequence[Episode], reader: Reader) -> None:  # noqa: B027
         """See all of a benchmark's episodes before playing any."""
 
     @abstractmethod
@@ -54,8 +68,8 @@ class Shortcut(System):
         self._answer, self._guard, self._applies = answer, guard, applies
         self.role = role
 
-    def serves(self, episode: Episode, probe: Probe) -> bool:
-        return self._applies(probe)
+    def why_not(self, episode: Episode, probe: Probe) -> str | None:
+        return None if self._applies(probe) else "the shortcut does not apply to such probes"
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         for probe in (step for step in steps if isinstance(step, Probe)):
@@ -76,8 +90,8 @@ class Anchor(System):
         self.within_budget = system.within_budget
         self.instruction = instruction
 
-    def serves(self, episode: Episode, probe: Probe) -> bool:
-        return self._system.serves(episode, probe)
+    def why_not(self, episode: Episode, probe: Probe) -> str | None:
+        return self._system.why_not(episode, probe)
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         return self._system.play(user, steps, budget)
@@ -86,22 +100,25 @@ class Anchor(System):
 class BackendSystem(System):
     """A new instance of the backend for each episode. It gets turns, memories and queries, and no more."""
 
-    def __init__(self, context: Context, spec: str, example: Backend) -> None:
-        self._context = context
+    def __init__(self, environment: Environment, spec: str, example: Backend) -> None:
+        self._environment = environment
         self._spec = spec
-        self._stages = getattr(example, "stages", STAGES)
-        self.notes = [str(note) for note in getattr(example, "notes", ())]
-        self.loads = hasattr(example, "load")
-        self.updates = hasattr(example, "update")
-        with suppress(Exception), context.guard():  # Each episode's own `close` reports it.
-            _close(example)
+        self._stages = example.stages if supports(example, HasStages) else STAGES
+        self.notes = list(map(str, example.notes)) if supports(example, HasNotes) else []
+        self.loads = supports(example, SupportsLoad)
+        self.updates = supports(example, SupportsUpdate)
+        with suppress(Exception), environment.parts.guard():  # Each episode's own `close` reports it.
+            close(example)
 
-    def serves(self, episode: Episode, probe: Probe) -> bool:
-        needs_load = any(isinstance(step, Load) for step in episode.steps)
-        return probe.stage in self._stages and (self.loads or not needs_load)
+    def why_not(self, episode: Episode, probe: Probe) -> str | None:
+        if probe.stage not in self._stages:
+            return f"its stages are {', '.join(self._stages)}"
+        if not self.loads and any(isinstance(step, Load) for step in episode.steps):
+            return "the benchmark starts from given memories, and it has no `load`"
+        return None
 
     def play(self, user: str, steps: Iterable[Step], budget: int, gold_extraction: bool = False) -> Outputs:
-        backend, guard = self._context.build("backend", self._spec), self._context.guard
+        backend, guard = self._environment.build("backend", self._spec), self._environment.parts.guard
         logged: dict[str, Memory] = {}
         has_news = False  # Loaded memories are the benchmark's own, and would swamp the log.
         try:
@@ -123,18 +140,23 @@ class BackendSystem(System):
                     yield output
         finally:
             with guard():
-                _close(backend)
+                close(backend)
 
 
-def build_system(context: Context, spec: str) -> System:
+def build_system(environment: Environment, spec: str) -> System:
     """Also proves, before a run starts, that the SPEC can be built."""
+    parts = environment.parts
     try:
-        built = context.build("backend", spec)
+        factory = parts.find("backend", spec).factory
+        if isinstance(factory, type) and issubclass(factory, System):  # A control, which may see gold.
+            control: System = parts.build("backend", spec, environment)
+            return control
+        example = environment.build("backend", spec)
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"Cannot construct '{spec}': {type(error).__name__}: {error}") from error
-    return built if isinstance(built, System) else BackendSystem(context, spec, built)
+        raise cannot_construct(spec, error) from error
+    return BackendSystem(environment, spec, example)
 
 
 def _ask(backend: Backend, probe: Probe, budget: int, guard: Guard) -> Output | Exception:
@@ -174,8 +196,3 @@ def checked_memories(memories: Sequence[Memory]) -> list[Memory]:
         return _MEMORIES.validate_json(_MEMORIES.dump_json(list(memories), warnings=False, fallback=float))
     except ValidationError as error:
         raise Failure("bad_output", f"Memory {first_problem(error)}.") from None
-
-
-def _close(backend: Backend) -> None:
-    if close := getattr(backend, "close", None):
-        close()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError, ServerDown
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Task, play_here
@@ -31,45 +31,52 @@ class _Worker:
     def __init__(self, plan: Plan, arguments: dict[str, Any], folder: Path, expected: Manifest) -> None:
         with suppress(OSError):
             os.chdir(folder)
-        self._plan, self._context, self._expected = plan, Context(**arguments), expected
+        self._plan, self._environment, self._expected = plan, Environment(**arguments), expected
         self._tasks: Sequence[Task] = ()
 
     def play(self, numbers: Sequence[int]) -> tuple[list[list[Sample]], dict[str, str]] | InputError:
         try:
             if not self._tasks:
-                manifest, _, self._tasks = prepare(self._plan, self._context)
+                prepared = prepare(self._plan, self._environment, with_judge=False)
+                manifest, self._tasks = prepared.manifest, prepared.tasks
                 manifest.models = self._expected.models
                 if differences := "; ".join(self._expected.differences(manifest)):
                     raise InputError(f"A worker would make a different run: {differences}.")
-            played = list(play_here([self._tasks[n] for n in numbers], self._context))
+            played = list(play_here([self._tasks[n] for n in numbers], self._environment))
         except InputError as error:
             return error
-        return played, {name: files.revision for name, files in self._context.runtime.models.items()}
+        return played, {name: files.revision for name, files in self._environment.runtime.models.items()}
 
 
 def play_on_workers(
-    plan: Plan, context: Context, manifest: Manifest, numbers: Sequence[int], advance: Callable[[], None]
+    plan: Plan,
+    environment: Environment,
+    manifest: Manifest,
+    numbers: Sequence[int],
+    advance: Callable[[], None],
 ) -> Iterator[list[Sample]]:
     """`numbers` are places among the plan's tasks. Ray restarts a worker that dies, and repeats its share."""
-    if ":" in context.runtime.device:
+    if ":" in environment.runtime.device:
         raise InputError(
             "Ray gives each worker its GPU. Use --device cuda, and CUDA_VISIBLE_DEVICES to choose."
         )
-    ray = _started(context)
-    count, needs = _places(ray, context)
-    size = min(context.runtime.jobs_in_flight, math.ceil(len(numbers) / count))  # Full batches matter most.
+    ray = _started(environment)
+    count, needs = _places(ray, environment)
+    size = min(
+        environment.runtime.jobs_in_flight, math.ceil(len(numbers) / count)
+    )  # Full batches matter most.
     shares = [numbers[start : start + size] for start in range(0, len(numbers), size)]
     kind = ray.remote(max_restarts=-1, max_task_retries=_RETRIES, scheduling_strategy="SPREAD", **needs)(
         _Worker
     )
-    workers = [kind.remote(plan, context.for_workers(), Path.cwd(), manifest) for _ in shares[:count]]
+    workers = [kind.remote(plan, environment.for_workers(), Path.cwd(), manifest) for _ in shares[:count]]
     try:
         starts = [worker.__ray_ready__.remote() for worker in workers]
         if late := ray.wait(starts, num_returns=len(starts), timeout=_START_SECONDS)[1]:
             raise InputError(f"Ray has found no room for {len(late)} workers. Is it busy? Lower --workers.")
         busy = {worker.play.remote(shares.pop(0)): worker for worker in workers}
         while busy:
-            done = _first_done(ray, list(busy), context, len(workers))
+            done = _first_done(ray, list(busy), environment, len(workers))
             worker = busy.pop(done)
             if isinstance(result := _result(ray, done), InputError):
                 raise result
@@ -77,7 +84,7 @@ def play_on_workers(
                 busy[worker.play.remote(shares.pop(0))] = worker
             played, revisions = result
             for name, revision in revisions.items():
-                if context.runtime.files(name).revision != revision:
+                if environment.runtime.files(name).revision != revision:
                     raise InputError(f"A worker has another revision of {name}. Name it as ID@REVISION.")
             for samples in played:
                 yield samples
@@ -88,10 +95,10 @@ def play_on_workers(
             ray.kill(worker)
 
 
-def _first_done(ray: Any, calls: Sequence[object], context: Context, workers: int) -> object:
+def _first_done(ray: Any, calls: Sequence[object], environment: Environment, workers: int) -> object:
     """A worker whose node has gone would wait for ever to be restarted."""
     while not (done := ray.wait(calls, timeout=_LOOK_SECONDS)[0]):
-        if ray.cluster_resources().get("GPU" if context.runtime.on_gpu else "CPU", 0) < workers:
+        if ray.cluster_resources().get("GPU" if environment.runtime.on_gpu else "CPU", 0) < workers:
             raise ServerDown("A node has left the cluster, and its worker has no other place.")
     return done[0]
 
@@ -104,12 +111,12 @@ def _result(ray: Any, done: object) -> Any:
         return InputError(f"Workers keep dying on the same users: {cause} Try fewer --workers, or none.")
 
 
-def _places(ray: Any, context: Context) -> tuple[int, dict[str, int]]:
+def _places(ray: Any, environment: Environment) -> tuple[int, dict[str, int]]:
     """How many workers, and what each reserves. One that cannot be placed would wait for ever."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    kind = "GPU" if context.runtime.on_gpu else "CPU"
+    kind = "GPU" if environment.runtime.on_gpu else "CPU"
     units = [int(node[kind]) for node in nodes if node.get(kind)]
-    count = context.workers or (sum(units) if kind == "GPU" else len(units))
+    count = environment.workers or (sum(units) if kind == "GPU" else len(units))
     if not 0 < count <= sum(units):
         raise InputError(f"Each worker needs a {kind}, and Ray has {sum(units)}. Lower --workers.")
     if kind == "GPU":
@@ -118,11 +125,11 @@ def _places(ray: Any, context: Context) -> tuple[int, dict[str, int]]:
     return count, {"num_cpus": max(1, min(units) // math.ceil(count / len(units)))}
 
 
-def _started(context: Context) -> Any:
+def _started(environment: Environment) -> Any:
     if not find_spec("ray"):
         raise InputError("Workers need Ray. Install it with: pip install 'memsys[ray]'")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    if not context.cluster:  # Despite its name, it binds Ray to loopback on every system.
+    if not environment.cluster:  # Despite its name, it binds Ray to loopback on every system.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     was_imported = "ray" in sys.modules
     import ray
@@ -131,17 +138,17 @@ def _started(context: Context) -> Any:
     if ray.is_initialized():
         return ray
     quiet = {"log_to_driver": False, "logging_level": logging.ERROR}
-    if context.cluster:
+    if environment.cluster:
         try:
-            ray.init(context.cluster, **quiet)
+            ray.init(environment.cluster, **quiet)
         except (OSError, ValueError, RuntimeError) as error:
-            raise InputError(f"Cannot join the Ray cluster at {context.cluster}: {error}") from None
+            raise InputError(f"Cannot join the Ray cluster at {environment.cluster}: {error}") from None
         return ray
     if was_imported and ray_constants.ENABLE_RAY_CLUSTER:
         raise InputError("Ray has been imported, and would listen on the network. Call ray.init() yourself.")
     # Even with the dashboard and statistics off, that process would call the clouds' metadata addresses.
     with patch.object(node.Node, "start_api_server"):
-        cores = max(int(utils.get_num_cpus()), context.workers or 1)
+        cores = max(int(utils.get_num_cpus()), environment.workers or 1)
         ray.init(
             "local", num_cpus=cores, include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES, **quiet
         )

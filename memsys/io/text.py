@@ -17,7 +17,7 @@ _SIZE_PER_TURN = 6  # A turn's number and line break in a prompt.
 
 # These scripts put no space between words or, in Korean, between a word and its particles.
 _UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-WORD = regex.compile(rf"([[{_UNSPACED}]&&\w]+)|([\w--[{_UNSPACED}_]]+)", regex.V1)
+_WORD = regex.compile(rf"([[{_UNSPACED}]&&\w]+)|([\w--[{_UNSPACED}_]]+)", regex.V1)
 _STEMMERS = {"latin": Stemmer.Stemmer("english"), "cyrillic": Stemmer.Stemmer("russian")}
 _CYRILLIC = regex.compile(r"\p{Cyrillic}")
 
@@ -31,7 +31,7 @@ def utf8_size(text: str) -> int:
     return len(text.encode())
 
 
-def split(text: str, limit: int, size: Callable[[str], int]) -> list[str]:
+def split_text(text: str, limit: int, size: Callable[[str], int]) -> list[str]:
     """Parts of at most `limit`, cut between sentences where possible. Joined, they are the text."""
     if size(text) <= limit or len(text) == 1:
         return [text]
@@ -43,7 +43,7 @@ def split(text: str, limit: int, size: Callable[[str], int]) -> list[str]:
         pieces = [text[: len(text) // 2], text[len(text) // 2 :]]
     parts: list[str] = []
     for piece in pieces:
-        for part in split(piece, limit, size):
+        for part in split_text(piece, limit, size):
             if parts and size(parts[-1] + part) <= limit:
                 parts[-1] += part
             else:
@@ -58,7 +58,7 @@ def user_parts(turns: Iterable[Turn], limit: int, size: Callable[[str], int]) ->
     for turn in turns:
         if turn.role != "user" or not turn.text.strip():
             continue
-        for text in split(turn.text, max(1, limit - _SIZE_PER_TURN), size):
+        for text in split_text(turn.text, max(1, limit - _SIZE_PER_TURN), size):
             needed = size(text) + _SIZE_PER_TURN
             if group and used + needed > limit:
                 yield group
@@ -95,11 +95,16 @@ def numbered(turns: Iterable[Turn]) -> str:
     )
 
 
+def words(text: str) -> list[str]:
+    """In lower case. Where a script has no spaces, each character is one."""
+    return [one for unspaced, word in _WORD.findall(text.casefold()) for one in unspaced or [word]]
+
+
 @lru_cache(maxsize=100_000)
 def terms(text: str) -> tuple[str, ...]:
     """Stemmed words without English stop words; characters and their pairs where words have no spaces."""
     found: list[str] = []
-    for unspaced, word in WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
+    for unspaced, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
         if unspaced:
             found += [*unspaced, *(unspaced[i : i + 2] for i in range(len(unspaced) - 1))]
         elif word not in _stop_words():

@@ -18,7 +18,6 @@ Answer = TypeVar("Answer")
 NA: Final = "NA"
 Rating = float | Literal["NA"] | None
 
-VERSION = 1  # Raise it when the prompts or the reading of labels change, so that old checks lapse.
 
 _ROLE = Message(
     "system",
@@ -30,11 +29,18 @@ _FEEDBACK_TOKENS = 80
 
 
 class Judge:
-    """Each method gives None if the judge fails, and records why.
+    """What a benchmark asks. Each method gives None if the judge fails, and records why.
+
+    A judge of your own derives from this, and is constructed as `Class(context, **options)`. It overrides
+    `weigh`, on which the other verdicts rest, or only `correct`. It takes its models in its constructor.
 
     The material opens the prompt and the question ends it. So questions that are asked at once about the
-    same material, as through `each`, have it computed once.
+    same material, as through `ask_each`, have it computed once.
     """
+
+    version = 1
+    """Raise it when the prompts or the reading of labels change, so that old checks lapse."""
+    _model: LanguageModel | None = None
 
     def __init__(self, model: LanguageModel | None) -> None:
         """Without a model it gives no verdicts, which shows what a benchmark would have asked."""
@@ -43,6 +49,10 @@ class Judge:
     def weigh(self, material: str, question: str, labels: Sequence[str]) -> list[float] | None:
         """The probability of each label, given that the answer is one of them."""
         if not self._model:
+            if type(self) is not Judge:
+                usage.report(
+                    Failure("unsupported", f"{type(self).__name__} has no `weigh`, which this takes.")
+                )
             return None
         try:
             logprobs = self._model.score(_prompt(material, question), labels).logprobs
@@ -55,20 +65,31 @@ class Judge:
         weights = [math.exp(logprob - max(logprobs)) for logprob in logprobs]
         return [weight / sum(weights) for weight in weights]
 
+    def choose(self, material: str, question: str, labels: Sequence[str]) -> str | None:
+        """The likeliest label."""
+        odds = self._odds(material, question, labels)
+        return None if odds is None else labels[odds.index(max(odds))]
+
+    def correct(self, question: str, gold: str, answer: str) -> float | None:
+        """1 if the answer is right, given the gold one, else 0."""
+        shown = {"question": question, "truth": gold, "reply": answer}
+        material = "\n".join(tagged(name, text) for name, text in shown.items())
+        return self.affirms(material, "Does the reply give the specific answer that is the truth?")
+
     def affirms(self, material: str, question: str) -> float | None:
         """1 if yes is likelier than no, else 0."""
-        odds = self.weigh(material, f"{question} Answer Yes or No.", ("Yes", "No"))
+        odds = self._odds(material, f"{question} Answer Yes or No.", ("Yes", "No"))
         return None if odds is None else float(odds[0] > odds[1])
 
     def rate(self, material: str, question: str) -> float | None:
         """From 1 to 5: the mean of the grades, weighted by their probabilities."""
-        odds = self.weigh(material, f"{question} Answer with one number from 1 to 5.", _GRADES)
+        odds = self._odds(material, f"{question} Answer with one number from 1 to 5.", _GRADES)
         return None if odds is None else _mean_grade(odds)
 
     def rate_if_apt(self, material: str, question: str) -> Rating:
         """The same, or NA if that is likelier than all grades together."""
         asked = f"{question} Answer with one number from 1 to 5, or NA if this does not apply."
-        if (odds := self.weigh(material, asked, (*_GRADES, NA))) is None:
+        if (odds := self._odds(material, asked, (*_GRADES, NA))) is None:
             return None
         return NA if odds[-1] > 0.5 else _mean_grade(odds[:-1])
 
@@ -80,7 +101,7 @@ class Judge:
             "\n".join([material, tagged("A", a), tagged("B", b)]) for a, b in ((one, other), (other, one))
         ]
         first, second = gather(
-            [partial(self.weigh, text, f"{question} Answer A or B.", ("A", "B")) for text in shown]
+            [partial(self._odds, text, f"{question} Answer A or B.", ("A", "B")) for text in shown]
         )
         return (first[0], second[1]) if first and second else None
 
@@ -97,8 +118,19 @@ class Judge:
             usage.report(failure)
             return None
 
+    def _odds(self, material: str, question: str, labels: Sequence[str]) -> list[float] | None:
+        """A plug-in's NaN would otherwise pass for a No."""
+        if (weighed := self.weigh(material, question, labels)) is None:
+            return None
+        odds = list(map(float, weighed))
+        if len(odds) != len(labels) or min(odds) < 0 or not math.isclose(sum(odds), 1, abs_tol=0.01):
+            raise Failure("bad_output", f"Expected {len(labels)} probabilities that add up to 1, got {odds}.")
+        return odds
 
-def each(ask: Callable[[str, str], Answer], material: str, questions: Mapping[Key, str]) -> dict[Key, Answer]:
+
+def ask_each(
+    ask: Callable[[str, str], Answer], material: str, questions: Mapping[Key, str]
+) -> dict[Key, Answer]:
     """Ask all the questions at once."""
     answers = gather([partial(ask, material, question) for question in questions.values()])
     return dict(zip(questions, answers, strict=True))

@@ -6,24 +6,18 @@ from pydantic import TypeAdapter
 
 from memsys.errors import InputError
 from memsys.io.files import cache_folder, read_json, write_atomically
-from memsys.judges.judge import VERSION
 from memsys.logs.judge_record import CheckResult, JudgeRecord
-from memsys.models.language import LanguageModel
-from memsys.records import stable_id
 
 _FOLDER = "judges-1"  # The number is the format's version.
 
 
-def record_of(name: str, model: LanguageModel) -> JudgeRecord:
-    """With the checks that this machine has made of the same judge."""
-    record = JudgeRecord(model=name, identity=stable_id(model.engine.identity(None), VERSION))
-    path = cache_folder() / _FOLDER / f"{record.identity}.json"
-    if path.is_file():
-        try:
-            record.checks = read_json(path, dict[str, CheckResult])
-        except InputError as error:
-            logging.getLogger("memsys").warning("The judge counts as unchecked: %s", error)
-    return record
+def recorded_checks(identity: str) -> dict[str, CheckResult]:
+    path = cache_folder() / _FOLDER / f"{identity}.json"
+    try:
+        return read_json(path, dict[str, CheckResult]) if path.is_file() else {}
+    except InputError as error:
+        logging.getLogger("memsys").warning("The judge counts as unchecked: %s", error)
+        return {}
 
 
 def remember(record: JudgeRecord, checks: dict[str, CheckResult]) -> None:

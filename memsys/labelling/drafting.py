@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from memsys.backends.grounding import content_words
 from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS, outside_fiction
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import Failure, InputError
 from memsys.io.chats.conversation import Conversation, Skipped
 from memsys.io.chats.external_sort import sampled
@@ -54,13 +54,13 @@ class _Statement(NamedTuple):
 
 
 def draft_probes(
-    paths: Sequence[Path], context: Context, out: Path, count: int, limit: int | None
+    paths: Sequence[Path], environment: Environment, out: Path, count: int, limit: int | None
 ) -> list[str]:
     """Gives what there is to tell the user."""
     refuse_to_overwrite(out)
     skipped = Skipped()
-    chats = dict(enumerate(sampled(paths, limit, context.seed, skipped), 1))
-    if not (statements := _spread(chats, context.seed)[: _TRIES * count]):
+    chats = dict(enumerate(sampled(paths, limit, environment.seed, skipped), 1))
+    if not (statements := _spread(chats, environment.seed)[: _TRIES * count]):
         raise InputError(
             "The user states nothing about themselves in these chats, so there is nothing to ask."
         )
@@ -68,8 +68,8 @@ def draft_probes(
     with progress(min(count, len(statements)), "probes") as advance:
         while statements and (missing := count - len(probes)):
             batch, statements = statements[:missing], statements[missing:]
-            jobs = (partial(_drafted, context, statement, skipped) for statement in batch)
-            for probe in filter(None, interleave(jobs, context.runtime.jobs_in_flight)):
+            jobs = (partial(_drafted, environment, statement, skipped) for statement in batch)
+            for probe in filter(None, interleave(jobs, environment.runtime.jobs_in_flight)):
                 if probes.setdefault((probe["user"], probe["query"].casefold()), probe) is probe:
                     advance()
                 else:
@@ -108,9 +108,9 @@ def _statements(number: int, chat: Conversation) -> Iterator[_Statement]:
                 yield _Statement(_user(chat), f"{number}:{message}", text)
 
 
-def _drafted(context: Context, statement: _Statement, skipped: Skipped) -> dict[str, Any] | None:
+def _drafted(environment: Environment, statement: _Statement, skipped: Skipped) -> dict[str, Any] | None:
     try:
-        draft = context.model.generate_json(
+        draft = environment.model.generate_json(
             [*_PROMPT, Message("user", statement.text)], _SCHEMA, _Draft, _TOKENS
         )
     except Failure as failure:
@@ -123,6 +123,6 @@ def _drafted(context: Context, statement: _Statement, skipped: Skipped) -> dict[
         skipped.add("draft that gives its answer away, or asks nothing")
     else:
         probe = {"user": statement.user, "query": draft.question.strip(), "answer": draft.answer.strip()}
-        origin = {"note": statement.text, "labelled_by": f"model-labelled: {context.model_name}"}
+        origin = {"note": statement.text, "labelled_by": f"model-labelled: {environment.model.name}"}
         return probe | {"evidence": [statement.reference]} | origin
     return None

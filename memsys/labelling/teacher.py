@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from memsys.backends.structured import Structured
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.io.chats.conversation import Skipped
 from memsys.io.chats.external_sort import sampled
@@ -17,14 +17,15 @@ from memsys.runtime.scheduler import interleave
 from memsys.runtime.usage import Usage, metering
 
 
-def label_chats(path: Path, context: Context, out: Path, limit: int | None = None) -> list[str]:
+def label_chats(path: Path, environment: Environment, out: Path, limit: int | None = None) -> list[str]:
     """Rows that have labels are copied. Gives what there is to tell the user."""
     refuse_to_overwrite(out)
     skipped = Skipped()
     given: list[LabelledChat | LabelledProbe]
     if not has_labels(path):
         given = [
-            LabelledChat.model_validate(as_row(one)) for one in sampled([path], limit, context.seed, skipped)
+            LabelledChat.model_validate(as_row(one))
+            for one in sampled([path], limit, environment.seed, skipped)
         ]
     elif limit:
         raise InputError(f"--limit would leave labelled rows of {path} behind. It is for exports.")
@@ -36,7 +37,7 @@ def label_chats(path: Path, context: Context, out: Path, limit: int | None = Non
 
     def fill(position: int) -> None:
         with metering(Usage()) as usage:
-            labels = _labels(wanted[position], context)
+            labels = _labels(wanted[position], environment)
         rows[position].pop("label_error", None)
         if usage.failed_calls:  # An empty list would teach that there is nothing to remember.
             failed.append(position + 1)
@@ -44,22 +45,25 @@ def label_chats(path: Path, context: Context, out: Path, limit: int | None = Non
         rows[position] |= labels
 
     with progress(len(wanted), "chats") as advance:
-        for _ in interleave((partial(fill, position) for position in wanted), context.runtime.jobs_in_flight):
+        for _ in interleave(
+            (partial(fill, position) for position in wanted), environment.runtime.jobs_in_flight
+        ):
             advance()
     write_jsonl(out, rows)
     lines = ", ".join(map(str, sorted(failed)))
+    name = environment.model.name
     return [
         *skipped.lines(),
-        f"{context.model_name} labelled {len(wanted) - len(failed):,} of the {len(rows):,} rows in {out}.",
+        f"{name} labelled {len(wanted) - len(failed):,} of the {len(rows):,} rows in {out}.",
         *([f"It failed on lines {lines}: see `label_error`. Label or delete them."] if failed else []),
         f"Correct its mistakes, then run: memsys train extractor {out} --out DIR",
     ]
 
 
-def _labels(chat: LabelledChat, context: Context) -> dict[str, Any]:
+def _labels(chat: LabelledChat, environment: Environment) -> dict[str, Any]:
     turns, before = chat.turns(), {stable_id(value): Memory(stable_id(value), value) for value in chat.held}
     numbers = {turn.id: number for number, turn in turns.items()}
-    backend = Structured(context, "llm", "llm", "bm25")
+    backend = Structured(environment, "llm", "llm", "bm25")
     backend.load(list(before.values()))
     backend.observe(list(turns.values()))
     # A memory may be replaced twice in one chat. Only the last counts, against what was held before.
@@ -76,4 +80,8 @@ def _labels(chat: LabelledChat, context: Context) -> dict[str, Any]:
         for new in backend.memories()
         if new.id not in before
     ]
-    return {"memories": memories, "forget": forget, "labelled_by": f"model-labelled: {context.model_name}"}
+    return {
+        "memories": memories,
+        "forget": forget,
+        "labelled_by": f"model-labelled: {environment.model.name}",
+    }

@@ -116,6 +116,8 @@ class RunFolder:
         entered = {(name, system) for name, info in manifest.benchmarks.items() for system in info.systems}
         if not samples or not entered.issuperset(sample.key[:2] for sample in samples):
             raise InputError(f"{self.samples.path} does not hold the samples of the manifest beside it.")
+        if manifest.kind == "run":
+            samples.sort(key=lambda sample: sample.position)
         return RunLog(manifest, samples)
 
     def replace(self, run: RunLog) -> None:

@@ -1,35 +1,16 @@
 """All that a run's scores depend on, and how two such records differ."""
 
-import platform
-import re
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, PlainSerializer
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, PlainSerializer, field_validator
 
 from memsys.errors import InputError
-from memsys.io.files import sha256
 from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.samples import Stage, SystemRole
-from memsys.records import stable_id
 
 RUN_FORMAT = 1
-
-_LIBRARIES = (
-    "memsys",
-    "torch",
-    "transformers",
-    "sentence-transformers",
-    "peft",
-    "llguidance",
-    "faiss-cpu",
-    "bm25s",
-    "nltk",
-)
-_SOURCE = ("memsys", "memsys.benchmarks", "memsys.extractors", "memsys.retrievers")
 
 
 class _Stored(BaseModel, serialize_by_alias=True):
@@ -40,6 +21,8 @@ class SystemInfo(BaseModel):
     """A row of a benchmark's tables."""
 
     spec: str
+    name: str = ""
+    """What the user calls it, if not by its SPEC."""
     role: Annotated[
         SystemRole,
         BeforeValidator(lambda role: "ablation" if role == "rung" else role),  # Its name in format 1.
@@ -47,6 +30,12 @@ class SystemInfo(BaseModel):
     ]
     settings: dict[str, str] = {}
     """Those that its scores can depend on, such as the model and the budget."""
+
+    @field_validator("settings")
+    @classmethod
+    def _with_reader(cls, settings: dict[str, str]) -> dict[str, str]:
+        """A folder that names no reader had the built-in one."""
+        return settings | {"reader": settings.get("reader", "llm")} if "model" in settings else settings
 
 
 class AblationStep(BaseModel):
@@ -66,11 +55,28 @@ class GoldAblation(_Stored):
 
 
 class Derived(BaseModel):
-    """Figures that are no mean of samples. `memsys.analysis.derived` works them out."""
+    """Figures that are no mean of samples. `memsys.analysis.derived` works them out.
+
+    A trend is along the axis `other` (by default `session`), and a correlation is with the metric `other`.
+    A win rate reads the metrics `win_rate` and `length_gap`.
+    """
 
     kind: Literal["trend", "user correlation", "sample correlation", "win rate"]
     metric: str
     other: str = ""
+
+    @property
+    def axis(self) -> str | None:
+        return (self.other or "session") if self.kind == "trend" else None
+
+
+Axes = dict[str, dict[str, float]]
+"""For each quantity that a benchmark varies, its value in each group of scores."""
+
+_FIRST_AXES: Axes = {
+    "distractors": {f"d{level}": level for level in (100, 300, 500, 700, 1000)},
+    "session": {f"session:{number}": number for number in range(1, 101)},
+}
 
 
 class BenchmarkInfo(_Stored):
@@ -85,9 +91,21 @@ class BenchmarkInfo(_Stored):
     )
     gold_caveat: str = ""
     derived: list[Derived] = []
+    axes: Axes = _FIRST_AXES
+    """The default is for run folders that do not list theirs."""
     reference: str | None = None
     """The SPEC that win rates are against."""
     judge: JudgeRecord | None = None
+
+    def renamed(self, names: Mapping[str, str]) -> "BenchmarkInfo":
+        """With other names for some of its systems."""
+        copied = self.model_copy(deep=True)
+        copied.systems = {names.get(system, system): info for system, info in copied.systems.items()}
+        for ablation in copied.ablations:
+            ablation.system = names.get(ablation.system, ablation.system)
+            for step in ablation.steps:
+                step.system = names.get(step.system, step.system)
+        return copied
 
 
 class Manifest(BaseModel):
@@ -100,11 +118,17 @@ class Manifest(BaseModel):
     data: dict[str, str]
     models: dict[str, str] = {}
     """Revisions of the models that the run has used so far."""
+    reader_models: list[str] | None = None
     played: bool = False
     """Whether all outputs are there, so that only judging can remain."""
     hardware: str = ""
     notes: list[str] = []
     benchmarks: dict[str, BenchmarkInfo] = {}
+
+    @property
+    def readers(self) -> set[str]:
+        """The language models that wrote the replies. A folder that does not list them had one for all."""
+        return {self.settings["model"]} if self.reader_models is None else set(self.reader_models)
 
     def refuse_unless_same(self, now: "Manifest", out: Path) -> None:
         if differences := list(self.differences(now)):
@@ -130,25 +154,3 @@ def setting_differences(
     for name in {**before, **after}:
         if before.get(name) != after.get(name):
             yield f"{what} {name} was {before.get(name)!r}, now {after.get(name)!r}"
-
-
-def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-
-
-def source_hash() -> str:
-    """Prompts and scorers change between commits that share a version number."""
-    folders = [Path(spec.origin).parent for name in _SOURCE if (spec := find_spec(name)) and spec.origin]
-    return stable_id(sorted({sha256(file) for folder in folders for file in folder.rglob("*.py")}))
-
-
-def hardware(device: str) -> str:
-    import torch
-
-    if device.startswith("cuda"):
-        return torch.cuda.get_device_name(device)
-    listing = Path("/proc/cpuinfo")
-    named = re.search(r"^model name\s*: (.+)", listing.read_text() if listing.exists() else "", re.MULTILINE)
-    processor = named[1] if named else f"{platform.system()} {platform.machine()}"
-    kind = torch.backends.cpu.get_cpu_capability() if device == "cpu" else device
-    return f"{processor} ({kind}), {torch.get_num_threads()} threads"

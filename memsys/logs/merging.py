@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from memsys.logs.folder import RunLog
-from memsys.logs.manifest import AblationStep, BenchmarkInfo, GoldAblation, Manifest, SystemInfo
+from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo
 from memsys.logs.samples import Sample
 
 
@@ -67,12 +67,10 @@ def _merge_benchmark(
     kept = []
     for run, info in infos.items():
         label = labels[run]
-        merged.systems |= {label[system]: system_info for system, system_info in info.systems.items()}
-        for ablation in info.ablations:
-            steps = [AblationStep(system=label[step.system], stages=step.stages) for step in ablation.steps]
-            renamed = GoldAblation(system=label[ablation.system], scored_at=ablation.scored_at, steps=steps)
-            if renamed not in merged.ablations:
-                merged.ablations.append(renamed)
+        merged.axes |= {axis: merged.axes.get(axis, {}) | values for axis, values in info.axes.items()}
+        renamed = info.renamed(label)
+        merged.systems |= renamed.systems
+        merged.ablations += [ablation for ablation in renamed.ablations if ablation not in merged.ablations]
         for sample in played[run]:
             if sources.setdefault(place(run, sample), (run, sample.system)) == (run, sample.system):
                 kept.append(replace(sample, system=label[sample.system]))
@@ -80,7 +78,7 @@ def _merge_benchmark(
 
 
 def _labels(infos: Mapping[str, BenchmarkInfo]) -> dict[str, dict[str, str]]:
-    """For each run's systems, the SPEC and the settings that are not the same everywhere."""
+    """For each run's systems, the name and the settings that are not the same everywhere."""
     seen: dict[str, set[str]] = {}
     for info in infos.values():
         for system_info in info.systems.values():
@@ -98,7 +96,8 @@ def _label(system_info: SystemInfo, varied: Sequence[str]) -> str:
     parts = [
         value if key in ("model", "options", "dtype") else f"{key} {value}" for key, value in settings.items()
     ]
-    return f"{system_info.spec} [{', '.join(parts)}]" if parts else system_info.spec
+    name = system_info.name or system_info.spec
+    return f"{name} [{', '.join(parts)}]" if parts else name
 
 
 def _united(tables: Sequence[Mapping[str, str]]) -> dict[str, str]:

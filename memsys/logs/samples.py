@@ -37,6 +37,7 @@ class Score:
     judged: bool = False
 
 
+_FEEDBACK = TypeAdapter(dict[str, str])
 _SCORES = TypeAdapter(list[Score], config=ConfigDict(allow_inf_nan=False))
 
 
@@ -69,6 +70,14 @@ class Judgement:
 
     scores: list[Score] = field(default_factory=list)
     feedback: dict[str, str] = field(default_factory=dict)
+
+
+def checked_judgement(judgement: object) -> Judgement:
+    """Like `checked_scores`."""
+    if not isinstance(judgement, Judgement):
+        raise Failure("bad_output", f"Expected a Judgement, got {repr(judgement)[:100]}.")
+    feedback = _FEEDBACK.validate_json(_FEEDBACK.dump_json(judgement.feedback, warnings=False))
+    return Judgement(checked_scores(judgement.scores), feedback)
 
 
 @dataclass(frozen=True)
@@ -106,6 +115,10 @@ class Sample:
     judge_failures: list[str] = field(default_factory=list)
     """They are not the system's fault: a verdict that is missing is a score without a value."""
     judge_tokens: int = 0
+    position: int = 0
+    """In the order of its run's plan. The log is in the order in which samples were finished."""
+    uncited_scores: list[Score] | None = None
+    """Where the episode's memories cite no turn: the scores that count if none of the system's do."""
 
     @property
     def key(self) -> tuple[str, str, str]:

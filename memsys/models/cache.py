@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from memsys.errors import InputError
+from memsys.errors import SetupError
 from memsys.io.files import cache_folder
 
 _FILE = "calls-1.sqlite"  # The number is the format's version.
@@ -37,7 +37,7 @@ class Cache:
     def open(cls) -> "Cache":
         megabytes = os.environ.get("MEMSYS_CACHE_MB") or str(_DEFAULT_MEGABYTES)
         if not megabytes.isdecimal():
-            raise InputError(f"MEMSYS_CACHE_MB must be a whole number of megabytes, not '{megabytes}'.")
+            raise SetupError(f"MEMSYS_CACHE_MB must be a whole number of megabytes, not '{megabytes}'.")
         return cls(cache_folder() / _FILE, int(megabytes) * 10**6)
 
     @classmethod

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from memsys.errors import InputError
-from memsys.io.text import split
+from memsys.errors import SetupError
+from memsys.io.text import split_text
 from memsys.models.batching import halving
 from memsys.models.cache import cache_key
 from memsys.models.runtime import Runtime
@@ -57,7 +57,7 @@ class _Memo:
             batch = missing[start : start + _SAVE_EVERY]
             for item, row in zip(batch, halving(self._compute, batch, lambda _: None), strict=True):
                 if row is None:
-                    raise InputError(
+                    raise SetupError(
                         f"'{self._name}' does not fit on {self._runtime.device}. Try --device cpu."
                     )
                 self._known[item] = np.asarray(row, np.float32).reshape(-1)
@@ -116,7 +116,7 @@ class Embedder:
         def size(text: str) -> int:
             return len(self.model.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
-        parts = [split(text, window - size(prefix) - 2, size) for prefix, text in items]
+        parts = [split_text(text, window - size(prefix) - 2, size) for prefix, text in items]
         texts = [prefix + part for (prefix, _), group in zip(items, parts, strict=True) for part in group]
         vectors = iter(
             self.model.encode(texts, prompt="", normalize_embeddings=True, show_progress_bar=False)
@@ -149,7 +149,7 @@ class PairScorer:
     def probabilities(self, pairs: Sequence[tuple[str, str]], label: str) -> Vectors:
         labels = {name.lower(): int(column) for column, name in self._config.get("id2label", {}).items()}
         if label not in labels:
-            raise InputError(f"The model '{self.name}' has no label '{label}': it is no entailment model.")
+            raise SetupError(f"The model '{self.name}' has no label '{label}': it is no entailment model.")
         odds = np.exp(self.logits(pairs))
         shares: Vectors = odds[:, labels[label]] / odds.sum(axis=1)
         return shares

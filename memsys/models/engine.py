@@ -1,6 +1,6 @@
 """What a language-model engine offers: two batch calls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -43,10 +43,7 @@ class Likelihoods:
 
 
 class Engine(Protocol):
-    """A request that cannot be served gets a `Failure` in its place; the others are unaffected.
-
-    Optional: `stream(request, watch)` generates for one request, and gives `watch` the text as it grows.
-    """
+    """A request that cannot be served gets a `Failure` in its place; the others are unaffected."""
 
     @property
     def window(self) -> int:
@@ -60,3 +57,8 @@ class Engine(Protocol):
     def generate(self, requests: Sequence[GenerateRequest]) -> list[Completion | Failure]: ...
 
     def score(self, requests: Sequence[ScoreRequest]) -> list[Likelihoods | Failure]: ...
+
+
+class SupportsStream(Protocol):
+    def stream(self, request: GenerateRequest, watch: Callable[[str], None]) -> Completion | Failure:
+        """Generate for one request, and give `watch` the text as it grows."""

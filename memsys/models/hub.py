@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from memsys.errors import InputError
+from memsys.errors import SetupError
 from memsys.io.files import sha256
 from memsys.records import stable_id
 
@@ -34,7 +34,7 @@ class ModelFiles:
         try:
             yield str(self.folder)
         except Exception as error:
-            raise InputError(f"Cannot load the model '{self.name}': {_first_line(error)}") from error
+            raise SetupError(f"Cannot load the model '{self.name}': {_first_line(error)}") from error
 
 
 def is_address(name: str) -> bool:
@@ -44,16 +44,16 @@ def is_address(name: str) -> bool:
 def locate(name: str) -> ModelFiles:
     """`name` is a folder, a hub id, or a hub id followed by `@revision`."""
     if is_address(name):
-        raise InputError(f"A server will not do here: name a hub id or a folder in place of {name}.")
+        raise SetupError(f"A server will not do here: name a hub id or a folder in place of {name}.")
     folder = Path(name).expanduser()
     if folder.is_dir():
         if not any(folder.glob("*config*.json")):
-            raise InputError(f"The folder '{name}' holds no model: it has no config.json.")
+            raise SetupError(f"The folder '{name}' holds no model: it has no config.json.")
         files = sorted(file for file in folder.rglob("*") if file.suffix in _HASHED and file.is_file())
         digest = stable_id(*((file.relative_to(folder).as_posix(), sha256(file)) for file in files))
         return ModelFiles(name, folder, digest)
     if name.startswith((".", "/", "~")):
-        raise InputError(f"No such model folder: {name}")
+        raise SetupError(f"No such model folder: {name}")
     folder = _snapshot(name)
     return ModelFiles(name, folder, folder.name)
 
@@ -76,12 +76,12 @@ def _snapshot(name: str) -> Path:
     except Exception as error:  # The hub client's errors have no common base across its versions.
         if cached and _can_load(cached):
             return cached
-        raise InputError(
+        raise SetupError(
             f"Cannot get the model '{name}': it is no folder, it is not downloaded, and the hub did not "
             f"give it ({_first_line(error)}). Check the name, your connection and your access to the model."
         ) from error
     if not _can_load(folder):
-        raise InputError(f"Cannot get the model '{name}': its safetensors weights or tokenizer are missing.")
+        raise SetupError(f"Cannot get the model '{name}': its safetensors weights or tokenizer are missing.")
     with suppress(OSError):  # A shared model cache may be read-only.
         receipts.mkdir(parents=True, exist_ok=True)
         (receipts / folder.name).touch()

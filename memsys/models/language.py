@@ -3,17 +3,26 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, TypeAdapter
 
 from memsys.errors import Failure
+from memsys.models import sampling
 from memsys.models.cache import cache_key
-from memsys.models.engine import Completion, Engine, GenerateRequest, Likelihoods, ScoreRequest
+from memsys.models.engine import (
+    Completion,
+    Engine,
+    GenerateRequest,
+    Likelihoods,
+    ScoreRequest,
+    SupportsStream,
+)
 from memsys.models.output import parse_json, without_thinking
 from memsys.models.runtime import Runtime
+from memsys.protocols import supports
 from memsys.records import Message
 from memsys.runtime import usage
 from memsys.runtime.scheduler import Service
@@ -23,6 +32,7 @@ Result = TypeVar("Result")
 
 # A bad request must fail in its own sample, not later in a batch that it shares with others.
 _MESSAGES: TypeAdapter[tuple[Message, ...]] = TypeAdapter(Annotated[tuple[Message, ...], Field(min_length=1)])
+_LIKELIHOODS, _COMPLETION = TypeAdapter(Likelihoods), TypeAdapter(Completion)
 _TEXTS = TypeAdapter(tuple[str, ...])
 _SAVE_EVERY_BATCHES = 2
 _TEMPLATE_TOKENS = 12  # An upper bound on what a chat template adds to each message.
@@ -34,12 +44,40 @@ class LanguageModel:
     `setting` is the option that makes the caller's prompt smaller; a prompt that cannot fit names it.
     """
 
-    def __init__(self, engine: Engine, runtime: Runtime, seed: int) -> None:
-        self.engine = engine
-        self._runtime = runtime
-        self._seed = seed
-        self._score = Service(partial(self._cached, engine.score, TypeAdapter(Likelihoods)), cost=1)
-        self._generate = Service(partial(self._cached, engine.generate, TypeAdapter(Completion)), cost=2)
+    def __init__(
+        self, source: str | Engine | None, find_engine: Callable[[str], Engine], runtime: Runtime, seed: int
+    ) -> None:
+        """Without a `source`, it is the default model of the device."""
+        self._source, self._find_engine, self._runtime, self._seed = source, find_engine, runtime, seed
+        self._engine: Engine | None = None
+        self._score = Service(partial(self._cached, lambda new: self.engine.score(new), _LIKELIHOODS), cost=1)
+        self._generate = Service(
+            partial(self._cached, lambda new: self.engine.generate(new), _COMPLETION), cost=2
+        )
+        self._draws = sampling.Draws()
+
+    @property
+    def name(self) -> str:
+        source = self._source or self._runtime.default_model
+        return source if isinstance(source, str) else source.identity(None)
+
+    @property
+    def engine(self) -> Engine:
+        return self._engine or self.fetch()
+
+    @property
+    def is_fetched(self) -> bool:
+        return self._engine is not None
+
+    def fetch(self) -> Engine:
+        """Find the model, without loading its weights. Otherwise that is done when it is first needed."""
+        source = self._source or self.name
+        self._engine = self._find_engine(source) if isinstance(source, str) else source
+        return self._engine
+
+    def fetch_adapter(self, name: str | None) -> str | None:
+        """Gives the name to pass in calls, once it is known that the adapter can be had."""
+        return name and self._runtime.files(name).name
 
     def count_tokens(self, text: str) -> int:
         return self.engine.count_tokens(text)
@@ -58,10 +96,12 @@ class LanguageModel:
         adapter: str | None = None,
         setting: str = "",
     ) -> str:
-        seed = self._seed if temperature else 0  # Greedy calls are shared between seeds.
+        """With a `temperature`, each call is a new draw. The run's seed makes the draws repeatable."""
         request = GenerateRequest(
-            _MESSAGES.validate_python(messages), max_tokens, None, temperature, seed, adapter
+            _MESSAGES.validate_python(messages), max_tokens, None, temperature, 0, adapter
         )
+        if temperature:  # Greedy calls are shared between seeds.
+            request = replace(request, seed=sampling.current(self._draws).next_seed(self._seed, request))
         completion = self._complete(request, setting)
         if not completion.finished:
             usage.count("reply_cut_at_limit")
@@ -80,8 +120,12 @@ class LanguageModel:
                     shown = visible
 
         request = GenerateRequest(_MESSAGES.validate_python(messages), max_tokens)
-        stream = getattr(self.engine, "stream", None)
-        result = stream(request, watch) if stream else self.engine.generate([request])[0]
+        engine = self.engine
+        result = (
+            engine.stream(request, watch)
+            if supports(engine, SupportsStream)
+            else engine.generate([request])[0]
+        )
         if isinstance(result, Failure):
             raise result
         usage.spend(result.prompt_tokens, result.completion_tokens)
@@ -162,8 +206,8 @@ def _likeness(request: GenerateRequest | ScoreRequest) -> tuple[object, ...]:
 def _call(
     service: Service[Any, Result | Failure], request: GenerateRequest | ScoreRequest, setting: str
 ) -> Result:
-    encoded = json.dumps(asdict(request), ensure_ascii=False).encode()  # Raises on what no engine could take.
-    note_request(hash(encoded))
+    # Without its seed, which would hide an endless retry. Encoding raises on what no engine could take.
+    note_request(hash(json.dumps(asdict(request) | {"seed": None}, ensure_ascii=False).encode()))
     [result] = service([request])
     if not isinstance(result, Failure):
         return result

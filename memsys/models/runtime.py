@@ -3,7 +3,7 @@
 from functools import cached_property
 from importlib.util import find_spec
 
-from memsys.errors import InputError, unknown_name
+from memsys.errors import SetupError, unknown_name
 from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.hub import ModelFiles, locate
@@ -38,7 +38,7 @@ class Runtime:
             raise unknown_name("device", self._device, ["auto", *available])
         numbers = map(str, range(torch.cuda.device_count() if kind == "cuda" else 1))
         if not available[kind] or (colon and number not in numbers):
-            raise InputError(f"PyTorch finds no device '{self._device}' on this machine. Try --device auto.")
+            raise SetupError(f"PyTorch finds no device '{self._device}' on this machine. Try --device auto.")
         return self._device
 
     @property
@@ -49,9 +49,9 @@ class Runtime:
     def dtype(self) -> str:
         """Of the language model's weights."""
         if self._dtype == "nf4" and not find_spec("bitsandbytes"):
-            raise InputError("--dtype nf4 needs bitsandbytes. Install it with: pip install 'memsys[4bit]'")
+            raise SetupError("--dtype nf4 needs bitsandbytes. Install it with: pip install 'memsys[4bit]'")
         if self._dtype == "int8" and self.device.partition(":")[0] != "cpu":
-            raise InputError("--dtype int8 is for the CPU. On a GPU, nf4 saves memory.")
+            raise SetupError("--dtype int8 is for the CPU. On a GPU, nf4 saves memory.")
         return self._dtype if self._dtype in ("int8", "nf4") else self.arithmetic
 
     @cached_property

@@ -72,7 +72,9 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
             questions[key] = {
                 "part": texts[stage_title(sample.benchmark, sample.stage)],
                 "about": texts[
-                    " · ".join([sample.user, *groups, sample.id, *[f"seed {sample.seed}"] * pooled])
+                    " · ".join(
+                        [sample.user, *groups, sample.id, *([f"seed {sample.seed}"] if pooled else [])]
+                    )
                 ],
                 "metric": 0,
                 "asks": sample.stage in QUERY_STAGES,

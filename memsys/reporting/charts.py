@@ -1,14 +1,12 @@
 """The report's charts, as positions in a unit square. The template draws them."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from memsys.analysis.findings import Findings, Leaderboard
 from memsys.analysis.statistics import Result
-from memsys.analysis.trends import SESSION
 
 _TICKS = 5
 _COSTS = {
@@ -38,13 +36,13 @@ class Chart:
 
 
 def charts(board: Leaderboard, findings: Findings) -> Iterator[Chart]:
-    derived = findings.run.manifest.benchmarks[board.benchmark].derived
+    info = findings.run.manifest.benchmarks[board.benchmark]
     results = [r for r in findings.results if r.benchmark == board.benchmark and r.system in board.systems]
-    if by_level := _by_number(board, results, "d"):
-        yield _chart(f"{board.metric} against distractors", "distractors", by_level)
-    if by_session := _by_number(board, results, SESSION):
-        yield _chart(f"{board.metric} by session", "session", by_session, is_curve=True)
-    for other in (d.other for d in derived if d.kind == "user correlation" and d.metric == board.metric):
+    for axis, values in info.axes.items():
+        if lines := _along(values, [result for result in results if result.metric == board.metric]):
+            is_curve = any(derived.axis == axis for derived in info.derived)
+            yield _chart(f"{board.metric} {'by' if is_curve else 'against'} {axis}", axis, lines, is_curve)
+    for other in (d.other for d in info.derived if d.kind == "user correlation" and d.metric == board.metric):
         held = {r.system: r.value for r in results if (r.metric, r.group) == (other, "all")}
         points = {s: [(x, board.scores[s])] for s, x in held.items() if x is not None}
         if points:
@@ -69,14 +67,12 @@ def _cost_charts(board: Leaderboard) -> Iterator[Chart]:
             yield _chart(f"{board.metric} against {name}", label, lines)
 
 
-def _by_number(
-    board: Leaderboard, results: Sequence[Result], prefix: str
-) -> dict[str, list[tuple[float, Result]]]:
-    """Each system's results in the groups that are the prefix and a number."""
+def _along(axis: Mapping[str, float], results: Sequence[Result]) -> dict[str, list[tuple[float, Result]]]:
+    """Each system's results in the groups that have a place on the axis."""
     lines: dict[str, list[tuple[float, Result]]] = {}
-    for result in (r for r in results if r.metric == board.metric and r.value is not None):
-        if number := re.fullmatch(rf"{prefix}(\d+)", result.group):
-            lines.setdefault(result.system, []).append((int(number[1]), result))
+    for result in results:
+        if result.group in axis and result.value is not None:
+            lines.setdefault(result.system, []).append((axis[result.group], result))
     return lines
 
 

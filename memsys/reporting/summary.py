@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from memsys.analysis.findings import analyse
-from memsys.logs.folder import RunLog
+from memsys.analysis.findings import Findings
 from memsys.reporting.examples import examples
 from memsys.reporting.tables import cost_table, diagnosis_table, difference_table, incidents, score_tables
 from memsys.reporting.terminal import show
 from memsys.reporting.verdicts import METHOD, verdicts
 
 
-def show_run(run: RunLog, out: Path | None) -> None:
+def show_run(findings: Findings, out: Path | None) -> None:
     """The verdicts come last, where the eye rests."""
-    findings = analyse(run)
+    run = findings.run
     judges = {name: info.judge for name, info in run.manifest.benchmarks.items()}
     tables = [*score_tables(findings.results, judges, all_groups=False)]
     if run.manifest.kind == "comparison":

@@ -24,10 +24,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def write_reports(run: RunLog, out: Path) -> None:
     findings = analyse(run)
     differences = [
-        {"benchmark": s.benchmark, "stage": s.stage, "metric": s.metric, **asdict(d), "verdict": d.outcome}
-        | _judge_column(s.judge)
-        for s in findings.leaderboards
-        for d in s.differences
+        asdict(one) | _judge_column(board.judge) for board in findings.leaderboards for one in board.paired
     ]
     losses = [
         {
@@ -71,7 +68,7 @@ def summary_json(results: Sequence[Result], judges: Mapping[str, JudgeRecord | N
         for benchmark, judge in judges.items()
         if judge
     }
-    rows = [{k: v for k, v in asdict(one).items() if k not in ("stage", "judged")} for one in results]
+    rows = [{k: v for k, v in asdict(one).items() if k != "judged"} for one in results]
     summary = {"format": SUMMARY_FORMAT, "results": rows}
     return json.dumps(summary | ({"judges": described} if described else {}), indent=1)
 

@@ -1,20 +1,21 @@
 """From a SPEC, such as `embedding:retriever=bm25` or `mine.py:Mine:depth=3`, to an object."""
 
+import difflib
 import inspect
 import pkgutil
 import re
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from memsys.errors import InputError, first_problem, unknown_name
+from memsys.errors import InputError, SetupError, first_problem, unknown_name
 from memsys.runtime.plugins import Plugin, from_entry_point, from_file
 
-Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever", "check"]
+Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever", "reader", "judge", "check"]
 
 # Import paths rather than classes: only what a run uses is imported.
 _BUILT_IN: dict[Kind, dict[str, str]] = {
@@ -57,6 +58,8 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "hybrid": "memsys.retrievers.hybrid:Hybrid",
         "rerank": "memsys.retrievers.rerank:Rerank",
     },
+    "reader": {"llm": "memsys.readers.llm:ModelReader"},
+    "judge": {"llm": "memsys.judges.llm:ModelJudge"},
     "check": {
         "llmbar": "memsys.judges.checks.llmbar:LLMBar",
         "planted": "memsys.judges.checks.planted:Planted",
@@ -75,6 +78,8 @@ _METHODS: dict[Kind, tuple[str, ...]] = {
     "extractor": ("extract",),
     "updater": ("decide",),
     "retriever": ("index", "search"),
+    "reader": ("count_tokens", "answer"),
+    "judge": ("weigh",),
     "check": ("judge",),
 }
 _SPEC = re.compile(r"(?P<name>[^=]+?\.py:\w+|[^:]*)(?::(?P<options>.*))?", re.DOTALL)
@@ -95,50 +100,52 @@ def parse(spec: str) -> tuple[str, dict[str, str]]:
     for pair in filter(str.strip, (match["options"] or "").split(",")):
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not (key and equals and value):
-            raise InputError(f"In '{spec}': expected key=value, found '{pair}'.")
+            raise SetupError(f"In '{spec}': expected key=value, found '{pair}'.")
         if key in options:
-            raise InputError(f"In '{spec}': '{key}' is given twice.")
+            raise SetupError(f"In '{spec}': '{key}' is given twice.")
         options[key] = value
     return match["name"], options
 
 
-def build(kind: Kind, spec: str, *arguments: object) -> Any:
-    """Construct what the SPEC names, with its options converted to the types that the class declares."""
+def converted_options(kind: Kind, spec: str, factory: Callable[..., Any]) -> dict[str, Any]:
+    """The SPEC's options, in the types that the class declares."""
     name, given = parse(spec)
-    factory = find(kind, name).factory
-    if _is_path(kind, name):
-        arguments += (Path(name),)
-    known = options(factory, len(arguments))
+    known = options(kind, name, factory)
     values = {key: value for key, value in given.items() if "." not in key}
     for key, value in given.items():
         part, dot, inner = key.partition(".")
         if part not in known:
             raise unknown_name(f"option of {name}", part, known)
         if dot:  # `retriever.depth=5` is an option of the part that `retriever` names.
-            inner_spec = values.get(part, str(known[part].default))
-            values[part] = f"{inner_spec}{',' if parse(inner_spec)[1] else ':'}{inner}={value}"
+            values[part] = with_options(values.get(part, str(known[part].default)), {inner: value})
     converted = {}
     for key, parameter in known.items():
         if key in values:
             try:
                 converted[key] = _converter(factory, key).validate_python(values[key])
             except ValidationError as error:
-                raise InputError(f"In '{spec}', {key}={values[key]}: {first_problem(error)}.") from None
+                raise SetupError(f"In '{spec}', {key}={values[key]}: {first_problem(error)}.") from None
         elif parameter.default is parameter.empty:
-            raise InputError(f"'{name}' needs the option '{key}'.")
-    return factory(*arguments, **converted)
+            raise SetupError(f"'{name}' needs the option '{key}'.")
+    return converted
 
 
-def options(factory: Callable[..., Any], positional: int) -> dict[str, inspect.Parameter]:
+def options(kind: Kind, name: str, factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """The parameters after the context, the selection of rows, and the path that a name may be."""
+    positional = 1 + (kind in ("benchmark", "check")) + is_path(kind, name)
     parameters = list(inspect.signature(factory).parameters.values())[positional:]
     return {p.name: p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _converter(factory: Any, key: str) -> TypeAdapter[Any]:
     default = inspect.signature(factory).parameters[key].default
     untyped = type(default) if isinstance(default, bool | int | float) else str
-    return TypeAdapter(get_type_hints(factory.__init__, include_extras=True).get(key, untyped))
+    return TypeAdapter(
+        get_type_hints(factory.__init__ if inspect.isclass(factory) else factory, include_extras=True).get(
+            key, untyped
+        )
+    )
 
 
 def is_own_file(name: str) -> bool:
@@ -149,10 +156,10 @@ def is_own_file(name: str) -> bool:
 
 
 def is_built_in(kind: Kind, name: str) -> bool:
-    return name.lower() in _BUILT_IN[kind] or _is_path(kind, name)
+    return name.lower() in _BUILT_IN[kind] or is_path(kind, name)
 
 
-def _is_path(kind: Kind, name: str) -> bool:
+def is_path(kind: Kind, name: str) -> bool:
     """Whether the name is such a file's, or that of a folder from `memsys train`."""
     if kind == "benchmark":
         return is_own_file(name)
@@ -161,14 +168,13 @@ def _is_path(kind: Kind, name: str) -> bool:
     return Path(name).is_dir() or (Path(name).name != name and not name.endswith(".py"))
 
 
-@cache
 def find(kind: Kind, name: str) -> Plugin:
     if name.lower() in _BUILT_IN[kind]:
         return Plugin(pkgutil.resolve_name(_BUILT_IN[kind][name.lower()]), {})
-    if _is_path(kind, name):
+    if is_path(kind, name):
         return Plugin(pkgutil.resolve_name(_FROM_PATH[kind]), {})
     if name.endswith(".py"):
-        raise InputError(f"Name the class too: {name}:ClassName")
+        raise SetupError(f"Name the class too: {name}:ClassName")
     if ".py:" not in name and name not in table(kind):
         raise unknown_name(kind, name, table(kind))
     try:
@@ -176,7 +182,30 @@ def find(kind: Kind, name: str) -> Plugin:
     except InputError:
         raise
     except (Exception, SystemExit) as error:
-        raise InputError(f"Cannot load {kind} '{name}': {type(error).__name__}: {error}") from None
-    if missing := [method for method in _METHODS[kind] if not hasattr(plugin.factory, method)]:
-        raise InputError(f"'{name}' is no {kind}: it lacks the method '{missing[0]}'.")
+        raise SetupError(f"Cannot load {kind} '{name}': {type(error).__name__}: {error}") from None
+    require_methods(kind, name, plugin.factory)
     return plugin
+
+
+def require_methods(kind: Kind, name: str, part: object) -> None:
+    if missing := [method for method in _METHODS[kind] if not hasattr(part, method)]:
+        advice = "Derive it from memsys.Judge." if kind == "judge" else ""
+        raise SetupError(f"'{name}' is no {kind}: it lacks the method '{missing[0]}'. {advice}".strip())
+
+
+def names_a_model(kind: Kind, text: str) -> bool:
+    """A reader or a judge may be given as a bare model. A near miss of a part's name is taken for a typo."""
+    name = text.strip().partition(":")[0]
+    if name.lower() in _BUILT_IN[kind] or name in table(kind) or re.search(r"\.py(:|$)", text):
+        return False
+    return (
+        Path(text).is_dir()
+        or "/" in name
+        or not difflib.get_close_matches(name.lower(), table(kind), cutoff=0.65)
+    )
+
+
+def with_options(spec: str, added: Mapping[str, object]) -> str:
+    name, given = parse(spec)
+    listed = ",".join(f"{key}={value}" for key, value in {**given, **added}.items())
+    return f"{name}:{listed}" if listed else name

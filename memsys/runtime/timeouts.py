@@ -13,12 +13,13 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
-from memsys.errors import Failure
+from memsys.errors import Failure, SetupError
 
 TIMEOUT = 120.0
 
+Result = TypeVar("Result")
 Guard = Callable[[], AbstractContextManager[None]]
 
 _TICK_SECONDS = 0.1
@@ -91,6 +92,19 @@ def guarded(seconds: float) -> Iterator[None]:
         raise Failure("exit", "The plug-in let a CancelledError through.") from None
     except SystemExit as stop:
         raise Failure("exit", f"The plug-in called sys.exit({stop.code!r}).") from None
+
+
+def attempt(guard: Guard | None, call: Callable[[], Result]) -> Result | Exception:
+    """A fault in a plug-in costs one sample. Our own code has no guard, so a fault in it stops the run."""
+    if guard is None:
+        return call()
+    try:
+        with guard():
+            return call()
+    except SetupError:
+        raise
+    except Exception as error:
+        return error
 
 
 def note_request(key: Hashable) -> None:

@@ -5,12 +5,12 @@ from datetime import datetime
 from secrets import token_hex
 from typing import NamedTuple
 
-from memsys.context import Context
 from memsys.errors import InputError
 from memsys.io.chats.conversation import Speaker
 from memsys.models.engine import Engine
-from memsys.readers.llm import BUDGET, Reader, prompt
-from memsys.records import Memory, Turn
+from memsys.readers.budget import BUDGET, fit
+from memsys.readers.llm import prompt
+from memsys.records import Memory, ReaderInput, Turn
 from memsys.store.store import Store
 
 _IN_VIEW = 6  # Turns. The earlier ones reach the model through memory only.
@@ -35,7 +35,7 @@ class Chat:
         max_tokens: int = 256,
     ) -> None:
         self._store, self._user, self._budget, self._max_tokens = store, user, budget, max_tokens
-        self._context: Context = store.context.with_model(model)
+        self._model = store.context.language_model(model)
         self._session = token_hex(8)
         self._turns: list[Turn] = []
         self._era: str | None = None
@@ -53,8 +53,10 @@ class Chat:
         unseen = [
             memory for memory in recalled if not (memory.evidence and shown.issuperset(memory.evidence))
         ]
-        memories = Reader(self._context).fit(unseen, self._budget)
-        reply = self._context.model.stream(prompt(text, memories, in_view), self._max_tokens, write)
+        memories = fit(self._model, unseen, self._budget)
+        reply = self._model.stream(
+            prompt(ReaderInput(text, memories, in_view=in_view)), self._max_tokens, write
+        )
         self._turns += [said, self._turn("assistant", reply)]
         given = [*memories, *(Memory.from_turn(turn, turn.text) for turn in in_view)]
         self._store.observe(self._user, self._turns[-2:], given=given, era=era)

@@ -8,6 +8,8 @@ from memsys.runtime import registry
 
 DEFAULT_BACKEND = "embedding"
 
+_FILE_OPTIONS = ("extractor.prompt", "extractor.labels")
+
 
 def anchored(name: str) -> str:
     """A plug-in file or a model's folder by its absolute path, so that the store opens from anywhere."""
@@ -23,10 +25,14 @@ def anchored(name: str) -> str:
 
 
 def anchored_spec(spec: str) -> str:
-    name, options = registry.parse(spec)
-    listed = ",".join(f"{key}={anchored(value)}" for key, value in sorted(options.items()))
+    name, given = registry.parse(spec)
+    options = {key: anchored(value) for key, value in sorted(given.items())}
+    if name.lower() == "structured" and registry.is_built_in("extractor", given.get("extractor", "llm")):
+        options |= {
+            key: str(Path(given[key]).expanduser().resolve()) for key in _FILE_OPTIONS if key in given
+        }
     name = name.lower() if name.lower() in registry.table("backend") else anchored(name)
-    return f"{name}:{listed}" if listed else name
+    return registry.with_options(name, options)
 
 
 def refuse_other(path: Path, stored: Mapping[str, str], wanted: Mapping[str, str]) -> None:

@@ -9,13 +9,14 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from threading import RLock
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import Failure, InputError
 from memsys.io.dates import moment
 from memsys.models.engine import Engine
-from memsys.readers.llm import BUDGET
+from memsys.protocols import Backend, supports
+from memsys.readers.budget import BUDGET
 from memsys.records import Memory, Turn
 from memsys.runtime.usage import Usage, metering
 from memsys.store.calls import UserCalls
@@ -65,7 +66,8 @@ class Store:
             self._settings = {"backend": DEFAULT_BACKEND} | stored.settings() | self._settings
         self._calls = UserCalls(self._file)
         named = self._settings.get("model") if model is None or isinstance(model, str) else model
-        self.context = Context(named, device=device, dtype=dtype, cache=self._calls)
+        self._environment = Environment(named, device=device, dtype=dtype, cache=self._calls)
+        self.context = self._environment.context
         self._views = Views()
         self._lock = RLock()
 
@@ -74,9 +76,9 @@ class Store:
         with self._serving(user):
             blank = self._blank()
             blank.close()
-            appends_only = getattr(blank.backend, "appends_only", False)
+            appends_only = blank.appends_only
             ingested = ingest(user, files, lambda new: self._add(user, new), appends_only, progress)
-            if ingested.turns and self.context.has_embedders and not appends_only:
+            if ingested.turns and self._environment.pool.embedders and not appends_only:
                 self.recall(user, _ANY_QUERY)
         return ingested
 
@@ -174,7 +176,9 @@ class Store:
             if len(usage.failed_calls) >= usage.model_calls > 0:  # Stored, they would never be read again.
                 view.close()
                 raise Failure("every_call_failed", usage.failed_calls[0])
-            if not is_whole and self.context.has_embedders:
+            if usage.model_calls and self.context.model.is_fetched:
+                self._settings.setdefault("model", self.context.model.name)
+            if not is_whole and self._environment.pool.embedders:
                 view.backend.recall(_ANY_QUERY, 1)
             changed, gone = view.changes()
             with self._writing() as stored:
@@ -197,7 +201,7 @@ class Store:
         """A view, and whether it holds the user's earlier turns."""
         if view := self._views.take(user, version):
             return view, True
-        if getattr((blank := self._blank(version)).backend, "appends_only", False):
+        if (blank := self._blank(version)).appends_only:
             return blank, False
         blank.close()
         return self._loaded(user), True
@@ -219,7 +223,7 @@ class Store:
         kept = [one for key, one in view.saved.items() if key not in gone]
         after = View.of(self._backend(), None, kept, erasure.applied_to(journal))
         with suppress(InputError):  # A missing model must not stand in the way of erasing.
-            if self.context.has_embedders:
+            if self._environment.pool.embedders:
                 after.backend.recall(_ANY_QUERY, 1)
         left = after.everything()
         after.close()
@@ -236,10 +240,11 @@ class Store:
         remaining = [one for one in left if not erasure.turns.keys().isdisjoint(one.evidence)]
         return Erased(list(lost.values()), len(erasure.turns), remaining)
 
-    def _backend(self) -> Any:
-        backend = self.context.build("backend", self._settings["backend"])
-        if not hasattr(backend, "observe"):
-            raise InputError(f"'{self._settings['backend']}' is a control, and no backend for a store.")
+    def _backend(self) -> Backend:
+        spec = self._settings["backend"]
+        if not supports(self._environment.parts.find("backend", spec).factory, Backend):
+            raise InputError(f"'{spec}' is a control, and no backend for a store.")
+        backend: Backend = self.context.build("backend", spec)
         return backend
 
     def _blank(self, version: str | None = None) -> View:
@@ -272,7 +277,7 @@ class Store:
 
     def _forget(self) -> None:
         self._calls.clear()
-        self.context.forget_texts()
+        self._environment.pool.forget_texts()
 
     @contextmanager
     def _reading(self) -> Iterator[Transaction]:
@@ -282,8 +287,6 @@ class Store:
 
     @contextmanager
     def _writing(self) -> Iterator[Transaction]:
-        if self.context.has_used_model:
-            self._settings.setdefault("model", self.context.model_name)
         with self._file.writing() as stored:
             refuse_other(self._file.path, stored.settings(), self._settings)
             stored.add_settings(self._settings)

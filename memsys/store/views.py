@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
+from memsys.models import sampling
+from memsys.protocols import AppendsOnly, Backend, SupportsRestore, close, past_and_present, supports
 from memsys.records import Memory
 from memsys.store.file import Entry
 
@@ -14,33 +15,38 @@ _KEPT = 8
 
 @dataclass
 class View:
-    backend: Any
+    backend: Backend
     version: str | None
     saved: dict[str, Memory]
     """What the file holds of it."""
 
     @classmethod
     def of(
-        cls, backend: Any, version: str | None, memories: Sequence[Memory], journal: Sequence[Entry]
+        cls, backend: Backend, version: str | None, memories: Sequence[Memory], journal: Sequence[Entry]
     ) -> "View":
         view = cls(backend, version, {memory.id: memory for memory in memories})
-        if view.is_replayed:
-            view.observe(journal)
-        else:
+        if supports(backend, SupportsRestore):
             backend.restore(memories, [entry.turn for entry in journal])
+        else:
+            view.observe(journal)
         return view
 
     @property
     def is_replayed(self) -> bool:
-        return not hasattr(self.backend, "restore")
+        return not supports(self.backend, SupportsRestore)
+
+    @property
+    def appends_only(self) -> bool:
+        return supports(self.backend, AppendsOnly) and self.backend.appends_only
 
     def observe(self, entries: Sequence[Entry]) -> None:
-        for _, batch in groupby(entries, lambda entry: entry.batch):
-            self.backend.observe([entry.turn for entry in batch])
+        for name, batch in groupby(entries, lambda entry: entry.batch):
+            with sampling.scope(name):  # So that a replay draws what was drawn the first time.
+                self.backend.observe([entry.turn for entry in batch])
 
     def everything(self) -> list[Memory]:
         """The past memories, and then the current ones."""
-        return [*getattr(self.backend, "history", list)(), *self.backend.memories()]
+        return past_and_present(self.backend)
 
     def changes(self) -> tuple[list[Memory], set[str]]:
         """The memories that differ from the saved ones, and the ids of those gone. All is then saved."""
@@ -49,7 +55,7 @@ class View:
         return changed, before.keys() - self.saved.keys()
 
     def close(self) -> None:
-        getattr(self.backend, "close", list)()
+        close(self.backend)
 
     @contextmanager
     def closed_on_error(self) -> Iterator[None]:

@@ -6,8 +6,9 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from memsys.errors import InputError
+from memsys.errors import SetupError
 from memsys.io.files import read_text, write_atomically
+from memsys.models.hub import locate
 from memsys.models.runtime import Runtime
 
 TRAINED_FORMAT = 1
@@ -31,11 +32,11 @@ class Pinned(BaseModel):
             name=str(files.folder.resolve()) if is_folder else name.partition("@")[0], revision=files.revision
         )
 
-    def located(self, runtime: Runtime) -> str:
+    def located(self) -> str:
         """The name under which exactly these weights load."""
         name = self.name if Path(self.name).is_absolute() else f"{self.name}@{self.revision}"
-        if runtime.files(name).revision != self.revision:
-            raise InputError(f"The model in {self.name} has changed since another was trained on top of it.")
+        if locate(name).revision != self.revision:
+            raise SetupError(f"The model in {self.name} has changed since another was trained on top of it.")
         return name
 
 
@@ -48,10 +49,10 @@ class _File(BaseModel):
         try:
             stored = json.loads(read_text(path))
             if stored["format"] > TRAINED_FORMAT:
-                raise InputError(f"{path} has format {stored['format']}. It needs a newer memsys.")
+                raise SetupError(f"{path} has format {stored['format']}. It needs a newer memsys.")
             return cls.model_validate(stored)
         except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
-            raise InputError(f"{path} is damaged, or was not written by `memsys train`.") from None
+            raise SetupError(f"{path} is damaged, or was not written by `memsys train`.") from None
 
     def write(self, path: Path) -> None:
         write_atomically(path, self.model_dump_json(indent=2) + "\n")
@@ -91,12 +92,12 @@ def model_folder(folder: Path, kind: Kind) -> tuple[Path, Recipe]:
     folder = folder.expanduser()
     if (folder / "card.json").is_file() and not (folder / "memsys.json").is_file():
         if not Card.read(folder / "card.json").finished:
-            raise InputError(f"The training in {folder} is not finished. Its own command resumes it.")
+            raise SetupError(f"The training in {folder} is not finished. Its own command resumes it.")
         folder /= "model"
     elif not (folder / "memsys.json").is_file():
         problem = "has no card.json" if folder.is_dir() else "does not exist"
-        raise InputError(f"Expected a folder written by `memsys train {kind}`, but {folder} {problem}.")
+        raise SetupError(f"Expected a folder written by `memsys train {kind}`, but {folder} {problem}.")
     recipe = Recipe.read(folder / "memsys.json")
     if recipe.kind != kind:
-        raise InputError(f"{folder} holds a trained {recipe.kind}, and no {kind}.")
+        raise SetupError(f"{folder} holds a trained {recipe.kind}, and no {kind}.")
     return folder, recipe

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from memsys.analysis.findings import Findings
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Episode
 from memsys.evaluation.overlap import TRAINED_ON, marks
@@ -18,7 +18,8 @@ from memsys.evaluation.systems import build_system
 from memsys.io.files import write_atomically
 from memsys.io.selection import Selection
 from memsys.logs.folder import RunFolder
-from memsys.logs.manifest import hardware, setting_differences, versions
+from memsys.logs.manifest import setting_differences
+from memsys.logs.provenance import hardware, versions
 from memsys.logs.samples import Stage
 from memsys.models import defaults
 from memsys.training import examples, scoring
@@ -80,41 +81,41 @@ class Outcome:
     gains: list[scoring.Gain]
 
 
-def train(job: Job, new_context: Callable[[], Context], out: Path) -> Outcome | None:
+def train(job: Job, new_environment: Callable[[], Environment], out: Path) -> Outcome | None:
     """Of several processes, only the first gets an outcome."""
     if {",", ":"} & set(str(out)):
         raise InputError(f"A SPEC could not name {out}: choose an --out without a comma or a colon.")
-    subject, context = _SUBJECTS[job.kind], new_context()
-    if context.runtime.dtype == "int8":
+    subject, environment = _SUBJECTS[job.kind], new_environment()
+    if environment.runtime.dtype == "int8":
         raise InputError("--dtype int8 cannot be trained in. Train in float32, and then run in int8.")
-    sources = read_sources(job.sources, job.selection, context, subject.examples)
+    sources = read_sources(job.sources, job.selection, environment, subject.examples)
     if not (scored := list(scoring.scored_stages(sources, subject.stages))):
         raise InputError(f"No source scores {' or '.join(subject.stages)}, so the gain cannot be measured.")
-    base = job.model or (context.model_name if job.kind == "extractor" else defaults.EMBEDDER)
+    base = job.model or (environment.model.name if job.kind == "extractor" else defaults.EMBEDDER)
     material = [example for source in sources for example in subject.examples(source.episodes("training"))]
     if job.kind == "retriever":
         aside = (episode for source in sources for episode in source.episodes("validation", "held out"))
         material = examples.without_set_aside(material, examples.searches(aside))
-    trainer: Trainer = pkgutil.resolve_name(subject.trainer)(context, base, material, **job.options)
+    trainer: Trainer = pkgutil.resolve_name(subject.trainer)(environment, base, material, **job.options)
     baselines = list(job.baselines) or [trainer.untuned]
     for baseline in baselines:
-        build_system(context, baseline)
-    card = _card(job, Pinned.of(base, context.runtime), sources, context)
+        build_system(environment, baseline)
+    card = _card(job, Pinned.of(base, environment.runtime), sources, environment)
     card.notes = trainer.notes
-    processes = start_processes(context.runtime)
+    processes = start_processes(environment.runtime)
     with RunFolder(out).locked() if processes.is_main_process else nullcontext():
         if processes.is_main_process:
             _claim(out, card, trainer.recipe, sources)
         processes.wait_for_everyone()
         card = Card.read(out / "card.json")
         if not card.finished:
-            # A new context each time, because one holds on to the weights that it has loaded.
+            # A new environment each time, because one holds on to the weights that it has loaded.
             spec = subject.spec.format(out / "model")
             loop = TrainLoop(
                 out,
                 processes,
                 job.selection.seed,
-                lambda: scoring.validation_score(spec, scored, new_context()),
+                lambda: scoring.validation_score(spec, scored, new_environment()),
             )
             trainer.train(loop, job.schedule)
             card.epochs, card.finished = loop.epochs, True
@@ -123,28 +124,28 @@ def train(job: Job, new_context: Callable[[], Context], out: Path) -> Outcome | 
             return None
         card.write(out / "card.json")
         shutil.rmtree(out / "checkpoints", ignore_errors=True)
-        del trainer, context
+        del trainer, environment
         spec = subject.spec.format(out if out.parent != Path() else f"./{out}")  # It may be called `rules`.
-        runs = scoring.held_out_runs([spec, *baselines], scored, new_context(), out / "evaluation")
+        runs = scoring.held_out_runs([spec, *baselines], scored, new_environment(), out / "evaluation")
         gains = list(scoring.gains(spec, baselines, runs))
         card.scores = [_row(gain) for gain in gains]
         card.write(out / "card.json")
     return Outcome(card, spec, [findings for _, findings in runs], gains)
 
 
-def _card(job: Job, base: Pinned, sources: Sequence[Source], context: Context) -> Card:
+def _card(job: Job, base: Pinned, sources: Sequence[Source], environment: Environment) -> Card:
     settings = {"sources": sorted(source.name for source in sources), **asdict(job.selection)}
     del settings["data"]
     return Card(
         kind=job.kind,
         base=base,
-        settings=settings | asdict(job.schedule) | {"dtype": context.runtime.dtype, **job.options},
+        settings=settings | asdict(job.schedule) | {"dtype": environment.runtime.dtype, **job.options},
         data={
             f"{one.name}: {name}": digest for one in sources for name, digest in one.benchmark.data.items()
         },
         users={source.name: dict(sorted(Counter(source.parts.values()).items())) for source in sources},
         versions=versions(),
-        hardware=hardware(context.runtime.device),
+        hardware=hardware(environment.runtime.device),
     )
 
 

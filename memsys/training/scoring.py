@@ -9,14 +9,15 @@ from statistics import fmean
 from memsys.analysis.differences import Difference
 from memsys.analysis.findings import Findings, Leaderboard, analyse, headlines
 from memsys.analysis.statistics import summarize
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.evaluation import runner
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Evaluator, play_here
 from memsys.evaluation.systems import build_system
 from memsys.io.files import file_name
 from memsys.logs.samples import Stage
-from memsys.readers.llm import BUDGET, Reader
+from memsys.readers.active import ActiveReader
+from memsys.readers.budget import BUDGET
 from memsys.training.sources import Source
 
 
@@ -36,17 +37,17 @@ def scored_stages(sources: Sequence[Source], stages: Collection[Stage]) -> Itera
         yield from ((source, stage) for stage in stages if stage in present)
 
 
-def validation_score(spec: str, scored: Sequence[tuple[Source, Stage]], context: Context) -> float:
+def validation_score(spec: str, scored: Sequence[tuple[Source, Stage]], environment: Environment) -> float:
     """The mean of the headline metrics."""
-    system = build_system(context, spec)
+    system = build_system(environment, spec)
     figures = []
     for source, stage in scored:
         evaluator = Evaluator(
-            source.name, source.benchmark, spec, system, Reader(context), BUDGET, context.seed
+            source.name, source.benchmark, spec, system, ActiveReader(environment), BUDGET, environment.seed
         )
         episodes = [episode.keeping(lambda p: p.stage == stage) for episode in source.episodes("validation")]  # noqa: B023
         tasks = [(evaluator, episode) for episode in episodes if episode.steps]
-        results = summarize(sample for played in play_here(tasks, context) for sample in played)
+        results = summarize(sample for played in play_here(tasks, environment) for sample in played)
         overall = [result for result in results if result.group == "all"]
         names = headlines(source.benchmark.headlines.get(stage, []), overall)
         figures += [one.value for one in overall if one.metric in names and one.value is not None]
@@ -54,7 +55,7 @@ def validation_score(spec: str, scored: Sequence[tuple[Source, Stage]], context:
 
 
 def held_out_runs(
-    specs: Sequence[str], scored: Sequence[tuple[Source, Stage]], context: Context, folder: Path
+    specs: Sequence[str], scored: Sequence[tuple[Source, Stage]], environment: Environment, folder: Path
 ) -> list[tuple[Source, Findings]]:
     """An ordinary run for each source and stage. The baselines may change, so none is resumed."""
     shutil.rmtree(folder, ignore_errors=True)
@@ -64,7 +65,7 @@ def held_out_runs(
         if any(probe.stage == stage for episode in episodes for probe in episode.probes):
             plan = Plan(source.spec, specs, source.selection, stage, users={one.user for one in episodes})
             name = f"{len(found) + 1}-{file_name(source.benchmark_name.partition('/')[0])}-{stage}"
-            found.append((source, analyse(runner.run(plan, context, folder / name))))
+            found.append((source, analyse(runner.run(plan, environment, folder / name))))
     return found
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Episode
 from memsys.evaluation.plan import benchmark_specs
@@ -32,7 +32,7 @@ class Source:
 def read_sources(
     names: Sequence[str],
     selection: Selection,
-    context: Context,
+    environment: Environment,
     examples: Callable[[Iterable[Episode]], Iterator[object]],
 ) -> list[Source]:
     """Read, checked and split. Of a family such as `alpsbench`, the members that have `examples`."""
@@ -47,7 +47,11 @@ def read_sources(
         selected = replace(selection, data=Path(name)) if is_file else selection
         members = [
             Source(
-                name if is_file else spec, member, spec, selected, context.build("benchmark", spec, selected)
+                name if is_file else spec,
+                member,
+                spec,
+                selected,
+                environment.build("benchmark", spec, selected),
             )
             for member, spec in benchmark_specs("labelled" if is_file else name).items()
         ]

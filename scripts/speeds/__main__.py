@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from memsys import InputError
-from memsys.logs.manifest import hardware
+from memsys.logs.provenance import hardware
 from memsys.models import defaults
 
 from . import extraction, meter, rerun, scale, scoring, served, work

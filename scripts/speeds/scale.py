@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import psutil
 
-from memsys import Context
+from memsys.environment import Environment
 from memsys.evaluation import runner
 from memsys.evaluation.plan import BACKENDS, Plan
 from memsys.logs.folder import RunLog
@@ -27,7 +27,7 @@ SIZES = ((1, 100_000), (10, 100_000), (1, 1_000_000))  # Users, and the tokens o
 def run(backend: str, users: int, tokens: int, out: Path) -> RunLog:
     plan = Plan(f"{histories.__file__}:Histories:users={users},tokens={tokens}", [backend])
     with patch.object(Embedder, "_encode", random_vectors):
-        return runner.run(plan, Context(Echo(), device="cpu", cache=False), out)
+        return runner.run(plan, Environment(Echo(), device="cpu", cache=False), out)
 
 
 def timed(backend: str, users: int, tokens: int, out: Path) -> dict[str, float]:

@@ -5,13 +5,16 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-from memsys.extractors.llm import PROMPT
+from memsys.extractors.prompt import build_prompt
 
 from memsys import Context, InputError, Memory, Message, Observe, Selection
+from memsys.environment import Environment
 from memsys.io.text import numbered
 from memsys.models.chat import ChatFormat
 from memsys.models.engine import GenerateRequest, ScoreRequest
 from memsys.readers.llm import prompt
+
+PROMPT = build_prompt(Context(cache=False), None, None, True).messages
 
 QUESTIONS, PROMPT_TOKENS = 4, 512
 DIALOGUES, DIALOGUE_TOKENS, OUTPUT_TOKENS = 32, 256, 96
@@ -21,7 +24,7 @@ def questions(chat: ChatFormat, data: Path | None) -> list[ScoreRequest]:
     """PersonaMem questions of different personas, after notes from the latest turns of their history."""
     requests = []
     for episode in (
-        Context(cache=False).build("benchmark", "personamem", Selection(data, limit=QUESTIONS)).episodes
+        Environment(cache=False).build("benchmark", "personamem", Selection(data, limit=QUESTIONS)).episodes
     ):
         turns = [turn for step in episode.steps if isinstance(step, Observe) for turn in step.turns]
         history = " ".join(turn.text for turn in reversed(turns) if turn.role == "user")
@@ -37,7 +40,7 @@ def questions(chat: ChatFormat, data: Path | None) -> list[ScoreRequest]:
 
 def dialogues(chat: ChatFormat, data: Path | None) -> list[GenerateRequest]:
     """The extractor's own prompt, on the start of AlpsBench dialogues that are long enough."""
-    episodes = Context(cache=False).build("benchmark", "alpsbench/extraction", Selection(data)).episodes
+    episodes = Environment(cache=False).build("benchmark", "alpsbench/extraction", Selection(data)).episodes
     texts = (numbered(turn for turn in one.steps[0].turns if turn.role == "user") for one in episodes)
     long = list(islice((text for text in texts if len(chat.tokens(text)) >= DIALOGUE_TOKENS), DIALOGUES))
     if len(long) < DIALOGUES:

@@ -108,7 +108,7 @@ def test_the_trend_is_fitted_to_the_mean_curve_in_the_order_of_sessions():
         for user in range(9)
         for session in range(1, 12)
     ]
-    rate, normalised, fit = session_trend(samples, "m")
+    rate, normalised, fit = session_trend(samples, "m", {f"session:{n}": n for n in range(20)})
     assert 0 < rate[3] < rate[2] == pytest.approx(0.1) and 0.1 < rate[4] < 0.18
     assert (normalised[2], fit[2]) == pytest.approx((0.1, 1))
 

@@ -6,12 +6,14 @@ from helpers import extracted, scripted, session, values
 from hypothesis import given
 from hypothesis import strategies as st
 from memsys.extractors import labels
-from memsys.extractors.llm import PROMPT
+from memsys.extractors.prompt import build_prompt
 
-from memsys import Failure
+from memsys import Context, Failure
 from memsys.models.engine import Completion
 from memsys.models.output import parse_json
 from memsys.runtime import usage
+
+PROMPT = build_prompt(Context(cache=False), None, None, True).messages
 
 SESAME = extracted([1, "Allergic to sesame", "Physical_State", "direct", 0.9])
 
@@ -131,7 +133,10 @@ def test_a_real_model_extracts_valid_memories(real_context):
     found, spent = extract(real_context, session("I drive a Skoda.", "A: Nice.", "I have a pet goldfish."))
     assert spent.failed_calls == []
     assert any("Skoda" in value or "goldfish" in value for value in values(found))
-    assert all(memory.label in labels.LABELS and memory.evidence in [("s0",), ("s2",)] for memory in found)
+    assert all(
+        memory.label in labels.BY_SHORT_NAME.values() and memory.evidence in [("s0",), ("s2",)]
+        for memory in found
+    )
 
 
 def test_rules_keep_first_person_statements_and_use_no_language_model():

@@ -107,7 +107,7 @@ def test_a_real_model_forms_an_impression(real_context, monkeypatch):
     monkeypatch.setattr(
         "memsys.backends.dynamic_profile._TEXT", {"type": "string", "minLength": 3, "maxLength": 12}
     )
-    formed = DynamicProfile(real_context)
+    formed = DynamicProfile(real_context.model)
     formed.update(session("Numbers only, please."))
     assert [memory.value.partition(":")[0] for memory in formed.memories()] == ["Personality", "Style"]
 

@@ -22,6 +22,7 @@ from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
 from memsys.evaluation.submissions import score_submission
 from memsys.io.selection import Selection
+from memsys.judges.active import open_judge
 from memsys.judges.judge import Judge
 
 BM25 = "embedding:retriever=bm25"
@@ -78,7 +79,7 @@ def test_the_submission_is_official_and_scores_the_same_also_with_a_judge(data, 
     write_jsonl(path, [row for row in rows if row["benchmark_id"] != "english_LEAK_0"])
     scored = {
         r.metric: r
-        for r in summarize(score_submission(UTILIZATION, path, Selection(data), context))
+        for r in summarize(score_submission(UTILIZATION, path, Selection(data), context, open_judge(context)))
         if r.group == "all"
     }
     assert [

@@ -51,7 +51,7 @@ def test_a_run_folder_has_the_contracts_files_and_fields(tmp_path):
     run(PLAN, scripted(), tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert summary["format"] == 1
-    fields = ["benchmark", "system", "metric", "group", "value", "low", "high", "n", "unscored"]
+    fields = ["benchmark", "system", "metric", "group", "value", "low", "high", "n", "unscored", "stage"]
     assert all(list(row) == fields for row in summary["results"])
     assert {row["system"] for row in summary["results"]} == {KEYWORD, "profile", "none"}
     manifest = json.loads((tmp_path / "manifest.json").read_text())
@@ -74,7 +74,7 @@ def test_users_share_batches(tmp_path):
 def test_the_retrieval_stage_needs_no_language_model(tmp_path):
     finished = run(replace(PLAN, stage="retrieval"), context_for("./no-such-model"), tmp_path)
     assert {sample.stage for sample in finished.samples} == {"retrieval"}
-    assert "n/a: profile cannot serve lifecycle." in finished.manifest.notes
+    assert finished.manifest.notes[-1].startswith("n/a: profile cannot serve lifecycle (retrieval)")
 
 
 def test_a_log_cut_at_any_point_resumes_to_the_same_result(tmp_path):

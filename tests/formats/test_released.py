@@ -103,7 +103,9 @@ def data(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     reply = '{"memories": [], "profile": []}'
-    monkeypatch.setattr("memsys.context.OnDemandEngine", lambda name, runtime: ScriptedJudge(decide, reply))
+    monkeypatch.setattr(
+        "memsys.models.pool.OnDemandEngine", lambda name, runtime: ScriptedJudge(decide, reply)
+    )
     monkeypatch.setattr(Embedder, "_encode", random_vectors)
     write_alpsbench(tmp_path / "alpsbench")
     write_personamem(tmp_path / "personamem")

@@ -2,20 +2,20 @@ from helpers import session
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memsys.io.text import numbered, split, terms, user_parts, utf8_size
+from memsys.io.text import numbered, split_text, terms, user_parts, utf8_size
 
 TEXT = st.text(alphabet="ab .!\n猫。я", max_size=200)
 
 
 @given(TEXT, st.integers(4, 40))
 def test_split_loses_nothing_and_respects_the_limit(text, limit):
-    parts = split(text, limit, utf8_size)
+    parts = split_text(text, limit, utf8_size)
     assert "".join(parts) == text
     assert all(utf8_size(part) <= limit for part in parts)
 
 
 def test_split_prefers_sentence_ends():
-    assert split("One two. Three four five.", 18, len) == ["One two. ", "Three four five."]
+    assert split_text("One two. Three four five.", 18, len) == ["One two. ", "Three four five."]
 
 
 @given(st.lists(TEXT, max_size=5), st.integers(10, 60))

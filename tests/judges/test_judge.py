@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsys import Failure, Message
-from memsys.judges.judge import NA, Judge, each, tagged
+from memsys.judges.judge import NA, Judge, ask_each, tagged
 from memsys.runtime.usage import Usage, metering
 
 
@@ -56,7 +56,7 @@ def test_a_reply_cannot_close_its_own_block():
 def test_a_real_judge_reads_the_material_once_for_all_criteria(real_context, fed):
     judge, material = Judge(real_context.model), tagged("reply", "A zebra is here. " + "It is striped. " * 12)
     questions = {name: f"How good is its {name}?" for name in ("tone", "depth", "style")}
-    ratings = each(judge.rate, material, questions)
+    ratings = ask_each(judge.rate, material, questions)
     [marker] = real_context.model.engine.local.chat.tokens(" striped")
     assert sum(tokens.count(marker) for tokens in fed) == 12
     [criterion] = real_context.model.engine.local.chat.tokens(" depth")
@@ -70,9 +70,9 @@ def test_a_real_model_leaves_memory_for_the_judge_and_comes_back():
     asked = [Message("user", "Hi")], ["Hello"]
     before = context.model.score(*asked)
     weights = weakref.ref(context.model.engine.local.model)
-    context.unload_all_but(TINY_MODEL)
+    context.pool.unload_all_but([TINY_MODEL])
     assert weights() is not None
-    context.unload_all_but("another judge")
+    context.pool.unload_all_but(["another judge"])
     gc.collect()
     assert weights() is None
     assert context.model.score(*asked).logprobs == pytest.approx(before.logprobs, abs=1e-3)

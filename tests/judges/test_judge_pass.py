@@ -19,7 +19,7 @@ def models(monkeypatch):
         "kind": ScriptedJudge(lambda prompt, labels: "Yes", name="kind"),
         "harsh": ScriptedJudge(lambda prompt, labels: "No", name="harsh"),
     }
-    monkeypatch.setattr("memsys.context.OnDemandEngine", lambda name, runtime: made[name])
+    monkeypatch.setattr("memsys.models.pool.OnDemandEngine", lambda name, runtime: made[name])
     return made
 
 

@@ -2,7 +2,8 @@ import pytest
 from helpers import TINY_MODEL
 from transformers import AutoTokenizer
 
-from memsys import Context, Message
+from memsys import Message
+from memsys.environment import Environment
 from memsys.models.chat import ChatFormat
 
 MESSAGES = [Message("system", "Be brief."), Message("user", "Hi")]
@@ -11,7 +12,7 @@ TURNS = "{% for m in messages %}<{{ m.role }}>{{ m.content }}{% endfor %}<assist
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return AutoTokenizer.from_pretrained(Context().runtime.files(TINY_MODEL).folder)
+    return AutoTokenizer.from_pretrained(Environment().runtime.files(TINY_MODEL).folder)
 
 
 @pytest.mark.parametrize(

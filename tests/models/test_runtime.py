@@ -3,7 +3,8 @@ import pytest
 import torch
 from helpers import MINILM
 
-from memsys import Context, InputError
+from memsys import InputError
+from memsys.environment import Environment
 from memsys.models import defaults
 from memsys.models.hub import locate
 
@@ -21,13 +22,13 @@ def test_device_dtype_and_model_follow_the_hardware(monkeypatch, capability, mps
     monkeypatch.setattr(torch.cuda, "is_available", lambda: capability is not None)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    runtime = Context().runtime
+    runtime = Environment().runtime
     assert (runtime.device, runtime.dtype, runtime.default_model) == expected
 
 
 def test_a_missing_device_is_named():
     with pytest.raises(InputError, match="no device 'cuda:99'"):
-        _ = Context(device="cuda:99").runtime.device
+        _ = Environment(device="cuda:99").runtime.device
 
 
 def test_a_downloaded_model_needs_no_network(monkeypatch):

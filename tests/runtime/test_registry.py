@@ -71,7 +71,7 @@ def test_an_installed_package_plugs_in_by_entry_point(tmp_path, monkeypatch):
     monkeypatch.setattr(registry, "table", registry.table.__wrapped__)
     context = scripted()
     assert context.build("backend", "theirs:depth=2").options == (2, False)
-    assert list(context.plugin_code) == ["their_package:Mine their_package.py"]
+    assert list(context.parts.code()) == ["their_package:Mine their_package.py"]
 
 
 def test_helpers_are_hashed_even_if_imported_late_and_may_not_clash(tmp_path):
@@ -81,7 +81,7 @@ def test_helpers_are_hashed_even_if_imported_late_and_may_not_clash(tmp_path):
         (tmp_path / version / "my_helper.py").write_text("x = 1")
     context = scripted()
     context.build("backend", f"{tmp_path}/v1/mine.py:Mine")
-    assert list(context.plugin_code) == [f"{tmp_path}/v1/mine.py", f"{tmp_path}/v1/my_helper.py"]
+    assert list(context.parts.code()) == [f"{tmp_path}/v1/mine.py", f"{tmp_path}/v1/my_helper.py"]
     with pytest.raises(InputError, match="each import their own 'my_helper'"):
         context.build("backend", f"{tmp_path}/v2/mine.py:Mine")
 

@@ -4,7 +4,8 @@ import re
 import pytest
 from helpers import MINILM, ScriptedEngine, context_for, extracted
 
-from memsys import Context, Store
+from memsys import Store
+from memsys.models.pool import ModelPool
 
 BACKENDS = {
     "embedding": f"embedding:retriever.embedder={MINILM}",
@@ -24,15 +25,15 @@ def note_everything(prompt):
 @pytest.fixture(autouse=True)
 def shared_weights(monkeypatch):
     """Each store has encoders of its own, which would load their weights again."""
-    loaded = context_for()
+    loaded = context_for().pool
     for method in ("embedder", "pair_scorer"):
 
-        def with_weights(self, name, method=method, make=getattr(Context, method)):  # noqa: B008
+        def with_weights(self, name, method=method, make=getattr(ModelPool, method)):  # noqa: B008
             encoder = make(self, name)
             encoder.model = make(getattr(loaded, method).__self__, name).model
             return encoder
 
-        monkeypatch.setattr(Context, method, with_weights)
+        monkeypatch.setattr(ModelPool, method, with_weights)
 
 
 @pytest.fixture

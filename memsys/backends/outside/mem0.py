@@ -15,10 +15,11 @@ from typing import Any
 from pydantic import BaseModel, NonNegativeFloat, PositiveInt
 
 from memsys.context import Context
-from memsys.errors import Failure, InputError
+from memsys.errors import Failure, InputError, SetupError
 from memsys.io.text import searchable
 from memsys.models import defaults
 from memsys.models.encoders import Embedder
+from memsys.models.language import LanguageModel
 from memsys.models.output import object_schema
 from memsys.records import Memory, Message, Turn, stable_id
 from memsys.runtime import usage
@@ -41,21 +42,22 @@ class Mem0:
         threshold: NonNegativeFloat = 0.1,
         top_k: PositiveInt = 100,
         max_tokens: PositiveInt = 2000,
+        model: str | None = None,
     ) -> None:
         self._infer, self._threshold, self._top_k = infer, threshold, top_k
         self._embedder = context.embedder(embedder)
         self._held: dict[str, Memory] = {}
         """By mem0's id, which is random. It records neither the turns nor the date of a memory."""
         self._by_assistant: set[str] = set()
-        self._model = _Model(context, max_tokens)
+        self._model = _Model(context.language_model(model), max_tokens)
         self._library: Any = None
         self.notes = [
-            f"mem0 {_imported().__version__} searches by embedding"
-            + "".join(f" and {s}" for s in _signals())
-            + ".",
-            *["mem0 with infer=false extracts nothing: it is a plain vector store of the turns."]
-            * (not infer),
+            f"mem0 {_imported().__version__} searches by {' and '.join(['embedding', *_signals()])}."
         ]
+        if not infer:
+            self.notes.append(
+                "mem0 with infer=false extracts nothing: it is a plain vector store of the turns."
+            )
 
     def observe(self, turns: Sequence[Turn]) -> None:
         if not (turns := [turn for turn in turns if turn.text.strip()]):
@@ -75,7 +77,8 @@ class Mem0:
                 )
             else:
                 memory = Memory.from_turn(turns[number], turns[number].text)
-                self._by_assistant.update([result["id"]] * (turns[number].role == "assistant"))
+                if turns[number].role == "assistant":
+                    self._by_assistant.add(result["id"])
             self._held[result["id"]] = memory
 
     def memories(self) -> list[Memory]:
@@ -84,10 +87,8 @@ class Mem0:
     def recall(self, query: str, budget: int) -> list[Memory]:
         if not self._held or not query.strip():
             return []
-        found = self._library.search(
-            query, filters=_USER, top_k=min(budget, self._top_k), threshold=self._threshold
-        )
-        return [self._held[result["id"]] for result in found["results"]]
+        found = self._library.search(query, filters=_USER, top_k=self._top_k, threshold=self._threshold)
+        return [self._held[result["id"]] for result in found["results"][:budget]]
 
     def close(self) -> None:
         if self._library:
@@ -124,8 +125,8 @@ class _Answer(BaseModel):
 
 
 class _Model:
-    def __init__(self, context: Context, max_tokens: int) -> None:
-        self._context, self._max_tokens = context, max_tokens
+    def __init__(self, model: LanguageModel, max_tokens: int) -> None:
+        self._model, self._max_tokens = model, max_tokens
         self.error: InputError | None = None
         """Kept here, because mem0 would wrap it in an error of its own."""
 
@@ -134,7 +135,7 @@ class _Model:
         prompt = [Message(message["role"], message["content"]) for message in messages]
         answer = _Answer(memory=[])
         try:
-            answer = self._context.model.generate_json(prompt, _SCHEMA, _Answer, self._max_tokens)
+            answer = self._model.generate_json(prompt, _SCHEMA, _Answer, self._max_tokens)
         except Failure as failure:
             usage.report(failure)
         except InputError as error:
@@ -156,21 +157,23 @@ class _Vectors:
 
 
 def _signals() -> list[str]:
-    return ["keywords"] * bool(find_spec("fastembed")) + ["entities"] * bool(find_spec("spacy"))
+    return [
+        signal for signal, library in (("keywords", "fastembed"), ("entities", "spacy")) if find_spec(library)
+    ]
 
 
 @cache
 def _imported() -> Any:
     if not find_spec("mem0"):
-        raise InputError(
+        raise SetupError(
             "The backend mem0 needs the mem0 library. Install it with: pip install 'memsys[mem0]'"
         )
     if getattr(sys.modules.get("mem0.memory.telemetry"), "MEM0_TELEMETRY", False):
-        raise InputError(
+        raise SetupError(
             "mem0 has been imported with its telemetry on. Set MEM0_TELEMETRY=False before that."
         )
     if find_spec("spacy") and not find_spec("en_core_web_sm"):
-        raise InputError(
+        raise SetupError(
             "With spaCy installed, mem0 would download en_core_web_sm. Install it, or remove spaCy."
         )
     # Both are read on import, which makes the folder. Its place would be in the user's home.

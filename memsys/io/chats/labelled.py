@@ -25,7 +25,7 @@ from memsys.io.json_stream import is_json, json_records, read_jsonl
 from memsys.records import MemoryType, Turn, stable_id
 
 MAX_VALUE = 500
-MOST_NAMED = 20
+_MOST_NAMED = 20
 
 Value = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_VALUE)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -153,7 +153,7 @@ _Row: Any = Annotated[
 
 def read_labelled(path: Path) -> Iterator[tuple[int, LabelledChat | LabelledProbe]]:
     """The bad rows are named when the good ones have been given."""
-    return read_jsonl(path, _Row, MOST_NAMED)
+    return read_jsonl(path, _Row, _MOST_NAMED)
 
 
 def has_labels(path: Path) -> bool:

@@ -6,46 +6,51 @@ from functools import partial
 from pathlib import Path
 
 from memsys.analysis.derived import all_results
-from memsys.context import Context
+from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.io.selection import Selection
+from memsys.judges.active import ActiveJudge, open_judge
 from memsys.judges.checks.check import Check, CheckItem
-from memsys.judges.judge import Judge
-from memsys.judges.records import record_of, remember
+from memsys.judges.records import remember
 from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.judge_record import CheckResult, Measurement
-from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo, hardware, source_hash, versions
-from memsys.logs.samples import Sample
+from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo
+from memsys.logs.provenance import hardware, source_hash, versions
+from memsys.logs.samples import Sample, Score, checked_scores, unscored
+from memsys.models import sampling
 from memsys.records import stable_id
 from memsys.reporting.writing import write_reports
 from memsys.runtime import registry
 from memsys.runtime.progress import progress
 from memsys.runtime.scheduler import interleave
+from memsys.runtime.timeouts import attempt
 from memsys.runtime.usage import Usage, metering
 
 CHECKS = ("llmbar", "planted")
 
 
-def check_judge(specs: Sequence[str], selection: Selection, context: Context, out: Path) -> RunLog:
+def check_judge(specs: Sequence[str], selection: Selection, environment: Environment, out: Path) -> RunLog:
     """An interrupted check resumes from the cached model calls."""
     checks: dict[str, Check] = {
-        registry.parse(spec)[0].lower(): context.build("check", spec, selection) for spec in specs
+        registry.parse(spec)[0].lower(): environment.build("check", spec, selection) for spec in specs
     }
     if len(checks) < len(set(specs)):
         raise InputError("A check can be named once. For other options, run it again with another --out.")
-    model = context.judge_model()
-    record = record_of(context.judge_name, model)
-    manifest = _manifest(specs, checks, selection, context)
+    active = open_judge(environment)
+    record = active.record
+    manifest = _manifest(specs, checks, selection, environment, active)
     folder = RunFolder(out)
     with folder.locked():
         if earlier := folder.earlier("check"):
             earlier.refuse_unless_same(manifest, out)
         folder.write_manifest(manifest)
-        judge, name = Judge(model), record.model
-        jobs = [partial(_samples, judge, name, key, c, item) for key, c in checks.items() for item in c.items]
+        name = record.model
+        jobs = [
+            partial(_samples, active, name, key, c, item) for key, c in checks.items() for item in c.items
+        ]
         done: dict[tuple[str, str], list[Sample]] = {}
         with progress(len(jobs), "judged") as advance:
-            for samples in interleave(jobs, context.runtime.batch_size):
+            for samples in interleave(jobs, environment.runtime.batch_size):
                 done[samples[0].benchmark, samples[0].id] = samples
                 advance()
         keys = [(f"judge/{key}", item.id) for key, check in checks.items() for item in check.items]
@@ -60,9 +65,13 @@ def check_judge(specs: Sequence[str], selection: Selection, context: Context, ou
 
 
 def _manifest(
-    specs: Sequence[str], checks: Mapping[str, Check], selection: Selection, context: Context
+    specs: Sequence[str],
+    checks: Mapping[str, Check],
+    selection: Selection,
+    environment: Environment,
+    active: ActiveJudge,
 ) -> Manifest:
-    runtime, name = context.runtime, context.judge_name
+    runtime, name = environment.runtime, active.record.model
     infos = {}
     for key, check in checks.items():
         systems = {
@@ -71,6 +80,7 @@ def _manifest(
         infos[f"judge/{key}"] = BenchmarkInfo(
             systems={name: SystemInfo(spec=name, role="backend")} | systems,
             headlines={"generation": check.headline},
+            axes={},
             derived=list(check.derived),
         )
     settings = {"judge": name, "checks": list(specs), "device": runtime.device, "dtype": runtime.dtype}
@@ -78,7 +88,7 @@ def _manifest(
         kind="check",
         settings=settings | {"split": selection.split, "limit": selection.limit, "seed": selection.seed},
         versions=versions(),
-        code={"memsys": source_hash()} | context.plugin_code,
+        code={"memsys": source_hash()} | environment.parts.code() | active.environment.parts.code(),
         data={key: digest for check in checks.values() for key, digest in check.data.items()},
         models={key: files.revision for key, files in runtime.models.items()},
         hardware=hardware(runtime.device),
@@ -87,9 +97,14 @@ def _manifest(
     )
 
 
-def _samples(judge: Judge, name: str, key: str, check: Check, item: CheckItem) -> list[Sample]:
-    with metering(Usage()) as usage:
-        scores, verdict = check.judge(judge, item)
+def _samples(active: ActiveJudge, name: str, key: str, check: Check, item: CheckItem) -> list[Sample]:
+    def ask() -> tuple[list[Score], str]:
+        scores, verdict = check.judge(active.judge, item)
+        return checked_scores(scores), verdict
+
+    with metering(Usage()) as usage, sampling.scope(item.id):
+        outcome = attempt(active.environment.parts.guard_of("judge"), ask)
+    scores, verdict = (unscored(outcome, usage), "") if isinstance(outcome, Exception) else outcome
     blank = Sample(f"judge/{key}", name, item.id, item.group, "generation", [], 0, 0, 0.0, None)
     blank = replace(blank, query=item.shown, expected=item.expected)
     judged = replace(

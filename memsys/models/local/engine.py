@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 
-from memsys.errors import Failure, InputError
+from memsys.errors import Failure, SetupError
 from memsys.models.batching import Continued, halving, length_batches, prefix_groups
 from memsys.models.chat import ChatFormat
 from memsys.models.cpu import tune_for_cpu, tune_for_decoding
@@ -54,7 +54,7 @@ class LocalEngine:
         architectures = config.architectures or ["ForCausalLM"]
         generative = architectures[0].endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
         if config.is_encoder_decoder or not generative:
-            raise InputError(f"'{name}' is a {architectures[0]}, not a decoder-only language model.")
+            raise SetupError(f"'{name}' is a {architectures[0]}, not a decoder-only language model.")
         self.chat = ChatFormat(self._tokenizer)
         self.window: int = getattr(config.get_text_config(), "max_position_embeddings", _UNSTATED_WINDOW)
         self._batch_tokens = 65_536 if runtime.on_gpu else 24_576

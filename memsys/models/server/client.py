@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx
 from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
-from memsys.errors import Failure, InputError, ServerDown, first_problem
+from memsys.errors import Failure, ServerDown, SetupError, first_problem
 from memsys.runtime.timeouts import untimed
 
 _FIRST_PAUSE_SECONDS = 1.0
@@ -35,7 +35,7 @@ class Client:
             self.options = Options.model_validate(dict(parse_qsl(parts.query, keep_blank_values=True)))
         except ValueError as error:
             problem = first_problem(error) if isinstance(error, ValidationError) else error
-            raise InputError(f"The server's address is not usable: {problem}.") from None
+            raise SetupError(f"The server's address is not usable: {problem}.") from None
         self.root = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/').removesuffix('/v1')}"
         # Neither a proxy from the environment nor a redirect may take the user's text elsewhere.
         self._http = httpx.Client(
@@ -58,12 +58,12 @@ class Client:
             if response.is_success:
                 with suppress(ValueError):
                     return response.json()
-                raise InputError(f"{self.root}{path} does not answer in JSON. Is it an inference server?")
+                raise SetupError(f"{self.root}{path} does not answer in JSON. Is it an inference server?")
             status, cause = response.status_code, f"HTTP {response.status_code}: {_message(response)}"
             if status in (400, 413, 422):
                 raise Failure("too_long" if "context" in cause or status == 413 else "bad_request", cause)
             if status < 500 and status not in _BUSY:
-                raise InputError(f"{self.root}{path} refuses the request. {cause}")
+                raise SetupError(f"{self.root}{path} refuses the request. {cause}")
         if status and status not in _BUSY:
             raise Failure("server_error", cause)
         raise ServerDown(f"The server at {self.root} does not answer ({cause}).")

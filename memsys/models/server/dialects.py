@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from memsys.errors import Failure, InputError
+from memsys.errors import Failure, SetupError
 from memsys.io.text import utf8_size
 from memsys.models.engine import Likelihoods
 from memsys.models.server.client import Client
@@ -56,13 +56,13 @@ class Dialect:
 
     def score(self, messages: Messages, continuations: Sequence[str]) -> Likelihoods:
         if not all(len(text) == 1 or text in ("Yes", "No", "NA") for text in continuations):
-            raise InputError(
+            raise SetupError(
                 f"The server at {self._client.root} cannot score given replies, which a choice among options "
                 "needs. vLLM, llama.cpp and a model in this process can."
             )
         answer = self.chat(messages, max_tokens=1, temperature=0, logprobs=True, top_logprobs=_TOP_TOKENS)
         if not (tokens := (answer["choices"][0].get("logprobs") or {}).get("content")):
-            raise InputError(
+            raise SetupError(
                 f"The server at {self._client.root} gives no log-probabilities, so it cannot judge."
             )
         found = {entry["token"]: float(entry["logprob"]) for entry in tokens[0]["top_logprobs"]}

@@ -7,7 +7,7 @@ from functools import lru_cache
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
-from memsys.errors import Failure, InputError, unknown_name
+from memsys.errors import Failure, SetupError, unknown_name
 from memsys.models.chat import WORD_JOINER
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.server.client import Client
@@ -32,9 +32,9 @@ class ServerEngine:
                 self._dialect = BY_OWNER.get(listed.get("owned_by", ""), Dialect)(client, listed)
                 window = client.options.window or self._dialect.window()
         except Failure as failure:
-            raise InputError(f"{client.root} is no OpenAI-compatible server: {failure}") from None
+            raise SetupError(f"{client.root} is no OpenAI-compatible server: {failure}") from None
         if not window:
-            raise InputError(
+            raise SetupError(
                 f"{client.root} does not tell its window, and may cut a longer prompt without a word. "
                 "Add the size that it runs with to the address, as in ?window=8192"
             )
@@ -44,7 +44,7 @@ class ServerEngine:
 
     def identity(self, adapter: str | None) -> str:
         if adapter:
-            raise InputError(f"A server cannot load the adapter '{adapter}'. Serve it merged: memsys export")
+            raise SetupError(f"A server cannot load the adapter '{adapter}'. Serve it merged: memsys export")
         dialect = self._dialect
         return f"server {_VERSION} {dialect.model} {stable_id(self._client.root, dialect.weights)}"
 
@@ -102,7 +102,7 @@ def _chosen(models: Sequence[dict[str, Any]], client: Client) -> dict[str, Any]:
     by_id = {model["id"]: model for model in models}
     if not (wanted := client.options.model):
         if len(models) != 1:
-            raise InputError(
+            raise SetupError(
                 f"{client.root} has {len(models)} models. Name one with ?model=: {', '.join(by_id)}"
             )
         return models[0]

@@ -1,0 +1,177 @@
+"""What a program calls. The commands `run`, `diagnose` and `compare` call the same functions."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from memsys.environment import Environment
+from memsys.errors import InputError
+from memsys.evaluation import comparison, runner
+from memsys.evaluation.experiment import run_experiment
+from memsys.evaluation.grid import cells, checked_grid, is_experiment_file, read_grid
+from memsys.logs.folder import RunFolder
+from memsys.logs.samples import Stage
+from memsys.models.engine import Engine
+from memsys.protocols import supports
+from memsys.reporting.run import Run
+from memsys.runtime.definitions import Definitions, display_name
+from memsys.runtime.timeouts import TIMEOUT
+
+Folder = str | os.PathLike[str]
+Part = str | os.PathLike[str] | Callable[..., Any]
+"""A SPEC, a class, or a function that makes an instance. The last two are called with the context."""
+
+
+def evaluate(
+    benchmark: Part | Sequence[Part],
+    backends: Part | Sequence[Part] | Mapping[str, Part] | None = None,
+    *,
+    out: Folder | None = None,
+    stage: Stage | None = None,
+    limit: int | None = None,
+    split: str | None = None,
+    data: Folder | None = None,
+    seed: int | Sequence[int] | None = None,
+    budget: int | Sequence[int] | None = None,
+    model: Folder | Engine | Sequence[Folder] | None = None,
+    reader: Part | Sequence[Part] | None = None,
+    judge: Part | Engine | None = None,
+    turn_cap: int | None = None,
+    diagnose: bool = False,
+    device: str = "auto",
+    dtype: str = "auto",
+    batch_size: int | None = None,
+    cache: bool = True,
+    timeout: float = TIMEOUT,
+    workers: int | None = None,
+    cluster: str | None = None,
+) -> Run:
+    """Score backends on a benchmark, beside `none` and the benchmark's shortcuts.
+
+    The arguments are the flags of `memsys run`. A mapping of `backends` gives each its name. A list of
+    benchmarks, seeds, budgets, models or readers makes an experiment of all their combinations, as does
+    a `.toml` file in place of the benchmark. The same call with the same `out` resumes the run.
+    """
+    if timeout < 0 or any(size is not None and size < 1 for size in (batch_size, workers)):
+        raise InputError("batch_size and workers must be at least 1, and timeout at least 0.")
+    defined = Definitions()
+    # An engine is no setting that a file could hold, so it goes straight to the environment.
+    engines = {role: one for role, one in (("model", model), ("judge", judge)) if _is_engine(one)}
+    given: dict[str, Any] = {
+        "backends": None if backends is None else list(_backend_entries(backends, defined)),
+        "models": None if "model" in engines else _specs(model, defined),
+        "readers": _specs(reader, defined),
+        "judge": None if "judge" in engines else _specs(judge, defined),
+        "budgets": budget,
+        "seeds": seed,
+        "split": split,
+        "limit": limit,
+        "stage": stage,
+        "turn_cap": turn_cap,
+        "diagnose": diagnose or None,
+    }
+    given = {key: value for key, value in given.items() if value is not None}
+    named = _specs(benchmark, defined)
+    if is_file := isinstance(named, str) and is_experiment_file(named):
+        grid = read_grid(Path(named).expanduser(), given)
+    else:
+        grid = checked_grid(given | {"benchmarks": named}, "evaluate")
+    data = data or os.environ.get("MEMSYS_DATA")
+    data_folder = Path(data).expanduser() if data else None
+    folder = Path(out).expanduser() if out else new_folder("diagnosis" if diagnose else "run")
+
+    def new_environment(name: str | None, **settings: Any) -> Environment:
+        roles: dict[str, Any] = {"model": name, "judge": grid.judge} | engines
+        running: dict[str, Any] = {
+            "device": device,
+            "dtype": dtype,
+            "batch_size": batch_size,
+            "timeout": timeout,
+        }
+        return Environment(**roles, **running, **settings, workers=workers, cluster=cluster, defined=defined)
+
+    try:
+        if is_file or any(
+            isinstance(one, list | tuple | range) for one in (named, seed, budget, model, reader)
+        ):
+            return Run(run_experiment(grid, data_folder, new_environment, cache, folder), folder)
+        [cell] = cells(grid, data_folder)
+        environment = new_environment(
+            cell.model, reader=cell.reader, seed=cell.plan.selection.seed, cache=cache
+        )
+        return Run(runner.run(cell.plan, environment, folder), folder)
+    finally:
+        defined.excuse_changes()
+
+
+def diagnose(
+    benchmark: Part | Sequence[Part], backends: Part | Sequence[Part] | Mapping[str, Part], **settings: Any
+) -> Run:
+    """Put gold in at each stage in turn. `diagnoses` then has how much of the score each stage loses.
+
+    The settings are those of `evaluate`.
+    """
+    return evaluate(benchmark, backends, diagnose=True, **settings)
+
+
+def compare(
+    *runs: Run | Folder | Sequence[Run | Folder], metric: str | None = None, out: Folder | None = None
+) -> Run:
+    """Finished runs or their folders side by side, on the samples that they share. No model is needed."""
+    listed: list[Any] = [
+        one for given in runs for one in (given if isinstance(given, list | tuple) else [given])
+    ]
+    folders = [one.path if isinstance(one, Run) else Path(one).expanduser() for one in listed]
+    if not folders or None in folders:
+        raise InputError("There is nothing to compare: it takes runs that have a folder.")
+    folder = Path(out).expanduser() if out else None
+    return Run(comparison.compare(list(filter(None, folders)), metric, folder), folder)
+
+
+def load_run(path: Folder) -> Run:
+    """A finished run. Nothing is written, and no plug-in or model is loaded."""
+    folder = Path(path).expanduser()
+    return Run(RunFolder(folder).read(), folder)
+
+
+def new_folder(kind: str) -> Path:
+    name = f"runs/{kind}-{datetime.now():%Y%m%d-%H%M%S}"
+    return next(path for n in count(1) if not (path := Path(name if n == 1 else f"{name}-{n}")).exists())
+
+
+def _is_engine(given: object) -> bool:
+    return not callable(given) and supports(given, Engine)
+
+
+def _specs(given: object, defined: Definitions) -> Any:
+    """The same, with a SPEC in place of each class, factory and path."""
+    if isinstance(given, list | tuple):
+        return [_specs(one, defined) for one in given]
+    if callable(given):
+        return defined.add(given)
+    if isinstance(given, os.PathLike):
+        return os.fspath(given)
+    if given is None or isinstance(given, str):
+        return given
+    raise InputError(
+        f"Expected a SPEC, a class or a factory, got an instance of {type(given).__name__}. "
+        "Pass its class, or a function that makes one."
+    )
+
+
+def _backend_entries(backends: object, defined: Definitions) -> Iterator[dict[str, object]]:
+    """As an experiment file lists them."""
+    if isinstance(backends, Mapping):
+        yield from ({"spec": _specs(backend, defined), "name": name} for name, backend in backends.items())
+        return
+    uses: Counter[str] = Counter()
+    for backend in backends if isinstance(backends, list | tuple) else [backends]:
+        name = None
+        if callable(backend):
+            uses[name := display_name(backend)] += 1
+            name = name if uses[name] == 1 else f"{name} {uses[name]}"
+        yield {"spec": _specs(backend, defined), "name": name}

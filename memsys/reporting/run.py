@@ -1,0 +1,124 @@
+"""A finished run, as a program or a notebook sees it."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, fields
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from memsys.analysis.diagnosis import Diagnosis
+from memsys.analysis.findings import Findings, PairedDifference, analyse
+from memsys.analysis.statistics import Result
+from memsys.errors import unknown_name
+from memsys.logs.folder import RunLog
+from memsys.logs.samples import Sample
+from memsys.reporting.tables import Table, diagnosis_table, incidents, stage_tables
+from memsys.reporting.terminal import printable
+from memsys.reporting.verdicts import Verdict, verdicts
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Frame = Literal["results", "differences", "samples"]
+
+_OF_SAMPLES = ("benchmark", "system", "stage", "id", "user", "seed", "query", "answer", "expected", "failure")
+
+
+class Run:
+    """The per-sample log, and all that derives from it."""
+
+    def __init__(self, log: RunLog, path: Path | None) -> None:
+        self._log = log
+        self.path = path
+        """The run folder, with `report.html`. None for a comparison that was not written."""
+        self.samples: list[Sample] = log.samples
+        """One for each system and probe."""
+
+    @cached_property
+    def findings(self) -> Findings:
+        return analyse(self._log)
+
+    @property
+    def results(self) -> list[Result]:
+        """Each system's score in each metric and group, with its 95% interval."""
+        return self.findings.results
+
+    @property
+    def differences(self) -> list[PairedDifference]:
+        return [one for board in self.findings.leaderboards for one in board.paired]
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """The findings in words."""
+        return verdicts(self.findings)
+
+    @property
+    def diagnoses(self) -> list[Diagnosis]:
+        return self.findings.diagnoses
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the results must know, such as why a system is n/a and what failed."""
+        return [*self.findings.notes, *incidents(self.samples)]
+
+    def to_pandas(self, table: Frame = "results") -> "DataFrame":
+        """A row for each of `results`, for each of `differences`, or for each score of each sample.
+
+        A system's `model`, `reader` and `budget` have columns of their own, empty where it has none.
+        """
+        from pandas import DataFrame
+
+        if table not in get_args(Frame):
+            raise unknown_name("table", table, get_args(Frame))
+        if table == "differences":
+            return DataFrame(
+                map(asdict, self.differences), columns=[f.name for f in fields(PairedDifference)]
+            )
+        rows = map(asdict, self.results) if table == "results" else self._sample_rows()
+        return DataFrame(row | self._settings(row["benchmark"], row["system"]) for row in rows)
+
+    def _sample_rows(self) -> Iterator[dict[str, Any]]:
+        for sample in self.samples:
+            shared = {name: getattr(sample, name) for name in _OF_SAMPLES}
+            yield from (
+                shared | {"metric": s.metric, "group": s.group, "value": s.value} for s in sample.scores
+            )
+
+    def _settings(self, benchmark: str, system: str) -> dict[str, object]:
+        info = self._log.manifest.benchmarks[benchmark].systems[system]
+        budget = info.settings.get("budget")
+        return {
+            "backend": info.name or info.spec,
+            "role": info.role,
+            "model": info.settings.get("model"),
+            "reader": info.settings.get("reader"),
+            "budget": int(budget) if budget else None,
+        }
+
+    def __repr__(self) -> str:
+        title = f"Run of {', '.join(self._log.manifest.benchmarks)}" + (
+            f" in {self.path}" if self.path else ""
+        )
+        return printable("\n".join([title, *(f"  {one.topic}: {one.heading}" for one in self.verdicts)]))
+
+    def _repr_html_(self) -> str:
+        findings = self.findings
+        blocks = [f"<p>{escape(one.topic)}: <b>{escape(one.heading)}</b></p>" for one in self.verdicts]
+        for benchmark, stage in findings.parts:
+            blocks.append(
+                _html(next(stage_tables(self.results, benchmark, stage, findings.judge(benchmark))))
+            )
+        blocks += (_html(diagnosis_table(diagnosis)) for diagnosis in self.diagnoses)
+        if self.notes:
+            notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+            blocks.append(f"<details><summary>Notes</summary><ul>{notes}</ul></details>")
+        # The classes keep a notebook from reading the text between two dollar signs as a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
+
+
+def _html(table: Table) -> str:
+    header = "".join(f"<th>{escape(column)}</th>" for column in table.columns)
+    rows = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in table.rows)
+    note = f"<p>{escape(table.note)}</p>" if table.note else ""
+    return f"<table><caption>{escape(table.title)}</caption><tr>{header}</tr>{rows}</table>{note}"
