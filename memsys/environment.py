@@ -40,6 +40,10 @@ class Environment(Context):
     def parts(self) -> Parts:
         return self._parts
 
+    @property
+    def has_named_model(self) -> bool:
+        return self._model is not None
+
     @cached_property
     def context(self) -> Context:
         """The same models and parts, with nothing else."""
@@ -83,6 +87,6 @@ class Environment(Context):
         runtime, parts = self.runtime, self.parts
         # An experiment with --no-cache has a temporary one, which must not turn into the lasting one.
         is_cached = runtime.cache.path == Cache.open().path
-        roles = {"model": self._model or self.model.name, "reader": self.reader, "defined": parts.defined}
+        roles = {"model": self._model, "reader": self.reader, "defined": parts.defined}
         running = {"device": runtime.device, "dtype": runtime.dtype, "batch_size": runtime.batch_size}
         return roles | running | {"seed": self.seed, "cache": is_cached, "timeout": parts.timeout}

@@ -108,6 +108,11 @@ class Reader(CountsTokens, Protocol):
     def answer(self, given: ReaderInput) -> str: ...
 
 
+class SupportsLikelihood(Reader, Protocol):
+    def likelihood(self, given: ReaderInput, answer: str) -> float:
+        """The log-probability per token that it gives to this answer. `answer_gain` needs it."""
+
+
 def reads_labels(retriever: Retriever) -> bool:
     return supports(retriever, ReadsLabels) and retriever.reads_labels
 

@@ -78,6 +78,8 @@ class ReaderInput:
     """If there are any, the answer must be one of them."""
     per_token: bool = False
     """Whether options compete by their mean log-probability per token, rather than by the sum."""
+    by_gain: bool = False
+    """Whether an option counts by how much the memories raise its log-probability."""
     max_tokens: int = 256
     in_view: Sequence[Turn] = ()
     """The latest turns of a live session."""

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import pytest
 from faulty import Faulty
-from helpers import TINY_MODEL, ScriptedEngine, result
+from helpers import ScriptedEngine, result
 from synthetic import write_locomo
 
 import memsys
 from memsys import InputError, Memory
-from memsys.models import defaults
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 KEYWORDS = "embedding:retriever=bm25"
@@ -217,9 +216,7 @@ def test_a_benchmark_may_be_a_class_and_the_model_an_engine():
 
 
 def test_the_example_compares_three_backends_under_two_budgets(monkeypatch, capsys):
-    """Its models are real, but for the size of the reader."""
     monkeypatch.setenv("MEMSYS_DATA", str(write_locomo(Path("data"))))
-    monkeypatch.setattr(defaults, "CPU_MODEL", TINY_MODEL)
     script = EXAMPLES / "compare.py"
     assert len(script.read_text().splitlines()) < 30
     small = partial(memsys.evaluate, device="cpu")

@@ -57,6 +57,7 @@ _DATE_HINT = " Work out any date from the dates of the notes, and write it like 
 class LoCoMo(Benchmark):
     """Questions about months of chat between two people, with the turns that answer them."""
 
+    has_short_answers = True
     gold_caveat = "The gold for extraction and update is the release's model-made observations."
 
     def __init__(self, context: Context, selection: Selection, conversations: str = "all") -> None:
@@ -170,6 +171,7 @@ def _episode(conversation: Dialogue, questions: Sequence[Question]) -> Episode:
             id=question.id,
             stage="generation",
             expected=question.answer,
+            gold_answer=question.answer,
             instruction=_INSTRUCTION + _DATE_HINT * (question.category == _TEMPORAL),
             max_tokens=_ANSWER_TOKENS,
         )

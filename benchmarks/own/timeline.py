@@ -171,7 +171,11 @@ class Timeline:
                 probe, id=key, stage="generation", expected=asked.answer, max_tokens=_ANSWER_TOKENS
             )
             choice = replace(answer, options=tuple(asked.options), per_token=True)
-            self._steps.append(choice if asked.options else replace(answer, instruction=_INSTRUCTION))
+            self._steps.append(
+                choice
+                if asked.options
+                else replace(answer, instruction=_INSTRUCTION, gold_answer=asked.answer)
+            )
 
     def _pool(self, wanted: Sequence[Memory], of_memories: bool) -> tuple[Memory, ...]:
         """The wanted ones among the user's latest other memories, or else turns."""

@@ -12,6 +12,12 @@ from .choices import by_length, letter_instruction, longest, named_letters
 from .history import History, without_role
 from .release import LETTERS, Question, Release
 
+_PROTOCOLS = {
+    "likelihood": "takes the option with the highest mean log-probability",
+    "gain": "takes the option whose mean log-probability the memories raise most",
+    "letter": "names a letter",
+}
+
 
 class PersonaMem(Benchmark):
     """Choose the reply that suits a persona whose tastes change over many sessions. Splits: 32k, 128k, 1M."""
@@ -25,12 +31,12 @@ class PersonaMem(Benchmark):
         self,
         context: Context,
         selection: Selection,
-        protocol: Literal["likelihood", "letter"] = "likelihood",
+        protocol: Literal["likelihood", "gain", "letter"] = "likelihood",
         biography: bool = True,
         personas: PositiveInt | None = None,
     ) -> None:
         self._release = release = Release(selection)
-        self._by_letter = protocol == "letter"
+        self._by_letter, self._by_gain = protocol == "letter", protocol == "gain"
         self._miscounted: list[str] = []
         by_context: dict[str, list[Question]] = {}
         for question in _chosen(release.questions, selection, personas):
@@ -42,9 +48,7 @@ class PersonaMem(Benchmark):
         self.split, self.data = release.split, release.hashes
         self.headlines = {"generation": "accuracy"}
         self.notes = [
-            "protocol=letter: the reader names a letter."
-            if self._by_letter
-            else "protocol=likelihood: the reader takes the option with the highest mean log-probability.",
+            f"protocol={protocol}: the reader {_PROTOCOLS[protocol]}.",
             "biography=true: the persona's biography was given once, as a user turn."
             if biography
             else "biography=false: the persona's biography was withheld.",
@@ -80,6 +84,7 @@ class PersonaMem(Benchmark):
             options=() if self._by_letter else question.options,
             instruction=letter_instruction(question) if self._by_letter else "",
             per_token=True,
+            by_gain=self._by_gain,
             ideal=(Memory.from_turn(reference, reference.text),) if reference else None,
             expected=f"({question.letter}) {question.right_option}",
             gold=question,

@@ -42,6 +42,8 @@ class ExtractorTrainer:
         self._checkpointing = runtime.on_gpu if gradient_checkpointing is None else gradient_checkpointing
         # An engine of its own, so that the shared one never carries this adapter.
         self._engine = LocalEngine(base, runtime)
+        if self._engine.is_encoder_decoder:
+            raise InputError(f"'{base}' is an encoder-decoder. An extractor needs a decoder-only model.")
         self._embedder = environment.embedder(defaults.MULTILINGUAL_EMBEDDER)
         needs = {"base": base, "embedder": self._embedder.name}
         self.recipe = Recipe(

@@ -27,7 +27,9 @@ def download(
     ] = None,
     model: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Repeatable. Default: the default language model and the demo's."),
+        typer.Option(
+            metavar="ID", help="Repeatable. Default: the default language model and reader, and the demo's."
+        ),
     ] = None,
     backend: Annotated[
         list[str] | None, typer.Option(metavar="SPEC", help="Also the models that it names; repeatable.")

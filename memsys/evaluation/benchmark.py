@@ -58,6 +58,10 @@ class Probe:
     """How many of that session's latest exchanges the reader sees word for word. None is all."""
     unit: str = ""
     """What intervals treat as independent, if that is not the episode's user."""
+    by_gain: bool = False
+    """Whether an option counts by how much the memories raise its log-probability."""
+    gold_answer: str = ""
+    """A right answer as the reader would write it. With one, the sample gets the metric `answer_gain`."""
 
     def unanswered(self) -> Observe:
         """A live turn for a backend that only listens."""
@@ -139,6 +143,8 @@ class Benchmark(ABC):
     scores. The report charts the headline metric against each."""
     judging: Literal["never", "on request", "always"] = "never"
     """On request is with `--judge`. Without that flag, the reader's model is the judge."""
+    has_short_answers: bool = False
+    """Whether all answers are a few words of English. On a CPU, a reader made for those is the default."""
     reference: str | None = None
     """The SPEC of a system that the others are judged against. It always runs."""
     anchors: Mapping[str, str] = {}

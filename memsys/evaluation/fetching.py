@@ -30,7 +30,11 @@ def fetch_all(
     """Each thing, and why it could not be had. One that fails does not keep the others from being tried."""
     wanted = [
         *_models(
-            [*(models or [environment.model.name, defaults.DEMO_MODEL]), *defaults.ENCODERS], environment
+            [
+                *(models or [environment.model.name, defaults.DEMO_MODEL, defaults.CPU_SHORT_READER]),
+                *defaults.ENCODERS,
+            ],
+            environment,
         )
     ]
     wanted += _backends(backends, environment)

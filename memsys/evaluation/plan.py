@@ -76,15 +76,14 @@ def check_benchmark(benchmark: Benchmark) -> None:
             seen.add(probe.id)
 
 
-def plan_evaluators(
-    plan: Plan, environment: Environment, reader: ActiveReader
-) -> tuple[list[Evaluator], dict[str, BenchmarkInfo]]:
+def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluator], dict[str, BenchmarkInfo]]:
     specs = list(dict.fromkeys([*plan.backends, *([ORACLE, "none"] if plan.diagnose else ["none"])]))
     for spec in specs:  # Before the data, which may take long to fetch. A bare name may be a shortcut's.
         if not spec.isidentifier() or spec in registry.table("backend"):
             build_system(environment, spec)
     benchmarks = build_benchmarks(plan.benchmark, plan.selection, environment)
     shortcuts = {shortcut for benchmark in benchmarks.values() for shortcut in benchmark.shortcuts()}
+    reader = ActiveReader(environment, all(one.has_short_answers for one in benchmarks.values()))
     evaluators, infos = [], {}
     for name, benchmark in benchmarks.items():
         if plan.users is not None:

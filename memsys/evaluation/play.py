@@ -153,7 +153,7 @@ class Evaluator:
                     output, answer=self.reader.answer(self._reader_input(probe, memories, in_view))
                 )
             except Exception as error:
-                if isinstance(error, SetupError) or not (isinstance(error, Failure) or self.reader.is_plugin):
+                if self._stops_the_run(error):
                     raise
                 output = replace(output, failure=cause_of(error))
         return replace(asked, outcome=output)
@@ -165,9 +165,34 @@ class Evaluator:
             instruction="\n\n".join(filter(None, [probe.instruction, self.system.instruction])),
             options=probe.options,
             per_token=probe.per_token,
+            by_gain=probe.by_gain,
             max_tokens=probe.max_tokens,
             in_view=tuple(in_view),
         )
+
+    def _gain_scores(self, probe: Probe, output: Output, usage: Usage) -> list[Score]:
+        """Like a judge's, these calls measure the system, and are no part of its cost."""
+        if (
+            not probe.gold_answer
+            or probe.session
+            or output.failure
+            or self.system.role in ("shortcut", "leak")
+        ):
+            return []
+        given = self._reader_input(probe, output.memories, ())
+        try:
+            with metering(Usage()):
+                gain = self.reader.answer_gain(given, probe.gold_answer)
+        except Exception as error:
+            if self._stops_the_run(error):
+                raise
+            usage.failed_calls.append(f"answer_gain: {cause_of(error)}")
+            return [Score("answer_gain", None, top=None)]
+        return [] if gain is None else [Score("answer_gain", gain, top=None)]
+
+    def _stops_the_run(self, error: Exception) -> bool:
+        """Of the reader's errors: bad input, or a fault in our own code."""
+        return isinstance(error, SetupError) or not (isinstance(error, Failure) or self.reader.is_plugin)
 
     def _scores(self, probe: Probe, output: Output, usage: Usage) -> list[Score]:
         score = partial(self.benchmark.score, probe, output)
@@ -182,13 +207,14 @@ class Evaluator:
         scores = self._scores(probe, output, usage)
         # One episode cannot tell whether a system ever cites turns. `settle_citations` does, from all.
         uncited = scores if cites_turns else self._scores(probe, replace(output, cites_turns=False), Usage())
+        gains = self._gain_scores(probe, output, usage)
         return Sample(
             benchmark=self.benchmark_name,
             system=self.system_name,
             id=probe.id,
             user=probe.unit or episode.user,
             stage=probe.stage,
-            scores=scores,
+            scores=[*scores, *gains],
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
             seconds=round(usage.seconds, 4),
@@ -204,7 +230,7 @@ class Evaluator:
             episode=episode.id,
             stored=list(output.stored),
             dropped=list(output.dropped),
-            uncited_scores=None if uncited == scores else uncited,
+            uncited_scores=None if uncited == scores else [*uncited, *gains],
         )
 
 

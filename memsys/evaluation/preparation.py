@@ -13,7 +13,6 @@ from memsys.judges.active import ActiveJudge, open_judge
 from memsys.logs.manifest import Manifest
 from memsys.logs.provenance import hardware, source_hash, versions
 from memsys.models.hub import is_address
-from memsys.readers.active import ActiveReader
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ class Prepared:
 
 def prepare(plan: Plan, environment: Environment, with_judge: bool = True) -> Prepared:
     """All that can be checked without running a model is checked here."""
-    reader = ActiveReader(environment)
-    evaluators, infos = plan_evaluators(plan, environment, reader)
+    evaluators, infos = plan_evaluators(plan, environment)
+    reader = evaluators[0].reader
     tasks = plan_tasks(plan, evaluators)
     manifest = _manifest(plan, environment, evaluators)
     manifest.benchmarks, manifest.settings["reader"] = infos, reader.name

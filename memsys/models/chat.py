@@ -21,8 +21,9 @@ def defusing(added_tokens: Mapping[int, Any]) -> Callable[[str], str]:
 
 
 class ChatFormat:
-    def __init__(self, tokenizer: Any) -> None:
-        self._tokenizer = tokenizer
+    def __init__(self, tokenizer: Any, is_plain: bool = False) -> None:
+        """A plain model, such as flan-t5, was tuned on tasks without roles."""
+        self._tokenizer, self._is_plain = tokenizer, is_plain
         self._defused = defusing(tokenizer.added_tokens_decoder)
 
     def prompt(self, messages: Sequence[Message]) -> list[int]:
@@ -49,6 +50,8 @@ class ChatFormat:
         return None if backend is None else str(backend.to_str())
 
     def render(self, messages: Sequence[Message]) -> str:
+        if self._is_plain and not self._tokenizer.chat_template:
+            return "\n\n".join(content for _, content in messages)
         if not self._tokenizer.chat_template:
             return "".join(f"{role.title()}: {content}\n\n" for role, content in messages) + "Assistant:\n"
         if messages[0].role == "system" and not self._has_system_role:

@@ -2,6 +2,7 @@
 
 GPU_MODEL = "Qwen/Qwen3-4B-Instruct-2507"
 CPU_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+CPU_SHORT_READER = "google/flan-t5-base"  # For short answers in English.
 DEMO_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 EMBEDDER = "sentence-transformers/all-mpnet-base-v2"

@@ -62,3 +62,8 @@ class Engine(Protocol):
 class SupportsStream(Protocol):
     def stream(self, request: GenerateRequest, watch: Callable[[str], None]) -> Completion | Failure:
         """Generate for one request, and give `watch` the text as it grows."""
+
+
+class TellsArchitecture(Protocol):
+    is_encoder_decoder: bool
+    """Such a model takes a task as plain text, and not as a chat."""

@@ -19,6 +19,7 @@ from memsys.models.engine import (
     Likelihoods,
     ScoreRequest,
     SupportsStream,
+    TellsArchitecture,
 )
 from memsys.models.output import parse_json, without_thinking
 from memsys.models.runtime import Runtime
@@ -68,6 +69,10 @@ class LanguageModel:
     @property
     def is_fetched(self) -> bool:
         return self._engine is not None
+
+    @property
+    def is_encoder_decoder(self) -> bool:
+        return supports(self.engine, TellsArchitecture) and self.engine.is_encoder_decoder
 
     def fetch(self) -> Engine:
         """Find the model, without loading its weights. Otherwise that is done when it is first needed."""

@@ -1,29 +1,33 @@
 """The reader of a run, built when it is first needed: a run without generation has none."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 from functools import cached_property
 from operator import index
 
 from memsys.environment import DEFAULT_ROLE, Environment
 from memsys.errors import Failure
-from memsys.protocols import Reader
+from memsys.models import defaults
+from memsys.protocols import Reader, SupportsLikelihood, supports
 from memsys.records import ReaderInput
 
 
-@dataclass
 class ActiveReader:
     """It checks what a plug-in gives back."""
 
-    _run: Environment
+    def __init__(self, run: Environment, for_short_answers: bool = False) -> None:
+        self._run, self._given = run, run.reader
+        if for_short_answers and not (run.reader or run.has_named_model or run.runtime.on_gpu):
+            self._given = defaults.CPU_SHORT_READER
 
     @property
     def name(self) -> str:
-        given = self._run.reader or DEFAULT_ROLE
+        given = self._given or DEFAULT_ROLE
         return given if isinstance(given, str) else given.identity(None)
 
     @cached_property
     def _built(self) -> tuple[Reader, Environment]:
-        return self._run.build_role("reader", self._run.reader)
+        return self._run.build_role("reader", self._given)
 
     @property
     def environment(self) -> Environment:
@@ -45,3 +49,14 @@ class ActiveReader:
             raise Failure("bad_output", f"Expected {expected} from the reader, got {repr(answer)[:100]}.")
         answer.encode()  # What cannot be logged fails here.
         return answer
+
+    def answer_gain(self, given: ReaderInput, gold: str) -> float | None:
+        """How much the memories raise the gold answer's log-probability per token. None if it cannot tell."""
+        reader = self._built[0]
+        if not supports(reader, SupportsLikelihood):
+            return None
+        with self.environment.parts.guard():
+            gain = reader.likelihood(given, gold) - reader.likelihood(replace(given, memories=()), gold)
+        if not math.isfinite(gain):
+            raise Failure("bad_output", f"The reader's likelihoods differ by {gain}.")
+        return float(gain)

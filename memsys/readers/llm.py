@@ -1,6 +1,10 @@
+from collections.abc import Sequence
+from dataclasses import replace
+
 from memsys.context import Context
+from memsys.models.language import LanguageModel
 from memsys.readers.budget import note
-from memsys.records import Message, ReaderInput
+from memsys.records import Memory, Message, ReaderInput
 
 _INSTRUCTIONS = Message(
     "system", "You are the user's assistant. Use your notes about the user. Newer notes override older ones."
@@ -19,17 +23,47 @@ class ModelReader:
 
     def answer(self, given: ReaderInput) -> str:
         if not given.options:
-            return self._model.generate(prompt(given), given.max_tokens, setting=_SETTING)
+            return self._model.generate(self._prompt(given), given.max_tokens, setting=_SETTING)
         # The model sees no list, so the options' order is no cue: not even through rounding in a batch.
         options = sorted(set(given.options))
-        scores = self._model.score(prompt(given), options, setting=_SETTING)
-        lengths = scores.lengths if given.per_token else [1] * len(options)
-        merits = (logprob / max(1, length) for logprob, length in zip(scores.logprobs, lengths, strict=True))
+        merits = self._logprobs(given, options, given.per_token)
+        if given.by_gain and given.memories:  # With no memories nothing gains, and the likeliest is taken.
+            before = self._logprobs(replace(given, memories=()), options, given.per_token)
+            merits = [now - then for now, then in zip(merits, before, strict=True)]
         return max(zip(merits, options, strict=True))[1]
 
+    def likelihood(self, given: ReaderInput, answer: str) -> float:
+        return self._logprobs(given, [answer], per_token=True)[0]
 
-def prompt(given: ReaderInput) -> list[Message]:
+    def _logprobs(self, given: ReaderInput, replies: Sequence[str], per_token: bool) -> list[float]:
+        scores = self._model.score(self._prompt(given), replies, setting=_SETTING)
+        lengths = scores.lengths if per_token else [1] * len(replies)
+        return [logprob / max(1, length) for logprob, length in zip(scores.logprobs, lengths, strict=True)]
+
+    def _prompt(self, given: ReaderInput) -> list[Message]:
+        return reader_prompt(given, self._model)
+
+
+def reader_prompt(given: ReaderInput, model: LanguageModel) -> list[Message]:
+    return [Message("user", _task(given))] if model.is_encoder_decoder else chat_prompt(given)
+
+
+def chat_prompt(given: ReaderInput) -> list[Message]:
     notes = "".join(map(note, given.memories)) or "(none)\n"
     earlier = [Message(turn.role, turn.text) for turn in given.in_view]
     request = "\n\n".join(filter(None, [given.query, given.instruction]))
     return [_INSTRUCTIONS, *earlier, Message("user", f"Notes about me:\n{notes}\n{request}")]
+
+
+def _task(given: ReaderInput) -> str:
+    """In the form of the reading tasks that flan-t5 was tuned on."""
+    said = [*given.memories, *(Memory.from_turn(turn, turn.text) for turn in given.in_view)]
+    notes = "\n".join(map(_sentence, said))
+    return f"Notes:\n{notes}\n\n{given.instruction}\nQuestion: {given.query}\nAnswer:"
+
+
+def _sentence(memory: Memory) -> str:
+    """The model copies dates as it finds them, so they are spelt as people would answer."""
+    date = f"On {memory.time.day} {memory.time:%B %Y}, " if memory.time else ""
+    speaker = f"{memory.speaker} said: " if memory.speaker else ""
+    return f"{date}{speaker}{' '.join(memory.value.split())}"

@@ -9,7 +9,7 @@ from memsys.errors import InputError
 from memsys.io.chats.conversation import Speaker
 from memsys.models.engine import Engine
 from memsys.readers.budget import BUDGET, fit
-from memsys.readers.llm import prompt
+from memsys.readers.llm import reader_prompt
 from memsys.records import Memory, ReaderInput, Turn
 from memsys.store.store import Store
 
@@ -55,7 +55,7 @@ class Chat:
         ]
         memories = fit(self._model, unseen, self._budget)
         reply = self._model.stream(
-            prompt(ReaderInput(text, memories, in_view=in_view)), self._max_tokens, write
+            reader_prompt(ReaderInput(text, memories, in_view=in_view), self._model), self._max_tokens, write
         )
         self._turns += [said, self._turn("assistant", reply)]
         given = [*memories, *(Memory.from_turn(turn, turn.text) for turn in in_view)]

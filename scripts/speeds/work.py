@@ -7,12 +7,12 @@ from pathlib import Path
 
 from memsys.extractors.prompt import build_prompt
 
-from memsys import Context, InputError, Memory, Message, Observe, Selection
+from memsys import Context, InputError, Memory, Message, Observe, ReaderInput, Selection
 from memsys.environment import Environment
 from memsys.io.text import numbered
 from memsys.models.chat import ChatFormat
 from memsys.models.engine import GenerateRequest, ScoreRequest
-from memsys.readers.llm import prompt
+from memsys.readers.llm import chat_prompt
 
 PROMPT = build_prompt(Context(cache=False), None, None, True).messages
 
@@ -31,7 +31,7 @@ def questions(chat: ChatFormat, data: Path | None) -> list[ScoreRequest]:
         for probe in episode.probes:
 
             def messages(notes: str, query: str = probe.query) -> list[Message]:
-                return prompt(query, [Memory("notes", notes)])
+                return chat_prompt(ReaderInput(query, [Memory("notes", notes)]))
 
             notes = _start(history, PROMPT_TOKENS, lambda text: len(chat.prompt(messages(text))))
             requests.append(ScoreRequest(tuple(messages(notes)), probe.options))

@@ -23,7 +23,6 @@ from memsys.evaluation.runner import run
 from memsys.evaluation.submissions import score_submission
 from memsys.io.files import sha256
 from memsys.io.selection import Selection
-from memsys.readers.active import ActiveReader
 
 SPY = FAULTY.replace("Faulty", "Spy")
 
@@ -194,9 +193,7 @@ def test_a_real_model_chooses_the_same_reply_in_any_order_of_the_options(data, r
 
 def test_a_real_model_is_asked_for_a_letter(data, real_context):
     [match, *_], _ = plan_evaluators(
-        Plan("personamem:protocol=letter", [], Selection(data, limit=1)),
-        real_context,
-        ActiveReader(real_context),
+        Plan("personamem:protocol=letter", [], Selection(data, limit=1)), real_context
     )
     *history, probe = match.benchmark.episodes[0].steps
     short = replace(match.benchmark.episodes[0], steps=(*history, replace(probe, max_tokens=8)))

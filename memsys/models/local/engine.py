@@ -1,6 +1,7 @@
 """The in-process engine, on transformers. A change to its results needs a new version in `on_demand`."""
 
 import gc
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,13 @@ from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    BitsAndBytesConfig,
+)
 
 from memsys.errors import Failure, SetupError
 from memsys.models.batching import Continued, halving, length_batches, prefix_groups
@@ -17,6 +24,7 @@ from memsys.models.cpu import tune_for_cpu, tune_for_decoding
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
 from memsys.models.local.adapters import Adapters
 from memsys.models.local.decoding import Decoder, overflow
+from memsys.models.local.encoder_decoder import EncoderDecoder
 from memsys.models.local.int8 import quantise
 from memsys.models.local.packed import CPU_CHUNKS, GPU_CHUNKS, Packed
 from memsys.models.local.padded import Padded
@@ -27,8 +35,13 @@ Request = TypeVar("Request", GenerateRequest, ScoreRequest)
 Result = TypeVar("Result")
 
 _UNSTATED_WINDOW = 2048
+_RELATIVE_WINDOW = 8192  # T5's positions are relative, so it has no limit of its own.
 _QUEUED_BATCHES = 2
 _CHEAPER_PADDING = 8  # When packed, only a step's attention is padded, which costs far less than a token.
+
+
+# flan-t5's configuration says that two matrices are tied, which are not. It loads rightly all the same.
+logging.getLogger("transformers.modeling_utils").addFilter(lambda line: "NOT tie them" not in str(line.msg))
 
 
 @dataclass(frozen=True)
@@ -53,10 +66,12 @@ class LocalEngine:
             self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         architectures = config.architectures or ["ForCausalLM"]
         generative = architectures[0].endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
-        if config.is_encoder_decoder or not generative:
-            raise SetupError(f"'{name}' is a {architectures[0]}, not a decoder-only language model.")
-        self.chat = ChatFormat(self._tokenizer)
-        self.window: int = getattr(config.get_text_config(), "max_position_embeddings", _UNSTATED_WINDOW)
+        if not generative:
+            raise SetupError(f"'{name}' is a {architectures[0]}, not a language model that writes text.")
+        self.is_encoder_decoder: bool = config.is_encoder_decoder
+        self.chat = ChatFormat(self._tokenizer, self.is_encoder_decoder)
+        unstated = _RELATIVE_WINDOW if self.is_encoder_decoder else _UNSTATED_WINDOW
+        self.window: int = getattr(config.get_text_config(), "max_position_embeddings", unstated)
         self._batch_tokens = 65_536 if runtime.on_gpu else 24_576
         self._chunks = GPU_CHUNKS if runtime.on_gpu else CPU_CHUNKS
 
@@ -64,6 +79,11 @@ class LocalEngine:
         return len(self.chat.tokens(text))
 
     def generate(self, requests: Sequence[GenerateRequest]) -> list[Completion | Failure]:
+        if self.is_encoder_decoder and any(request.schema for request in requests):
+            raise SetupError(
+                f"'{self._files.name}' is an encoder-decoder, which cannot write a backend's JSON. "
+                "Name it as --reader, and another model as --model."
+            )
         jobs = [_Job(i, r, self.chat.prompt(r.messages), r.max_tokens) for i, r in enumerate(requests)]
         typical_steps = max((request.max_tokens for request in requests), default=0) // 12
         return self._run(jobs, self._generate_batch, passes=1 + typical_steps)
@@ -95,7 +115,8 @@ class LocalEngine:
                 load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
             )
         with self._files.loading() as folder:
-            model = AutoModelForCausalLM.from_pretrained(folder, **settings)
+            kind = AutoModelForSeq2SeqLM if self.is_encoder_decoder else AutoModelForCausalLM
+            model = kind.from_pretrained(folder, **settings)
         if self._runtime.dtype == "int8":
             quantise(model)
         tune_for_cpu(model)
@@ -115,7 +136,9 @@ class LocalEngine:
         return Adapters(self.model)
 
     @cached_property
-    def runner(self) -> Packed | Padded:
+    def runner(self) -> Packed | Padded | EncoderDecoder:
+        if self.is_encoder_decoder:
+            return EncoderDecoder(self.model)
         with torch.no_grad():
             return Packed.if_exact(self.model, self._chunks) or Padded(self.model)
 
@@ -151,7 +174,7 @@ class LocalEngine:
         self, jobs: Sequence[_Job[Request]], overhead: int
     ) -> Iterator[tuple[int, list[_Job[Request]]]]:
         """Batches, each with the number of opening tokens that its prompts share."""
-        if isinstance(self.runner, Padded):
+        if not isinstance(self.runner, Packed):
             max_tokens = self._batch_tokens // max(job.rows for job in jobs)
             lengths = [job.length for job in jobs]
             for batch in length_batches(lengths, self._runtime.batch_size, max_tokens, overhead):

@@ -49,6 +49,11 @@ class OnDemandEngine:
 
             return LocalEngine(self._name, self._runtime)
 
+    @cached_property
+    def is_encoder_decoder(self) -> bool:
+        config = json.loads((self._runtime.files(self._name).folder / "config.json").read_bytes())
+        return bool(config.get("is_encoder_decoder"))
+
     def identity(self, adapter: str | None) -> str:
         tuned = self._runtime.files(adapter).revision if adapter else ""
         device_kind = self._runtime.device.partition(":")[0]

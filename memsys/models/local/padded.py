@@ -10,6 +10,12 @@ from torch import Tensor
 from memsys.models.batching import Continued, Tokens
 
 
+def cache_argument(model: Any) -> str:
+    """transformers renamed it within the versions that we support."""
+    accepted = inspect.signature(model.forward).parameters
+    return next((name for name in ("cache", "cache_params") if name in accepted), "past_key_values")
+
+
 class Padded:
     def __init__(self, model: Any) -> None:
         self._model = model
@@ -41,9 +47,7 @@ class PaddedBatch:
     def __init__(self, model: Any, size: int) -> None:
         self._model, self._size = model, size
         self._cache: Any = None
-        # transformers renamed the argument within the versions that we support.
-        accepted = inspect.signature(model.forward).parameters
-        self._cache_name = next((n for n in ("cache", "cache_params") if n in accepted), "past_key_values")
+        self._cache_name = cache_argument(model)
         self._mask = torch.zeros((0, 0), dtype=torch.long, device=model.device)
 
     @property
