@@ -22,7 +22,19 @@ from memsys.logs.samples import NO_REPLY, Judgement, Sample, Score, Stage
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.language import LanguageModel
 from memsys.models.output import few_shot, object_schema
-from memsys.protocols import Backend, Extractor, Reader, Retriever, Updater
+from memsys.protocols import (
+    Backend,
+    Extractor,
+    Reader,
+    Retriever,
+    SupportsClose,
+    SupportsHistory,
+    SupportsLikelihood,
+    SupportsLoad,
+    SupportsRestore,
+    SupportsUpdate,
+    Updater,
+)
 from memsys.records import (
     FORGET,
     Action,
@@ -91,6 +103,12 @@ __all__ = [
     "Stage",
     "Step",
     "Store",
+    "SupportsClose",
+    "SupportsHistory",
+    "SupportsLikelihood",
+    "SupportsLoad",
+    "SupportsRestore",
+    "SupportsUpdate",
     "Trace",
     "Turn",
     "Updater",

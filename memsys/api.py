@@ -2,11 +2,13 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import count
 from pathlib import Path
-from typing import Any
+from secrets import token_hex
+from typing import Any, TypeGuard
+
+from numpy import asarray
 
 from memsys.environment import Environment
 from memsys.errors import InputError
@@ -24,6 +26,8 @@ from memsys.runtime.timeouts import TIMEOUT
 Folder = str | os.PathLike[str]
 Part = str | os.PathLike[str] | Callable[..., Any]
 """A SPEC, a class, or a function that makes an instance. The last two are called with the context."""
+
+_CROSSED = ("seeds", "budgets", "models", "readers")
 
 
 def evaluate(
@@ -56,8 +60,13 @@ def evaluate(
     benchmarks, seeds, budgets, models or readers makes an experiment of all their combinations, as does
     a `.toml` file in place of the benchmark. The same call with the same `out` resumes the run.
     """
-    if timeout < 0 or any(size is not None and size < 1 for size in (batch_size, workers)):
-        raise InputError("batch_size and workers must be at least 1, and timeout at least 0.")
+    if (
+        not isinstance(timeout, int | float)
+        or timeout < 0
+        or any(size is not None and size < 1 for size in (batch_size, workers))
+    ):
+        raise InputError("batch_size and workers must be at least 1, and timeout at least 0 (no limit).")
+    seed, budget, limit = (asarray(numbers).tolist() for numbers in (seed, budget, limit))  # NumPy's too.
     defined = Definitions()
     # An engine is no setting that a file could hold, so it goes straight to the environment.
     engines = {role: one for role, one in (("model", model), ("judge", judge)) if _is_engine(one)}
@@ -95,9 +104,7 @@ def evaluate(
         return Environment(**roles, **running, **settings, workers=workers, cluster=cluster, defined=defined)
 
     try:
-        if is_file or any(
-            isinstance(one, list | tuple | range) for one in (named, seed, budget, model, reader)
-        ):
+        if is_file or any(isinstance(one, list) for one in (named, *map(given.get, _CROSSED))):
             return Run(run_experiment(grid, data_folder, new_environment, cache, folder), folder)
         [cell] = cells(grid, data_folder)
         environment = new_environment(
@@ -119,12 +126,10 @@ def diagnose(
 
 
 def compare(
-    *runs: Run | Folder | Sequence[Run | Folder], metric: str | None = None, out: Folder | None = None
+    *runs: Run | Folder | Iterable[Run | Folder], metric: str | None = None, out: Folder | None = None
 ) -> Run:
     """Finished runs or their folders side by side, on the samples that they share. No model is needed."""
-    listed: list[Any] = [
-        one for given in runs for one in (given if isinstance(given, list | tuple) else [given])
-    ]
+    listed: list[Any] = [one for given in runs for one in (given if _is_several(given) else [given])]
     folders = [one.path if isinstance(one, Run) else Path(one).expanduser() for one in listed]
     if not folders or None in folders:
         raise InputError("There is nothing to compare: it takes runs that have a folder.")
@@ -139,8 +144,11 @@ def load_run(path: Folder) -> Run:
 
 
 def new_folder(kind: str) -> Path:
-    name = f"runs/{kind}-{datetime.now():%Y%m%d-%H%M%S}"
-    return next(path for n in count(1) if not (path := Path(name if n == 1 else f"{name}-{n}")).exists())
+    return Path(f"runs/{kind}-{datetime.now():%Y%m%d-%H%M%S}-{token_hex(2)}")
+
+
+def _is_several(given: object) -> TypeGuard[Iterable[Any]]:
+    return isinstance(given, Iterable) and not isinstance(given, str) and not callable(given)
 
 
 def _is_engine(given: object) -> bool:
@@ -149,7 +157,7 @@ def _is_engine(given: object) -> bool:
 
 def _specs(given: object, defined: Definitions) -> Any:
     """The same, with a SPEC in place of each class, factory and path."""
-    if isinstance(given, list | tuple):
+    if _is_several(given):
         return [_specs(one, defined) for one in given]
     if callable(given):
         return defined.add(given)
@@ -169,7 +177,7 @@ def _backend_entries(backends: object, defined: Definitions) -> Iterator[dict[st
         yield from ({"spec": _specs(backend, defined), "name": name} for name, backend in backends.items())
         return
     uses: Counter[str] = Counter()
-    for backend in backends if isinstance(backends, list | tuple) else [backends]:
+    for backend in backends if _is_several(backends) else [backends]:
         name = None
         if callable(backend):
             uses[name := display_name(backend)] += 1

@@ -74,6 +74,8 @@ class ReaderInput:
     _: KW_ONLY
     instruction: str = ""
     """How the benchmark wants it answered, such as in few words."""
+    is_short: bool = False
+    """Whether the answer is a few words, and the instruction says no more than that."""
     options: tuple[str, ...] = ()
     """If there are any, the answer must be one of them."""
     per_token: bool = False

@@ -1,11 +1,13 @@
 """`evaluate`, `diagnose`, `compare` and `load_run`, as a program or a notebook calls them."""
 
+import importlib
 import json
 import os
 import runpy
 from functools import partial
 from pathlib import Path
 
+import numpy
 import pytest
 from faulty import Faulty
 from helpers import ScriptedEngine, result
@@ -148,7 +150,7 @@ def test_a_class_without_a_file_resumes_also_from_a_cell_that_is_run_again():
 )
 def test_an_edited_class_helper_or_setting_never_gets_the_old_results(old, new):
     retrieval(notebook(CELL)["Mine"], out="run")
-    with pytest.raises(InputError, match=r"the code of notebook\.Mine has changed"):
+    with pytest.raises(InputError, match=r"the code of Mine\(\) has changed"):
         retrieval(notebook(CELL.replace(old, new))["Mine"], out="run")
 
 
@@ -159,6 +161,43 @@ def test_a_factory_with_other_arguments_never_gets_the_old_results():
     retrieval(factory("update"), out="run")
     with pytest.raises(InputError, match="has changed"):
         retrieval(factory("retrieval"), out="run")
+
+
+class Configured(Faulty):
+    def __init__(self, context, setting):
+        super().__init__(context)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "lambda held: held[::{}]",
+        "numpy.array([0] * 1000 + [{}] + [0] * 1000)",
+        "Faulty(None, {})",
+        "lambda: colorsys.ONE_THIRD",
+    ],
+)
+def test_a_setting_counts_by_its_content_wherever_it_was_made(setting, monkeypatch):
+    def run(number):
+        monkeypatch.setattr("colorsys.ONE_THIRD", number)
+        made = notebook(
+            f"import colorsys, numpy\nfrom faulty import Faulty\nmade = {setting.format(number)}"
+        )["made"]
+        return memsys.evaluate(
+            "lifecycle", {"mine": partial(Configured, setting=made)}, stage="update", limit=1, out="run"
+        )
+
+    assert run(1).samples == run(1).samples
+    with pytest.raises(InputError, match="holds a different run"):
+        run(2)
+
+
+def test_the_context_never_takes_the_place_of_a_default():
+    backends = {fault: lambda fault=fault: Faulty(None, fault) for fault in ("retrieval", "update")}
+    backends["seeded"] = lambda *, context: Faulty(context, "retrieval" if context.seed else "none")
+    run = retrieval(backends, budget=numpy.int64(64))
+    scores = [result(run.results, name, "recall@1").value for name in backends]
+    assert 0 == scores[0] < scores[1] < scores[2] == 1
 
 
 @pytest.mark.parametrize("edited", ["mine.py", "my_fault.py"])
@@ -174,6 +213,21 @@ def test_an_edited_plug_in_is_loaded_afresh_even_within_the_second(edited, monke
     Path(edited).write_text(Path(edited).read_text().replace("none.....", "retrieval"))
     os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert result(retrieval("mine.py:Mine").results, "mine.py:Mine", "recall@1").value == 0
+
+
+def test_a_helper_that_the_program_imported_before_its_edit_is_loaded_afresh(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("early_fault.py").write_text("FAULT = 'none'")
+    os.utime("early_fault.py", (0, 0))
+    importlib.import_module("early_fault")
+    os.utime(next(Path("__pycache__").iterdir()), (1, 1))
+    Path("early_fault.py").write_text("FAULT = 'retrieval'")
+    Path("late.py").write_text(
+        "from faulty import Faulty\nfrom early_fault import FAULT\nclass Mine(Faulty):\n"
+        "    def __init__(self, context):\n        super().__init__(context, FAULT)\n"
+    )
+    assert result(retrieval("late.py:Mine").results, "late.py:Mine", "recall@1").value == 0
 
 
 def test_a_wrapper_keeps_the_abilities_of_what_it_wraps():
@@ -196,6 +250,8 @@ def test_a_wrapper_keeps_the_abilities_of_what_it_wraps():
         ([Faulty(None)], {}, "got an instance of Faulty"),
         ([lambda context: Memory("m", "text")], {}, "is no backend: it lacks the method 'observe'"),
         ([lambda context: 1 / 0], {}, "Cannot construct .* ZeroDivisionError"),
+        ([lambda one=Faulty(None): one], {}, "gives the same backend each time"),  # noqa: B008
+        ([Faulty], {"timeout": None}, "timeout at least 0"),
         ({"none": Faulty}, {}, "Two systems are called 'none'"),
         ({"a": KEYWORDS, "b": KEYWORDS}, {}, "listed twice"),
         ([Faulty], {"budget": 0}, "budgets.0: Input should be greater than 0"),

@@ -1,8 +1,10 @@
 """Readers, judges and the parts that write, each with a SPEC and a model of its own."""
 
 import json
+import runpy
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -245,3 +247,32 @@ def test_a_wrong_entry_is_named(entry, message, memsys_command):
     Path("grid.toml").write_text(f'benchmarks = "mine.jsonl"\nbackends = [{{ {entry} }}]')
     status, _, errors = memsys_command("run", "grid.toml", "--out", "run")
     assert (status, message in errors) == (2, True), errors
+
+
+def test_readers_with_other_options_are_told_apart_in_a_comparison():
+    overlap = runpy.run_path("overlap_reader.py")["Overlap"]
+    both = memsys.compare(evaluate(reader=partial(overlap, depth=depth)) for depth in (0, 1))
+    assert set(both.to_pandas()["reader"]) == {"Overlap(depth=0)", "Overlap(depth=1)"}
+
+
+def test_an_edit_to_the_file_that_a_judge_reads_gives_new_verdicts():
+    Path("fixed.py").write_text(
+        "from pathlib import Path\nfrom memsys import Judge\nclass Fixed(Judge):\n"
+        "    def __init__(self, context, file: Path):\n        self.verdict = float(file.read_text())\n"
+        "    def correct(self, question, gold, answer):\n        return self.verdict\n"
+    )
+    for verdict in (0, 1):
+        Path("verdict.txt").write_text(str(verdict))
+        assert (
+            judged(evaluate(reader=READER, judge="fixed.py:Fixed:file=verdict.txt", out="run"))
+            == [verdict] * 2
+        )
+
+
+def test_a_judge_without_a_constructor_asks_the_runs_model(engines):
+    class Strict(Judge):
+        def correct(self, question, gold, answer):
+            return self.affirms(answer, f"Is this exactly {gold}?")
+
+    assert judged(evaluate(model="small", reader=READER, judge=Strict)) == [1, 1]
+    assert all("Is this exactly" in prompt for prompt in engines["small"].prompts)

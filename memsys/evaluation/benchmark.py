@@ -109,7 +109,8 @@ class Output:
     stored: Sequence[Memory] = ()
     dropped: Sequence[str] = ()
     cites_turns: bool = True
-    """False if the system has memories, and none of them has evidence. Metrics that need it are then n/a."""
+    """False if the system has memories, and none of them has evidence. Metrics that need it are then n/a.
+    That is known only at the end of a run, so an episode that cites no turn is scored both ways."""
     dialogue: Sequence[Turn] = ()
     """The episode's live turns before this probe."""
     context_tokens: int = 0
@@ -144,7 +145,8 @@ class Benchmark(ABC):
     judging: Literal["never", "on request", "always"] = "never"
     """On request is with `--judge`. Without that flag, the reader's model is the judge."""
     has_short_answers: bool = False
-    """Whether all answers are a few words of English. On a CPU, a reader made for those is the default."""
+    """Whether all answers are a few words of English, and the probes' instructions say no more than that.
+    On a CPU, a reader made for such answers is then the default."""
     reference: str | None = None
     """The SPEC of a system that the others are judged against. It always runs."""
     anchors: Mapping[str, str] = {}

@@ -69,6 +69,10 @@ def judge_again(path: Path, data: Path | None, new_environment: Callable[..., En
         if not manifest.played:
             raise InputError(f"The run in {path} still lacks outputs. Its own command resumes it.")
         settings = manifest.settings
+        if settings["benchmark"] in manifest.code:
+            raise InputError(
+                f"The benchmark of {path} was a program's class. Repeat that call with another judge."
+            )
         environment = new_environment(settings["model"], seed=settings["seed"])
         selection = Selection(data, settings["split"], settings["limit"], settings["seed"])
         built = build_benchmarks(settings["benchmark"], selection, environment)

@@ -14,7 +14,7 @@ from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.io.selection import Selection
 from memsys.logs.manifest import BenchmarkInfo, SystemInfo
 from memsys.logs.samples import STAGES, Stage, SystemRole
-from memsys.readers.active import ActiveReader
+from memsys.readers.active import ActiveReader, chosen_reader
 from memsys.readers.budget import BUDGET
 from memsys.runtime import registry
 
@@ -83,7 +83,11 @@ def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluato
             build_system(environment, spec)
     benchmarks = build_benchmarks(plan.benchmark, plan.selection, environment)
     shortcuts = {shortcut for benchmark in benchmarks.values() for shortcut in benchmark.shortcuts()}
-    reader = ActiveReader(environment, all(one.has_short_answers for one in benchmarks.values()))
+    stages = {plan.stage or p.stage for one in benchmarks.values() for e in one.episodes for p in e.probes}
+    is_short = all(benchmark.has_short_answers for benchmark in benchmarks.values())
+    reader = ActiveReader(
+        environment, chosen_reader(environment, is_short) if "generation" in stages else None
+    )
     evaluators, infos = [], {}
     for name, benchmark in benchmarks.items():
         if plan.users is not None:

@@ -163,6 +163,7 @@ class Evaluator:
             probe.query,
             tuple(memories),
             instruction="\n\n".join(filter(None, [probe.instruction, self.system.instruction])),
+            is_short=self.benchmark.has_short_answers,
             options=probe.options,
             per_token=probe.per_token,
             by_gain=probe.by_gain,

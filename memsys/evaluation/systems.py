@@ -152,6 +152,10 @@ def build_system(environment: Environment, spec: str) -> System:
             control: System = parts.build("backend", spec, environment)
             return control
         example = environment.build("backend", spec)
+        if spec in parts.defined and not isinstance(factory, type):
+            if (second := environment.build("backend", spec)) is example:
+                raise InputError(f"{spec} gives the same backend each time. Each user needs a new one.")
+            close(second)
     except InputError:
         raise
     except Exception as error:

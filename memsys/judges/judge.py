@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Final, Literal, TypeVar
 
+from memsys.context import Context
 from memsys.errors import Failure
 from memsys.models.language import LanguageModel
 from memsys.records import Message
@@ -42,9 +43,9 @@ class Judge:
     """Raise it when the prompts or the reading of labels change, so that old checks lapse."""
     _model: LanguageModel | None = None
 
-    def __init__(self, model: LanguageModel | None) -> None:
-        """Without a model it gives no verdicts, which shows what a benchmark would have asked."""
-        self._model = model
+    def __init__(self, model: LanguageModel | Context | None) -> None:
+        """A context stands for its model. Without a model there are no verdicts."""
+        self._model = model.model if isinstance(model, Context) else model
 
     def weigh(self, material: str, question: str, labels: Sequence[str]) -> list[float] | None:
         """The probability of each label, given that the answer is one of them."""

@@ -25,6 +25,9 @@ def merge(runs: Mapping[str, RunLog], pool_seeds: bool = False) -> RunLog:
     )
     if len({manifest.code.get("memsys") for manifest in manifests}) > 1:
         merged.notes.append("The runs were made by different versions of memsys, whose scoring may differ.")
+    for name, digests in merged.code.items():
+        if name != "memsys" and ", " in digests:
+            merged.notes.append(f"{name} is not the same in all of the runs.")
     samples: list[Sample] = []
     for benchmark in dict.fromkeys(name for manifest in manifests for name in manifest.benchmarks):
         infos = {

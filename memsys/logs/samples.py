@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Literal, get_args
 
-from pydantic import ConfigDict, TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from memsys.errors import Failure, cause_of
+from memsys.errors import Failure, cause_of, first_problem
 from memsys.records import Memory
 from memsys.runtime.usage import Usage
 
@@ -45,7 +45,10 @@ def checked_scores(scores: object) -> list[Score]:
     """A copy that is sure to be read back from the log, whatever a plug-in put in it."""
     if not isinstance(scores, list | tuple) or not all(isinstance(score, Score) for score in scores):
         raise Failure("bad_output", f"Expected a list of Score, got {repr(scores)[:100]}.")
-    checked = _SCORES.validate_python([asdict(score) for score in scores])
+    try:
+        checked = _SCORES.validate_python([asdict(score) for score in scores])
+    except ValidationError as error:
+        raise Failure("bad_output", f"Score {first_problem(error)}.") from None
     for score in checked:
         if score.value is not None and score.top is not None and not score.bottom <= score.value <= score.top:
             raise Failure("bad_output", f"{score.metric} is {score.value}, beyond its `bottom` or `top`.")

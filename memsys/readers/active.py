@@ -8,17 +8,23 @@ from operator import index
 from memsys.environment import DEFAULT_ROLE, Environment
 from memsys.errors import Failure
 from memsys.models import defaults
+from memsys.models.engine import Engine
 from memsys.protocols import Reader, SupportsLikelihood, supports
 from memsys.records import ReaderInput
+
+
+def chosen_reader(run: Environment, for_short_answers: bool) -> str | Engine | None:
+    """None stands for the run's own model."""
+    if for_short_answers and not (run.reader or run.has_named_model or run.runtime.on_gpu):
+        return defaults.CPU_SHORT_READER
+    return run.reader
 
 
 class ActiveReader:
     """It checks what a plug-in gives back."""
 
-    def __init__(self, run: Environment, for_short_answers: bool = False) -> None:
-        self._run, self._given = run, run.reader
-        if for_short_answers and not (run.reader or run.has_named_model or run.runtime.on_gpu):
-            self._given = defaults.CPU_SHORT_READER
+    def __init__(self, run: Environment, given: str | Engine | None = None) -> None:
+        self._run, self._given = run, given
 
     @property
     def name(self) -> str:

@@ -59,7 +59,9 @@ def _task(given: ReaderInput) -> str:
     """In the form of the reading tasks that flan-t5 was tuned on."""
     said = [*given.memories, *(Memory.from_turn(turn, turn.text) for turn in given.in_view)]
     notes = "\n".join(map(_sentence, said))
-    return f"Notes:\n{notes}\n\n{given.instruction}\nQuestion: {given.query}\nAnswer:"
+    # It is brief anyway, and would copy an instruction's example as its answer.
+    instruction = "" if given.is_short else f"{given.instruction}\n"
+    return f"Notes:\n{notes}\n\n{instruction}Question: {given.query}\nAnswer:"
 
 
 def _sentence(memory: Memory) -> str:

@@ -9,7 +9,10 @@ import re
 import sys
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
+from secrets import token_hex
+from textwrap import shorten
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -25,10 +28,9 @@ class Definitions(dict[str, Plugin]):
     """By the SPEC that stands for each."""
 
     def add(self, factory: Callable[..., Any]) -> str:
-        inner = _unwrapped(factory)
-        spec = plain = re.sub(r"[^\w.]", "", f"{inner.__module__}.{_name(inner)}")
-        while spec in self:
-            spec = f"{plain}-{sum(taken.startswith(plain) for taken in self) + 1}"
+        """The SPEC is like a call, as in `Mine(depth=3)`, so it is never a registered name or a path."""
+        call = re.sub(r"[:/\\]", " ", f"{_name(_unwrapped(factory))}({_options(factory)})")
+        spec = next(one for n in count(1) if (one := call if n == 1 else f"{call} {n}") not in self)
         found = _fingerprint(factory)
         self[spec] = Plugin(factory, {spec: _before_runs.get(found, found)})
         return spec
@@ -40,9 +42,16 @@ class Definitions(dict[str, Plugin]):
 
 
 def display_name(factory: Callable[..., Any]) -> str:
+    return f"{_name(_unwrapped(factory))}:{_options(factory)}".removesuffix(":")
+
+
+def _options(factory: Callable[..., Any]) -> str:
     keywords = factory.keywords.items() if isinstance(factory, partial) else ()
-    options = ",".join(f"{key}={_ADDRESS.sub('', str(value))}" for key, value in keywords)
-    return f"{_name(_unwrapped(factory))}:{options}".removesuffix(":")
+    return ",".join(f"{key}={_short(value)}" for key, value in keywords)
+
+
+def _short(value: object) -> str:
+    return _name(value) if callable(value) else shorten(_ADDRESS.sub("", str(value)), 60, placeholder="...")
 
 
 def _unwrapped(factory: Callable[..., Any]) -> Callable[..., Any]:
@@ -54,7 +63,7 @@ def _name(factory: object) -> str:
 
 
 def _fingerprint(factory: Callable[..., Any]) -> str:
-    """What the factory's own module defines counts by its content, and anything else by its source file."""
+    """A library's classes and functions count by their source file, and all else by its content."""
     home = _unwrapped(factory).__module__
     seen: dict[int, object] = {}
 
@@ -71,7 +80,10 @@ def _fingerprint(factory: Callable[..., Any]) -> str:
         parts = _parts(value, home)
         return _ADDRESS.sub("", repr(value)) if parts is None else list(map(described, parts))
 
-    return stable_id(described(factory))
+    try:
+        return stable_id(described(factory))
+    except RecursionError:  # What cannot be described counts as changed.
+        return token_hex(8)
 
 
 def _parts(value: Any, home: str) -> list[object] | None:
@@ -97,20 +109,35 @@ def _parts(value: Any, home: str) -> list[object] | None:
         return [inner]
     if isinstance(value, classmethod):
         return [value.__func__]
-    if isinstance(value, FunctionType | type) and value.__module__ != home:
+    if isinstance(value, FunctionType | type) and _is_imported(value, home):
         return [value.__qualname__, sys.modules.get(value.__module__)]
     if isinstance(value, FunctionType):
-        names = sorted(_names(value.__code__) & value.__globals__.keys())
-        used = [value.__globals__[name] for name in names]
+        names = sorted(_names(value.__code__))
+        used = [value.__globals__[name] for name in names if name in value.__globals__]
+        # Such as `config.DEPTH`, which a program may set without touching the file.
+        settings = (
+            vars(module).get(name) for module in used if isinstance(module, ModuleType) for name in names
+        )
+        used += [setting for setting in settings if isinstance(setting, str | int | float | tuple)]
         closure = [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
         return [value.__code__, value.__defaults__, value.__kwdefaults__, used, closure]
     if isinstance(value, type):
         # Python's own entries, such as `__firstlineno__` and caches, change without an edit.
         members = vars(value).items()
         return [value.__bases__, *((k, v) for k, v in members if not k.startswith("__") or callable(v))]
-    if type(value).__module__ == home and hasattr(value, "__dict__"):
+    if hasattr(type(value), "tolist"):  # An array's `repr` leaves out its middle.
+        return [stable_id(value.tolist())]
+    says_nothing = repr(value) == object.__repr__(value)
+    if hasattr(value, "__dict__") and (says_nothing or not _is_imported(type(value), home)):
         return [type(value), vars(value)]
     return None
+
+
+def _is_imported(value: FunctionType | type, home: str) -> bool:
+    """Whether another module's file says all about it, which it does not of a lambda or a closure."""
+    module = sys.modules.get(value.__module__)
+    is_elsewhere = module is not None and module not in (sys.modules.get(home), sys.modules["__main__"])
+    return is_elsewhere and "<" not in value.__qualname__
 
 
 def _names(code: CodeType) -> set[str]:

@@ -13,6 +13,8 @@ from memsys.runtime.plugins import Plugin, refuse_clashing_helpers
 from memsys.runtime.registry import Kind
 from memsys.runtime.timeouts import Guard, guarded, untimed
 
+_FOR_EACH_USER = ("backend", "extractor", "updater", "retriever")  # A fault in building one costs one user.
+
 
 class Parts:
     """Each plug-in is loaded once, so an edit shows in the next `Parts` and not in the middle of a run."""
@@ -33,30 +35,25 @@ class Parts:
         return self._found[key]
 
     def build(self, kind: Kind, spec: str, *arguments: object) -> Any:
-        if registry.is_built_in(kind, registry.parse(spec)[0]):
-            with untimed():
-                return self._built_in(kind, spec, arguments)
+        plugin, (name, _) = self.find(kind, spec), registry.parse(spec)
         try:
-            with guarded(self.timeout):
-                plugin = self.find(kind, spec)
+            with guarded(self.timeout) if plugin.code else untimed():
                 if spec in self.defined:
                     part = _called(plugin.factory, arguments)
                     registry.require_methods(kind, spec, part)
                     return part
-                return plugin.factory(*arguments, **registry.converted_options(kind, spec, plugin.factory))
+                options = registry.converted_options(kind, spec, plugin.factory)
+                path = [Path(name)] if registry.is_path(kind, name) else []
+                part = plugin.factory(*arguments, *path, **options)
         except Exception as error:
-            if kind in ("backend", "extractor", "updater", "retriever") or isinstance(error, InputError):
-                raise  # These are built for each user, so the fault may be one user's.
+            if not plugin.code or kind in _FOR_EACH_USER or isinstance(error, InputError):
+                raise
             raise cannot_construct(spec, error) from error
-
-    def _built_in(self, kind: Kind, spec: str, arguments: tuple[object, ...]) -> Any:
-        factory, (name, _) = self.find(kind, spec).factory, registry.parse(spec)
-        options = registry.converted_options(kind, spec, factory)
-        part = factory(*arguments, *([Path(name)] if registry.is_path(kind, name) else []), **options)
-        if kind != "benchmark":  # A benchmark hashes its own data.
-            for path in (value for value in options.values() if isinstance(value, Path)):
-                if str(path) not in self._files:
-                    self._files[str(path)] = sha256(path.expanduser())
+        # A benchmark hashes its own data, and a plug-in backend may write to the files that it names.
+        if kind != "benchmark" and not (plugin.code and kind in _FOR_EACH_USER):
+            for file in (value for value in options.values() if isinstance(value, Path)):
+                if str(file) not in self._files and file.expanduser().is_file():
+                    self._files[str(file)] = sha256(file.expanduser())
         return part
 
     def code(self, kind: Kind | None = None) -> dict[str, str]:
@@ -79,9 +76,10 @@ def cannot_construct(spec: str, error: Exception) -> SetupError:
 
 
 def _called(factory: Callable[..., Any], arguments: tuple[object, ...]) -> Any:
-    """A program's own class or factory need not take the context."""
-    try:
-        inspect.signature(factory).bind_partial(*arguments)
-    except TypeError:
-        return factory()
-    return factory(*arguments)
+    """A program's class or factory need not take the context, and never gets it in place of a default."""
+    parameters = inspect.signature(factory).parameters
+    first = next(iter(parameters.values()), None)
+    if first and first.kind not in (first.KEYWORD_ONLY, first.VAR_KEYWORD) and first.default is first.empty:
+        return factory(*arguments)
+    by_name = zip(("context", "selection"), arguments, strict=False)
+    return factory(**{name: argument for name, argument in by_name if name in parameters})

@@ -77,7 +77,7 @@ def refuse_clashing_helpers(plugins: Iterable[Plugin]) -> None:
 
 def _forget_if_edited(modules: Mapping[str, dict[Path, str]]) -> None:
     """A plug-in's modules all go together, since each may hold on to another's old classes."""
-    if any(_loaded.get(name, hashes) != hashes for name, hashes in modules.items()):
+    if any(_is_edited(name, hashes) for name, hashes in modules.items()):
         for name in [name for name in sys.modules if name.partition(".")[0] in modules]:
             del sys.modules[name]
         # Python's bytecode cache misses an edit that keeps the size and the second.
@@ -86,6 +86,16 @@ def _forget_if_edited(modules: Mapping[str, dict[Path, str]]) -> None:
                 Path(cache_from_source(str(source))).unlink()
         invalidate_caches()
     _loaded.update(modules)
+
+
+def _is_edited(name: str, hashes: dict[Path, str]) -> bool:
+    if name in _loaded:
+        return _loaded[name] != hashes
+    # The program has imported it by itself, at about the time of its bytecode.
+    compiled = ((source, Path(cache_from_source(str(source)))) for source in hashes)
+    return name in sys.modules and any(
+        cached.exists() and source.stat().st_mtime > cached.stat().st_mtime for source, cached in compiled
+    )
 
 
 def _is_helper(name: str, files: Collection[Path]) -> bool:

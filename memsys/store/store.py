@@ -58,6 +58,10 @@ class Store:
         device: str = "auto",
         dtype: str = "auto",
     ) -> None:
+        if not isinstance(backend, str | None):
+            raise InputError(
+                "A store must open again later, so its backend is a SPEC, such as file.py:Class."
+            )
         self._file = StoreFile(Path(path).expanduser().absolute())
         self._settings = {"backend": anchored_spec(backend)} if backend else {}
         if model:
