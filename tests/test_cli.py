@@ -70,7 +70,7 @@ def test_score_prints_the_files_results_as_json(memsys, tmp_path, monkeypatch):
         (r["system"], r["metric"], r["value"], r["n"], r["unscored"]) for r in json.loads(shown)["results"]
     ] == [
         ("p.jsonl", metric, pytest.approx(value), 1, 5)
-        for metric, value in (("semantic_f1", 1), ("paper_score", 100), ("exact_f1", 1))
+        for metric, value in (("faithful_f1", 1), ("semantic_f1", 1), ("paper_score", 100), ("exact_f1", 1))
     ]
 
 

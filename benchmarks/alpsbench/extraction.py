@@ -31,7 +31,7 @@ class Extraction(ItemsBenchmark):
             observe = Observe(case.turns, changes=gold_changes(row.id, case))
             episodes.append(Episode(row.user, (observe, Probe(row.id, "extraction", ideal=ideal, gold=case))))
         self.episodes = episodes
-        self.headlines = {"extraction": "semantic_f1"}
+        self.headlines = {"extraction": "faithful_f1"}
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
         return {"same_three_items": lambda probe: Output(_SAME_THREE)}

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,11 @@ from memsys import (
     Sample,
     Score,
     Turn,
+    gather,
     stable_id,
 )
 
-from ..matching import MATCHER
+from ..faithful import FaithfulMatcher
 from . import metrics
 from .release import Release, by_id
 from .review import judge_score
@@ -61,7 +63,8 @@ class ItemsBenchmark(Benchmark):
     judging = "on request"
 
     def __init__(self, context: Context, release: Release) -> None:
-        self._embedder = context.embedder(MATCHER)
+        self._matcher = FaithfulMatcher(context)
+        self._embedder = self._matcher.embedder
         self.split, self.data, self.notes = release.split, release.hashes, release.notes
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
@@ -70,8 +73,10 @@ class ItemsBenchmark(Benchmark):
     def _score(self, case: Case, items: Sequence[Item]) -> list[Score]:
         if case.gold is None:
             return []
+        faithful = metrics.faithful_f1(self._matcher, case.gold, items)
         semantic = metrics.semantic_f1(self._embedder, case.gold, items)
         return [
+            *([] if faithful is None else [Score("faithful_f1", faithful)]),
             *([] if semantic is None else [Score("semantic_f1", semantic)]),
             Score("paper_score", metrics.paper_score(case.gold, items), top=100),
             Score("exact_f1", metrics.exact_f1(case.gold, items)),
@@ -106,11 +111,11 @@ class ItemsBenchmark(Benchmark):
         predictions = _read_predictions(path, cases)
         items = [item for key, row in predictions.items() for item in (*row, *(cases[key].gold or ()))]
         self._embedder.queries([metrics.as_text(item.value) for item in items])  # In large batches.
+        # Side by side, so that the entailment model gets large batches too.
+        scored = gather([partial(self._score, case, predictions.get(key, [])) for key, case in cases.items()])
         return {
-            key: self._score(case, predictions[key])
-            if key in predictions
-            else [replace(score, value=None) for score in self._score(case, [])]
-            for key, case in cases.items()
+            key: scores if key in predictions else [replace(score, value=None) for score in scores]
+            for key, scores in zip(cases, scored, strict=True)
         }
 
     def submitted(self, path: Path) -> Mapping[str, Output]:

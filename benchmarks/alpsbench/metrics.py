@@ -10,7 +10,7 @@ from statistics import fmean
 
 from memsys import Embedder
 
-from .. import matching
+from .. import faithful, matching
 from ..matching import Wanted, f1
 from .rows import Item, StoredItem
 
@@ -108,6 +108,14 @@ def semantic_f1(embedder: Embedder, gold: Sequence[StoredItem], predicted: Seque
     """None where the reviewers rejected all of the gold."""
     values = [item.value for item in accepted(gold)]
     return matching.semantic_f1(embedder, values, _values(predicted)) if values else None
+
+
+def faithful_f1(
+    matcher: faithful.FaithfulMatcher, gold: Sequence[StoredItem], predicted: Sequence[Item]
+) -> float | None:
+    """None where the reviewers rejected all of the gold."""
+    values = [item.value for item in accepted(gold)]
+    return faithful.faithful_f1(matcher, values, _values(predicted)) if values else None
 
 
 def action_accuracy(

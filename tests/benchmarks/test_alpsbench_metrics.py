@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from memsys.benchmarks.alpsbench import metrics
 from memsys.benchmarks.alpsbench.rows import Item, StoredItem
+from memsys.benchmarks.faithful import FaithfulMatcher
 from memsys.benchmarks.matching import one_to_one
 
 ANYTHING = st.none() | st.floats() | st.text("ab/ ", max_size=5) | st.lists(st.integers(), max_size=1)
@@ -53,6 +54,17 @@ def test_paper_score_of_a_worked_example():
     pair = 0.4 * 0.5 + 0.4 * (0.6 / 3 + 0.4 * 14 / 19) + 0.1 + 0.1 * 0.5
     assert metrics.paper_score(gold, guess) == pytest.approx(100 * (0.6 * pair + 0.4 * 2 / 3))
     assert metrics.paper_score([], []) == 0
+
+
+def test_faithful_f1_leaves_out_rejected_gold_and_false_memories():
+    matcher = FaithfulMatcher(scripted())
+    gold = [
+        StoredItem(memory_id="m1", value="Has 2 kayaks"),
+        StoredItem(memory_id="m2", value="Rows [ERROR]"),
+    ]
+    scores = [metrics.faithful_f1(matcher, gold, predicted(f"Has {n} kayaks")) for n in ("two", "three")]
+    assert scores == [1, 0]
+    assert metrics.faithful_f1(matcher, gold[1:], predicted("Rows")) is None
 
 
 def test_semantic_f1_leaves_out_rejected_gold():

@@ -4,6 +4,7 @@ import csv
 
 import pytest
 from helpers import result, scripted
+from memsys.benchmarks.faithful import FaithfulMatcher
 
 from memsys.analysis.statistics import summarize
 from memsys.evaluation.plan import Plan
@@ -12,7 +13,14 @@ from memsys.evaluation.submissions import score_submission
 from memsys.io.selection import Selection
 
 
+@pytest.fixture
+def without_entailment(monkeypatch):
+    """For tests that do not read `faithful_f1`, whose entailment model would take them minutes."""
+    monkeypatch.setattr(FaithfulMatcher, "agree", lambda _, pairs: [True] * len(pairs))
+
+
 # The strongest and the weakest; scripts/check-published scores all seven.
+@pytest.mark.usefixtures("without_entailment")
 @pytest.mark.parametrize("model", ["deepseek-reasoner", "llama-4-maverick"])
 def test_published_predictions_get_their_published_scores(real_data, model):
     published = real_data / "alpsbench" / "published"
@@ -36,6 +44,7 @@ def test_the_extraction_shortcut_wins_the_papers_metric_and_not_ours(real_data, 
     assert result(results, "same_three_items", "semantic_f1").value < 0.01
 
 
+@pytest.mark.usefixtures("without_entailment")
 def test_the_update_shortcuts(real_data, tmp_path):
     plan = Plan("alpsbench/update", [], Selection(real_data, limit=60))
     results = summarize(run(plan, scripted(), tmp_path).samples)
