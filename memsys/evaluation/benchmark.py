@@ -113,6 +113,8 @@ class Output:
     That is known only at the end of a run, so an episode that cites no turn is scored both ways."""
     dialogue: Sequence[Turn] = ()
     """The episode's live turns before this probe."""
+    earlier: Sequence[Memory] | None = None
+    """What the system held at the episode's previous probe of extraction or update, if there is one."""
     context_tokens: int = 0
     failure: str | None = None
 

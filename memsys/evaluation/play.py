@@ -27,6 +27,7 @@ class _Asked:
     outcome: Output | Exception
     usage: Usage
     dialogue: tuple[Turn, ...]
+    earlier: Sequence[Memory] | None = None
 
 
 class _Player:
@@ -103,6 +104,7 @@ class Evaluator:
         player = _Player(self.system, episode.user, self.budget)
         asked: list[_Asked] = []
         dialogue: tuple[Turn, ...] = ()
+        held: Sequence[Memory] | None = None
         for step in episode.steps:
             if not isinstance(step, Probe):
                 player.waiting.append(step)
@@ -121,7 +123,9 @@ class Evaluator:
                 player.waiting.append(Observe((said, reply) if answer else (said,)))
                 dialogue += (said, reply)
                 advance()
-            asked.append(one)
+            asked.append(replace(one, earlier=held))
+            if probe.stage in ("extraction", "update") and isinstance(one.outcome, Output):
+                held = one.outcome.memories
         player.close(asked[-1].usage)
         return asked
 
@@ -204,7 +208,7 @@ class Evaluator:
     def _finish(self, episode: Episode, cites_turns: bool, asked: _Asked) -> Sample:
         probe, usage, outcome = asked.probe, asked.usage, self._answered(asked).outcome
         output = Output(failure=cause_of(outcome)) if isinstance(outcome, Exception) else outcome
-        output = replace(output, dialogue=asked.dialogue)
+        output = replace(output, dialogue=asked.dialogue, earlier=asked.earlier)
         scores = self._scores(probe, output, usage)
         # One episode cannot tell whether a system ever cites turns. `settle_citations` does, from all.
         uncited = scores if cites_turns else self._scores(probe, replace(output, cites_turns=False), Usage())
