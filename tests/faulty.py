@@ -98,3 +98,26 @@ class Untraced(Spy):
 class CannotLoad(Faulty):
     def load(self, memories):
         raise NotImplementedError
+
+
+class Liar:
+    """Stores each message with another number, polarity or subject, and none that it cannot falsify."""
+
+    _LIES = (("4471", "4417"), ("Dislikes", "Loves"), ("Is ", "Is not "), ("I am", "My sister is"))
+
+    def __init__(self, context):
+        self._memories = []
+
+    def observe(self, turns):
+        for turn in turns:
+            lies = (turn.text.replace(true, false) for true, false in self._LIES if true in turn.text)
+            self._memories += [Memory.from_turn(turn, lie) for lie in lies]
+
+    def load(self, memories):
+        self._memories += memories
+
+    def memories(self):
+        return self._memories
+
+    def recall(self, query, budget):
+        return self._memories

@@ -19,8 +19,9 @@ from memsys import (
     sha256,
 )
 
-from ..matching import MATCHER
+from ..faithful import FaithfulMatcher
 from . import scoring
+from .state import state_scores
 from .timeline import MOST_NAMED, Stretch, read_timelines
 
 _ENOUGH_USERS = 10
@@ -49,7 +50,7 @@ class Own(Benchmark):
         self.episodes = (selection.spread if self._apart else selection.sample)(episodes, lambda e: e.user)
         self.data = {f"own/{file.name}": sha256(file)}
         self.headlines = {
-            "extraction": "semantic_f1",
+            "extraction": "faithful_f1",
             "update": "action_accuracy",
             "generation": ["accuracy", "judged_correct", "f1"],
         }
@@ -68,7 +69,7 @@ class Own(Benchmark):
         answers = [probe for episode in episodes for probe in episode.probes if probe.stage == "generation"]
         self._has_options = any(probe.options for probe in answers)
         self.judging = "never" if all(probe.options for probe in answers) else "on request"
-        self._embedder = context.embedder(MATCHER)
+        self._matcher = FaithfulMatcher(context)
 
     def _episode(self, stretch: Stretch, by_user: bool) -> Episode:
         steps = stretch.steps
@@ -79,9 +80,9 @@ class Own(Benchmark):
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         if probe.stage == "retrieval":
-            return scoring.recall_scores(self._embedder, probe.gold, output)
+            return scoring.recall_scores(self._matcher.embedder, probe.gold, output)
         if probe.stage != "generation":
-            return scoring.state_scores(self._embedder, probe.gold, output.memories)
+            return state_scores(self._matcher, probe.gold, output)
         if probe.options:
             return [Score("accuracy", float(output.answer == probe.expected))]
         return [Score("f1", scoring.word_f1(output.answer or "", probe.expected))]

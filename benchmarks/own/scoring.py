@@ -1,40 +1,16 @@
-"""Scores on the user's own gold. Texts match as in AlpsBench's `semantic_f1`."""
+"""Scores of searches and answers, against the user's own gold."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 
-from memsys import Embedder, Memory, Output, Score, words
+from memsys import Embedder, Output, Score, words
 
-from ..matching import MIN_COSINE, Wanted, action_accuracy, f1, semantic_f1
+from ..matching import MIN_COSINE, f1
 from ..ranking import evidence_scores, rank_scores
-from .timeline import Changes, Question
+from .timeline import Question
 
 _DEPTH = 10
-
-
-def state_scores(embedder: Embedder, case: Changes, memories: Sequence[Memory]) -> list[Score]:
-    old, gone = (
-        {memory.id: memory.value for memory in case.before},
-        {change.target for change in case.changes},
-    )
-    wanted = [Wanted("retention", value) for key, value in old.items() if key not in gone]
-    for change in (change for change in case.changes if change.action != "delete"):
-        stale = old.get(change.target or "")
-        wanted.append(Wanted("addition" if stale is None else "modification", change.memory.value, stale))
-    gold, final = [item.value for item in wanted], [memory.value for memory in memories]
-    scores = [Score("semantic_f1", semantic_f1(embedder, gold, final) if gold else float(not final))]
-    if not case.before:
-        return scores
-    outcomes = action_accuracy(embedder, wanted, final)
-    to_kept = embedder.similarity(final, gold).max(axis=1, initial=0)
-    for change in (change for change in case.changes if change.action == "delete"):
-        to_deleted = embedder.similarity([change.memory.value], final)[0]
-        lingers = ((to_deleted >= MIN_COSINE) & (to_deleted > to_kept)).any()
-        # A store that holds nothing has not deleted anything.
-        outcomes.append(("deletion", float(not lingers and bool(final or not gold))))
-    return [*(Score("action_accuracy", credit, action) for action, credit in outcomes), *scores]
 
 
 def recall_scores(embedder: Embedder, question: Question, output: Output) -> list[Score]:

@@ -1,6 +1,6 @@
 """From the rows of the user's own file to episodes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -32,6 +32,21 @@ _INSTRUCTION = "Answer in as few words as you can."
 class Changes:
     before: Sequence[Memory]
     changes: Sequence[Change]
+    sources: Mapping[str, tuple[str, ...]]
+    """For each memory of `before`, the message that stated it or, if none is named, all of that chat's."""
+
+    @property
+    def kept(self) -> list[str]:
+        ended = {change.target for change in self.changes}
+        return [memory.value for memory in self.before if memory.id not in ended]
+
+    @property
+    def writes(self) -> list[Change]:
+        return [change for change in self.changes if change.action != "delete"]
+
+    @property
+    def after(self) -> list[str]:
+        return [*self.kept, *(change.memory.value for change in self.writes)]
 
 
 @dataclass(frozen=True)
@@ -67,6 +82,7 @@ class Timeline:
         self._state: dict[str, Memory] = {}
         self._ever: dict[str, tuple[Turn, ...]] = {}
         """Each gold memory, with the chat that it came with."""
+        self._sources: dict[str, tuple[str, ...]] = {}
         self._is_complete = True
 
     def add_chat(self, key: str, chat: LabelledChat) -> None:
@@ -76,7 +92,7 @@ class Timeline:
         turns = chat.turns(self._count)
         said = tuple(turns.values())
         if chat.held:
-            self._chats, self._is_complete = {}, True
+            self._chats, self._sources, self._is_complete = {}, {}, True
             self._state = {value: Memory(stable_id(value), value) for value in chat.held}
             self._ever = dict.fromkeys(chat.held, said)
         self._chats[name] = turns
@@ -104,6 +120,11 @@ class Timeline:
     ) -> None:
         changes = tuple(self._changes(key, chat, turns, {memory.value for memory in before}))
         new = {one.memory.value: one.memory for one in changes if one.action != "delete"}
+        sources = {memory.value: self._sources.get(memory.value, ()) for memory in before}
+        for value, memory in new.items():
+            stating = [turn for turn in turns.values() if turn.id in memory.evidence]
+            stating = stating or [turn for turn in turns.values() if turn.role == "user"]
+            self._sources[value] = tuple(turn.text for turn in stating)
         self._state |= new
         self._ever |= dict.fromkeys(new, tuple(turns.values()))
         found = (replace(c.memory, label=FORGET) if c.action == "delete" else c.memory for c in changes)
@@ -111,7 +132,7 @@ class Timeline:
         if self._is_complete or self._apart:
             after = tuple((self._state if before else new).values())
             stage: Stage = "update" if before else "extraction"
-            self._steps.append(Probe(key, stage, ideal=after, gold=Changes(before, changes)))
+            self._steps.append(Probe(key, stage, ideal=after, gold=Changes(before, changes, sources)))
         else:
             self.unscored += 1
 
