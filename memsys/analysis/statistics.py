@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
 from scipy.special import stdtrit
 
+from memsys.analysis.korn_graubard import korn_graubard
 from memsys.logs.samples import Sample, Score, Stage
 
 Observation = tuple[str, float]
@@ -94,24 +96,16 @@ def user_effects(strata: Sequence[Sequence[Observation]]) -> tuple[float, dict[s
 
 
 def mean_interval(strata: Sequence[Sequence[Observation]], top: float = 1.0) -> tuple[float, float, float]:
-    """The mean of the strata's means, and its interval.
-
-    This is Wilson's interval at the effective sample size that the variance between users implies,
-    with Student's t. Unlike a bootstrap, it keeps its width when a few users all score the same.
-    """
-    mean, influence, _ = user_effects(strata)
-    users = len(influence)
-    if users < 2:
+    """The mean of the strata's means, and its interval. One user gives the whole range."""
+    mean, influence, share = user_effects(strata)
+    if len(influence) < 2:
         return mean, 0.0, top
-    share = min(max(mean / top, 0.0), 1.0)
-    variance = sum((effect / top) ** 2 for effect in influence.values()) * users / (users - 1)
-    # Users who score alike may hide a rare one who does not. So the size goes above their number only
-    # as far as it would with half a user more at each end of the scale.
-    cautious = share * (1 - share) / (variance + (share**2 + (1 - share) ** 2) / (2 * users**2))
-    size = max(users, cautious)
-    if variance > 1e-15 and 0 < share < 1:
-        size = min(size, share * (1 - share) / variance)
-    spread = float(stdtrit(users - 1, 0.975)) ** 2 / size
-    centre = (share + spread / 2) / (1 + spread)
-    half = (spread * share * (1 - share) + spread**2 / 4) ** 0.5 / (1 + spread)
-    return mean, min(mean, max(0.0, centre - half) * top), max(mean, min(1.0, centre + half) * top)
+    # Kish's effective size, because a sample of a small stratum weighs more than one of a large stratum.
+    samples = len(strata) ** 2 / sum(1 / len(stratum) for stratum in strata)
+    low, high = korn_graubard(
+        np.clip(mean / top, 0.0, 1.0),
+        np.array([*influence.values()]) / top,
+        np.array([*share.values()]),
+        np.array(samples),
+    )
+    return mean, min(mean, float(low) * top), max(mean, float(high) * top)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from interval_coverage import cells, coverage
+from scipy.stats import binomtest, ttest_1samp
 
 from memsys.analysis.statistics import mean_interval, summarize
 from memsys.logs.samples import Sample, Score
@@ -22,14 +23,52 @@ def test_an_interval_holds_its_mean_and_stays_in_range(strata):
     assert 0 <= low <= mean <= high <= 100 + 1e-9
 
 
-def test_one_answer_a_user_gives_wilsons_interval():
-    _, low, high = mean_interval([[(str(i), float(i < 250)) for i in range(400)]])
-    assert (low, high) == pytest.approx(tuple(binomtest(250, 400).proportion_ci(method="wilson")), abs=5e-4)
+@pytest.mark.parametrize(("right", "users"), [(0, 8), (3, 40), (250, 400), (12, 12)])
+def test_one_answer_a_user_gives_the_clopper_pearson_interval(right, users):
+    _, low, high = mean_interval([[(str(i), float(i < right)) for i in range(users)]])
+    # Not exactly, because the estimated variance divides by one user fewer.
+    assert (low, high) == pytest.approx(tuple(binomtest(right, users).proportion_ci()), abs=3e-3)
 
 
 def test_repeating_a_users_answers_does_not_narrow_the_interval():
     once = [(str(i), float(i % 2)) for i in range(10)]
-    assert mean_interval([once * 50]) == pytest.approx(mean_interval([once]))
+    (_, low, high), (_, repeated_low, repeated_high) = mean_interval([once]), mean_interval([once * 50])
+    assert repeated_low <= low < high <= repeated_high
+
+
+def answers_of(rights, questions):
+    return [(str(user), float(n < right)) for user, right in enumerate(rights) for n in range(questions)]
+
+
+def test_the_interval_follows_the_spread_between_users():
+    for rights in ([90, 97, 100, 102, 104, 105, 107, 109, 111, 115], range(30, 130, 10)):
+        _, low, high = mean_interval([answers_of(rights, 150)])
+        clustered = ttest_1samp(np.array(rights) / 150, 0).confidence_interval()
+        assert 0.95 < (high - low) / (clustered.high - clustered.low) < 1.2
+
+
+@pytest.mark.parametrize("right", [0, 45, 150])
+def test_users_who_all_score_the_same_count_as_no_more_than_independent_samples(right):
+    _, low, high = mean_interval([answers_of([right] * 10, 150)])
+    independent = binomtest(right * 10, 1500).proportion_ci()
+    assert 1 < (high - low) / (independent.high - independent.low) < 1.4
+
+
+def test_two_users_say_little_however_many_answers_they_give():
+    assert mean_interval([answers_of([100, 100], 100)])[1] < 0.5
+
+
+def test_a_small_group_that_weighs_as_much_as_a_large_one_keeps_the_interval_wide():
+    assert mean_interval([answers_of([100] * 10, 100), answers_of([1] * 3, 1)])[1] < 0.8
+
+
+def test_intervals_cover_the_truth_from_eight_users_on():
+    """Not where a few users hold nearly all of a rare score: docs/runs.md has those figures."""
+    grid = cells(users=[8], samples=[1, 4, 150], correlations=[0.01, 0.3], means=[0.3, 0.5])
+    grid += cells(users=[8], samples=[4, 150], correlations=[0.01], means=[0.02, 0.98])
+    grid += cells(users=[8], samples=[4, 150], correlations=[0.1], means=[0.2, 0.8])
+    covered = {cell: coverage(cell, trials=2000) for cell in grid}
+    assert {cell: rate for cell, rate in covered.items() if rate < 0.93} == {}
 
 
 def test_a_few_perfect_users_do_not_give_certainty():
