@@ -24,6 +24,10 @@ class Estimate:
     high: float | None
     """None with fewer than `MIN_USERS`."""
     users: int
+    variance: float
+    """The jackknife's. 0 with fewer than `MIN_USERS`."""
+    floor: float
+    """What the interval adds to that variance, so that it stays open."""
 
 
 def simultaneous(family: Sequence[Sequence[Sequence[Observation]]], top: float = 1.0) -> list[Estimate]:
@@ -44,23 +48,27 @@ def simultaneous(family: Sequence[Sequence[Sequence[Observation]]], top: float =
     enough = counts >= MIN_USERS
     # Systems that never disagreed still might: half a sample more each way keeps the interval open.
     floors = np.array([top / sum(map(len, strata)) for strata in family]) ** 2
-    margins = np.zeros(len(family))
+    variances, margins = np.zeros((2, len(family)))
     if enough.any():
-        margins[enough] = _margins(residuals[:, enough], shares[:, enough], floors[enough])
+        variances[enough], margins[enough] = _variances_and_margins(
+            residuals[:, enough], shares[:, enough], floors[enough]
+        )
     return [
-        Estimate(mean, max(-top, mean - margin), min(top, mean + margin), count)
+        Estimate(mean, max(-top, mean - margin), min(top, mean + margin), count, variance, floor)
         if count >= MIN_USERS
-        else Estimate(mean, None, None, count)
-        for mean, margin, count in zip(means, margins.tolist(), counts.tolist(), strict=True)
+        else Estimate(mean, None, None, count, variance, floor)
+        for mean, margin, count, variance, floor in zip(
+            means, margins.tolist(), counts.tolist(), variances.tolist(), floors.tolist(), strict=True
+        )
     ]
 
 
-def _margins(residuals: Matrix, shares: Matrix, floors: Matrix) -> Matrix:
+def _variances_and_margins(residuals: Matrix, shares: Matrix, floors: Matrix) -> tuple[Matrix, Matrix]:
     """Rows are users, and columns the family's members."""
     counts = np.count_nonzero(shares, axis=0)
     # The jackknife's variance, which stays honest when one user has far more samples than the others.
     inflation = (counts - 1) / counts / (1 - shares) ** 2
-    errors = np.sqrt((inflation * residuals**2).sum(axis=0) + floors)
+    variances = (inflation * residuals**2).sum(axis=0)
     users = len(residuals)
     drawn = np.random.default_rng(0).multinomial(users, [1 / users] * users, _DRAWS)
     totals = np.maximum(drawn @ shares, 1e-9)
@@ -72,5 +80,5 @@ def _margins(residuals: Matrix, shares: Matrix, floors: Matrix) -> Matrix:
         + shifts**2 * (drawn @ (inflation * shares**2))
     )
     largest = np.abs(shifts / np.sqrt(squares / totals**2 + floors)).max(axis=1)
-    margins: Matrix = np.maximum(np.quantile(largest, 0.95), stdtrit(counts - 1, 0.975)) * errors
-    return margins
+    critical = np.maximum(np.quantile(largest, 0.95), stdtrit(counts - 1, 0.975))
+    return variances, critical * np.sqrt(variances + floors)

@@ -69,7 +69,7 @@ def diagnose(
     best = means[systems[-1]]
     if ablation.scored_at == "generation" or best.value != top:
         value, low, high = (top - (bound or 0.0) for bound in (best.value, best.high, best.low))
-        rest = replace(gains[-1], system="", other=best.system, value=value)
+        rest = replace(gains[-1], system="", other=best.system, value=value, users_needed=None)
         if rest.low is not None:
             rest = replace(rest, low=low, high=high)
         stage = READER if ablation.scored_at == "generation" else "the scorer, even on gold"

@@ -1,12 +1,13 @@
 """How far one system is ahead of another, on the samples that both were scored on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean
 from typing import Literal, get_args
 
 from memsys.analysis.bootstrap import simultaneous
+from memsys.analysis.power import users_needed
 from memsys.analysis.statistics import Observation
 from memsys.logs.manifest import SystemInfo
 from memsys.logs.samples import Sample, SystemRole
@@ -25,6 +26,8 @@ class Difference:
     high: float | None
     n: int
     users: int
+    users_needed: int | None = None
+    """About how many in all would settle it, if it is not distinguishable and no tie."""
 
     @property
     def outcome(self) -> Outcome:
@@ -34,7 +37,7 @@ class Difference:
 
     def reversed(self) -> "Difference":
         low, high = (None if bound is None else -bound for bound in (self.high, self.low))
-        return Difference(self.other, self.system, -self.value, low, high, self.n, self.users)
+        return replace(self, system=self.other, other=self.system, value=-self.value, low=low, high=high)
 
 
 def values(sample: Sample, metric: str) -> dict[str, list[float]]:
@@ -89,7 +92,16 @@ def differences(samples: Sequence[Sample], metric: str, pairs: Iterable[tuple[st
     bottom, top = scale_of(samples, metric)
     estimates = simultaneous([strata for *_, strata in paired], top - bottom)
     return [
-        Difference(system, other, found.value, found.low, found.high, n, found.users)
+        Difference(
+            system,
+            other,
+            found.value,
+            found.low,
+            found.high,
+            n,
+            found.users,
+            users_needed(found, len(paired)),
+        )
         for (system, other, n, _), found in zip(paired, estimates, strict=True)
     ]
 

@@ -39,6 +39,7 @@ class PairedDifference:
     n: int
     users: int
     verdict: Outcome
+    users_needed: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,10 @@
 """Numbers as text, with the digits that their scale deserves."""
 
+from math import ceil
+
 from memsys.analysis.differences import Difference
+
+_MOST_USERS = 10_000
 
 
 def number(value: float, top: float = 1.0, signed: bool = False) -> str:
@@ -12,6 +16,14 @@ def gap(difference: Difference, top: float, signed: bool = True) -> str:
     if difference.low is None or difference.high is None:
         return value
     return f"{value} [{number(difference.low, top, signed)}, {number(difference.high, top, signed)}]"
+
+
+def users_to_settle(needed: int) -> str:
+    """Rounded up to two digits, because it is rough."""
+    if needed > _MOST_USERS:
+        return f"over {_MOST_USERS:,}"
+    step = 10 ** max(0, len(str(needed)) - 2)
+    return f"about {ceil(needed / step) * step:,}"
 
 
 def rate(count: int, total: int) -> str:

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from memsys.analysis.diagnosis import Diagnosis
+from memsys.analysis.differences import Difference
 from memsys.analysis.findings import Leaderboard, stage_title
 from memsys.analysis.statistics import Result
 from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.samples import STAGES, Sample, Stage, by_system
 from memsys.reporting import trust
-from memsys.reporting.figures import gap, number, rate
+from memsys.reporting.figures import gap, number, rate, users_to_settle
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,18 @@ def footnote(judge: JudgeRecord | None) -> str:
 
 def difference_table(board: Leaderboard) -> Table:
     rows = [
-        [d.system, d.other, gap(d, board.top), d.outcome, f"{d.n:,}", f"{d.users:,}"]
+        [d.system, d.other, gap(d, board.top), d.outcome, f"{d.n:,}", f"{d.users:,}", _needed(d)]
         for d in board.differences
     ]
-    columns = ["system", "minus", "difference", "verdict", "n", "users"]
+    columns = ["system", "minus", "difference", "verdict", "n", "users", "users needed"]
     title = f"{board.title}, paired differences in {board.metric}{trust.MARK * bool(board.judge)}"
     return Table(title, columns, rows, footnote(board.judge))
+
+
+def _needed(difference: Difference) -> str:
+    if difference.users_needed:
+        return users_to_settle(difference.users_needed)
+    return "no gap" if difference.outcome == "not distinguishable" else ""
 
 
 def diagnosis_table(diagnosis: Diagnosis) -> Table:

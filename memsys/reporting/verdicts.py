@@ -9,17 +9,20 @@ from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
 from memsys.analysis.differences import Difference, Outcome
 from memsys.analysis.failures import MANY_FAILURES
 from memsys.analysis.findings import Findings, Leaderboard, stage_title
+from memsys.analysis.power import TIE
 from memsys.logs.judge_record import JudgeRecord
 from memsys.reporting import trust
-from memsys.reporting.figures import gap, number
+from memsys.reporting.figures import gap, number, users_to_settle
 
 Tone = Literal["clear", "open", "warning"]
 
 METHOD = (
-    "Brackets hold 95% intervals that treat a user, not a sample, as the independent unit. Differences are "
-    "paired on the same samples, and their intervals come from a bootstrap over users. They are corrected "
-    "for multiple comparisons: all those of one benchmark and stage hold at once. Not distinguishable does "
-    "not mean equal: the interval shows how large a difference could still be there."
+    "Brackets hold 95% intervals that treat a user, not a sample, as the independent unit: Korn and "
+    "Graubard's, for a mean on a bounded scale. Differences are paired on the same samples, and their "
+    "intervals come from a bootstrap over users. They are corrected for multiple comparisons: all those of "
+    "one benchmark and stage hold at once. Not distinguishable does not mean equal: the interval shows how "
+    "large a difference could still be there. The users that would settle it are those at which a paired t "
+    "test has 80% power, if the gap and its spread are as observed."
 )
 
 _BASELINES = ("control", "shortcut")
@@ -95,38 +98,58 @@ def _verdict(board: Leaderboard) -> Verdict:
 
 
 def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
-    """With several readers, each backend has controls of its own."""
+    """Who leads, and then how sure that is. With several readers, each backend has controls of its own."""
     leader = backends[0]
     unbeaten = {
         name: [d for d in _against(board, name, *_BASELINES) if d.outcome != "better"] for name in backends
     }
     strongest = unbeaten[leader][0] if unbeaten[leader] else None
-    outscored = ""
-    if strongest and strongest.value < 0:
-        outscored = (
-            f"{strongest.other}, which has no memory of the user, scores higher than every backend "
-            f"({_score(board, strongest.other)} against {_score(board, leader)})."
+    ahead = _leaders(board, backends, strongest)
+    lead = f"{leader} leads" if ahead == [leader] else f"{_some(ahead)} tie for the lead"
+    if outscored := strongest and strongest.value < -TIE:
+        lead = (
+            f"{strongest.other}, which has no memory of the user, leads "
+            f"({_score(board, strongest.other)} against {_score(board, leader)} for {_some(ahead)})"
         )
     if all(difference.outcome == "too few users" for difference in board.differences):
         users = max((difference.users for difference in board.differences), default=0)
-        return "warning", f"Too few users to tell: {users}, where it takes {MIN_USERS}. {outscored}".strip()
-    if strongest and (sound := [name for name in backends if not unbeaten[name]]):
-        others = f"The controls are beaten only by {_some(sound)}."
-        return "warning", f"{leader} leads, but does not beat {strongest.other}. {others}"
-    if outscored:
-        return "warning", f"No backend beats the controls: {outscored}"
+        return "warning", f"{lead}. Too few users to tell: {users}, where it takes {MIN_USERS}."
     if strongest:
-        return (
-            "warning",
-            f"No backend beats the controls: {leader} is not distinguishable from {strongest.other}.",
-        )
+        if sound := [name for name in backends if not unbeaten[name]]:
+            doubt = f"The controls are beaten only by {_some(sound)}."
+        elif outscored or strongest.other in ahead:
+            doubt = "No backend beats the controls."
+        else:
+            doubt = f"No backend beats the controls: {leader} is not distinguishable from {strongest.other}."
+        return "warning", f"{lead}. {doubt}{_to_settle(strongest)}"
     to_others = _against(board, leader, "backend")
-    if tied := [difference.other for difference in to_others if difference.outcome != "better"]:
-        return "open", f"{leader} beats its controls, but is not distinguishable from {_some(tied)}."
-    return (
-        "clear",
-        f"{leader} is best: it beats its controls{' and every other backend' if to_others else ''}.",
-    )
+    if not (close := [difference for difference in to_others if difference.outcome != "better"]):
+        return (
+            "clear",
+            f"{leader} is best: it beats its controls{' and every other backend' if to_others else ''}.",
+        )
+    doubt = f"{'It' if ahead == [leader] else leader} beats its controls"
+    if behind := [difference for difference in close if difference.other not in ahead]:
+        doubt += f", but is not distinguishable from {_some([difference.other for difference in behind])}"
+    # One figure must do for all of them, so it is that of the pair that is hardest to tell apart.
+    hardest = max(behind or close, key=lambda difference: difference.users_needed or 0)
+    return "open", f"{lead}. {doubt}.{_to_settle(hardest)}"
+
+
+def _leaders(board: Leaderboard, backends: Sequence[str], strongest: Difference | None) -> list[str]:
+    """The backends with the best score, and the strongest control if it has that score too."""
+    best = board.scores[backends[0]].value or 0.0
+    tied = [name for name in backends if best - (board.scores[name].value or 0.0) < TIE]
+    return [*tied, strongest.other] if strongest and abs(strongest.value) < TIE else tied
+
+
+def _to_settle(difference: Difference) -> str:
+    """A sentence to append, if the difference is not distinguishable."""
+    if difference.outcome != "not distinguishable":
+        return ""
+    if difference.users_needed is None:
+        return " With no gap, no number of users would settle it."
+    return f" {users_to_settle(difference.users_needed).capitalize()} users would settle it."
 
 
 def _on_leader(board: Leaderboard, leader: str) -> str:
@@ -206,6 +229,8 @@ def _blame(diagnosis: Diagnosis) -> Verdict:
 def _described(loss: Loss, top: float) -> str:
     doubts = {"too few users": " There are too few users to tell if that is chance.", "better": ""}
     doubt = doubts.get(loss.amount.outcome, " That is not distinguishable from no loss.")
+    if loss.amount.users_needed:
+        doubt += _to_settle(loss.amount)
     return f"{loss.stage}: {gap(loss.amount, top, signed=False)}.{doubt}"
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from memsys.analysis.findings import analyse
+from memsys.analysis.findings import PairedDifference, analyse
 from memsys.analysis.statistics import Result
 from memsys.io.files import write_atomically
 from memsys.logs.folder import RunLog
@@ -24,7 +24,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def write_reports(run: RunLog, out: Path) -> None:
     findings = analyse(run)
     differences = [
-        asdict(one) | _judge_column(board.judge) for board in findings.leaderboards for one in board.paired
+        _difference_row(one, board.judge) for board in findings.leaderboards for one in board.paired
     ]
     losses = [
         {
@@ -71,6 +71,13 @@ def summary_json(results: Sequence[Result], judges: Mapping[str, JudgeRecord | N
     rows = [{k: v for k, v in asdict(one).items() if k != "judged"} for one in results]
     summary = {"format": SUMMARY_FORMAT, "results": rows}
     return json.dumps(summary | ({"judges": described} if described else {}), indent=1)
+
+
+def _difference_row(difference: PairedDifference, judge: JudgeRecord | None) -> dict[str, object]:
+    """`users_needed` comes after `judge`, so that the released columns keep their places."""
+    row = asdict(difference) | _judge_column(judge)
+    row["users_needed"] = row.pop("users_needed")
+    return row
 
 
 def _judge_column(judge: JudgeRecord | None) -> dict[str, str]:

@@ -1,9 +1,12 @@
+import csv
 import random
-from dataclasses import replace
+import re
+from dataclasses import astuple, replace
 from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy.stats import ttest_1samp, zscore
 from synthetic import run_of, sample
 
 from memsys.analysis.bootstrap import simultaneous
@@ -11,7 +14,9 @@ from memsys.analysis.differences import differences
 from memsys.analysis.findings import analyse
 from memsys.analysis.statistics import summarize
 from memsys.logs.samples import Score
+from memsys.reporting.run import Run
 from memsys.reporting.verdicts import verdicts
+from memsys.reporting.writing import write_reports
 
 TRIALS = 400
 
@@ -106,21 +111,82 @@ def verdict_on(users, **rates):
             "open",
             "beats its controls, but is not distinguishable",
         ),
-        (7, {"a": 0.25, "none": 0.25}, "warning", "a is not distinguishable from none"),
+        (7, {"a": 0.26, "none": 0.25}, "warning", "a is not distinguishable from none"),
         (
             12,
             {"a": 0.35, "none": 0.1, "longest": 0.6},
             "warning",
-            "No backend beats the controls: longest, which",
+            "longest, which has no memory of the user, leads",
         ),
-        (5, {"a": 0.9, "none": 0.1}, "warning", "Too few users to tell: 5"),
-        (1, {"a": 0.3, "longest": 0.6}, "warning", "longest, which has no memory of the user, scores higher"),
+        (5, {"a": 0.9, "none": 0.1}, "warning", "a leads. Too few users to tell: 5"),
+        (1, {"a": 0.3, "longest": 0.6}, "warning", "longest, which has no memory of the user, leads"),
         (12, {"oracle": 0.9, "none": 0.1}, "open", "No backend was scored"),
     ],
 )
 def test_the_verdict_says_what_can_be_claimed(users, rates, tone, words):
     verdict = verdict_on(users, **rates)
     assert (verdict.tone, words in verdict.heading) == (tone, True), verdict.heading
+
+
+def heading_of(**scores):
+    """Each system's scores are one for each user."""
+    samples = [sample(s, user, 0, float(v)) for s, values in scores.items() for user, v in enumerate(values)]
+    return verdicts(analyse(run_of(samples)))[0].heading
+
+
+def test_the_verdict_names_a_tie_before_it_says_how_sure_it_is():
+    assert heading_of(a=[1, 0], b=[0, 1], c=[0, 0]).startswith("a and b tie for the lead. Too few users")
+    assert heading_of(a=[0] * 8, none=[0] * 8).startswith("a and none tie for the lead. No backend beats")
+    assert heading_of(a=[1, 1, 0] * 9, b=[0, 1, 1] * 9, none=[0] * 27) == (
+        "a and b tie for the lead. a beats its controls. With no gap, the users needed cannot be estimated."
+    )
+
+
+def test_the_verdict_says_how_many_users_would_settle_it():
+    scores = {"a": [1, 1, 1, 0] * 10, "b": [0, 0, 1, 1] * 10, "none": [0] * 40}
+    assert re.fullmatch(
+        r"a leads\. It beats its controls, but is not distinguishable from b\. "
+        r"About 1\d0 users would settle it\.",
+        heading_of(**scores),
+    )
+    assert heading_of(a=[1, 0.001] * 4, none=[0, 1] * 4).endswith("Over 10,000 users would settle it.")
+
+
+def paired(gaps):
+    samples = [sample(s, u, 0, 0.5 + gap * (s == "a")) for s in "ab" for u, gap in enumerate(gaps)]
+    return differences(samples, "accuracy", [("a", "b")])[0]
+
+
+def test_the_users_needed_find_such_a_gap_about_four_times_in_five():
+    rng = np.random.default_rng(0)
+    pilot = paired(0.05 + 0.2 * zscore(rng.uniform(size=30), ddof=1))
+    assert pilot.outcome == "not distinguishable"
+    assert pilot.reversed().users_needed == pilot.users_needed
+    trials = rng.normal(0.05, 0.2, (4000, pilot.users_needed))
+    assert 0.78 < np.mean(ttest_1samp(trials, 0, axis=1).pvalue < 0.05) < 0.87
+
+
+def test_the_users_needed_settle_a_small_gap_that_every_user_shows():
+    needed = paired([0.02] * 12).users_needed
+    assert paired([0.02] * needed).outcome == "better"
+    assert paired([0.02] * (needed // 2)).outcome == "not distinguishable"
+
+
+@pytest.mark.parametrize(
+    "gaps", [[0.3] * 12, [0.2, -0.2] * 6, [0.2, -0.1]], ids=["settled", "no gap", "too few users"]
+)
+def test_only_an_open_gap_has_users_needed(gaps):
+    assert paired(gaps).users_needed is None
+
+
+def test_users_needed_is_the_last_column_of_the_differences(tmp_path):
+    scores = {"a": [1, 1, 0] * 4, "b": [0, 0, 1] * 4}
+    run = run_of([sample(s, u, 0, float(v)) for s in scores for u, v in enumerate(scores[s])])
+    write_reports(run, tmp_path)
+    header, row = csv.reader((tmp_path / "differences.csv").read_text().splitlines())
+    [difference] = Run(run, None).differences
+    assert header[-3:] == ["verdict", "judge", "users_needed"]
+    assert int(row[-1]) == astuple(difference)[-1] > 12
 
 
 def test_the_verdict_says_when_even_gold_does_not_help_the_reader():
@@ -161,5 +227,8 @@ def test_each_backend_is_held_against_the_controls_of_its_own_reader():
     for name, system_info in run.manifest.benchmarks["made-up"].systems.items():
         system_info.role = "control" if name.startswith("none") else "backend"
         system_info.settings = {"model": name.split()[1]}
-    heading = "a big leads, but does not beat none big. The controls are beaten only by a small."
+    heading = (
+        "none big, which has no memory of the user, leads (0.800 against 0.700 for a big). "
+        "The controls are beaten only by a small."
+    )
     assert verdicts(analyse(run))[0].heading == heading

@@ -80,7 +80,7 @@ def test_the_same_spec_with_other_scores_or_costs_is_named_by_its_run(memsys, ma
 def test_too_few_users_and_another_metric(memsys, made):
     folder = made("few", selection=Selection(limit=3), stage="retrieval")
     status, shown, _ = memsys("compare", folder, "--metric", "mrr")
-    assert (status, "by mrr: Too few users to tell: 3" in shown) == (0, True)
+    assert (status, "by mrr: " in shown, ". Too few users to tell: 3" in shown) == (0, True, True)
     assert "Did you mean 'mrr'" in memsys("compare", folder, "--metric", "mr")[2]
 
 
