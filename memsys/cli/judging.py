@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memsys.analysis.findings import analyse
-from memsys.cli.options import BatchSize, Data, Device, Dtype, NoCache, Seed, resumable
+from memsys.cli.options import BatchSize, Data, Device, Dtype, NoCache, Seed, Verbose, resumable
 from memsys.environment import Environment
 from memsys.io.selection import Selection
 from memsys.reporting.summary import show_run
@@ -26,6 +26,7 @@ def judge_again(
     dtype: Dtype = "auto",
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
+    verbose: Verbose = False,
 ) -> None:
     """Judge a run's outputs again, without generating them again."""
     from memsys.evaluation import judging
@@ -35,7 +36,7 @@ def judge_again(
     )
     with resumable(folder):
         judged = judging.judge_again(folder, data, new_environment)
-    show_run(analyse(judged), folder)
+    show_run(analyse(judged), folder, verbose)
 
 
 @commands.command("check-judge", epilog="Example: memsys check-judge --limit 40 --out runs/judge")
@@ -59,6 +60,7 @@ def check_judge(
     dtype: Dtype = "auto",
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
+    verbose: Verbose = False,
 ) -> None:
     """Measure how far a judge can be trusted. Later reports show the result beside its figures."""
     from memsys.judges.checks import measuring
@@ -70,4 +72,4 @@ def check_judge(
         checked = measuring.check_judge(
             check or measuring.CHECKS, Selection(data, split, limit, seed or 0), environment, out
         )
-    show_run(analyse(checked), out)
+    show_run(analyse(checked), out, verbose)

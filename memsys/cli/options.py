@@ -23,6 +23,9 @@ Data = Annotated[
 ]
 Split = Annotated[str | None, typer.Option(metavar="NAME", help="Default: dev; for personamem, 32k.")]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached model calls.")]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", help="Also print every metric, the costs, and each verdict's details.")
+]
 NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a new folder under runs/.")]
 Model = Annotated[
     str | None,

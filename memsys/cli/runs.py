@@ -26,6 +26,7 @@ from memsys.cli.options import (
     Split,
     Timeout,
     TurnCap,
+    Verbose,
     Workers,
     resumable,
 )
@@ -45,7 +46,7 @@ commands = typer.Typer()
 
 
 @commands.command(epilog="Example: memsys demo --out runs/demo")
-def demo(out: NewFolder = None, no_cache: NoCache = False) -> None:
+def demo(out: NewFolder = None, no_cache: NoCache = False, verbose: Verbose = False) -> None:
     """Compare the three backends and the controls on a few synthetic users, with a very small model."""
     systems = [*BACKENDS, "structured:extractor=rules", "none", "full", "shuffled", "oracle"]
     out = out or api.new_folder("demo")
@@ -53,7 +54,7 @@ def demo(out: NewFolder = None, no_cache: NoCache = False) -> None:
         finished = api.evaluate(
             "lifecycle", systems, out=out, limit=3, budget=80, model=defaults.DEMO_MODEL, cache=not no_cache
         )
-    show_run(finished.findings, out)
+    show_run(finished.findings, out, verbose)
     show(
         [],
         ["This demo has few users and a tiny model. It shows how memsys works, not which backend is best."],
@@ -94,6 +95,7 @@ def run(
     timeout: Timeout = TIMEOUT,
     workers: Workers = None,
     cluster: Cluster = None,
+    verbose: Verbose = False,
 ) -> None:
     """Score backends on a benchmark, beside `none` and the benchmark's shortcuts."""
     with resumable(out):
@@ -119,7 +121,7 @@ def run(
             workers=workers,
             cluster=cluster,
         )
-    show_run(finished.findings, out)
+    show_run(finished.findings, out, verbose)
 
 
 @commands.command(epilog="Example: memsys diagnose lifecycle --backend structured --limit 12")
@@ -144,6 +146,7 @@ def diagnose(
     timeout: Timeout = TIMEOUT,
     workers: Workers = None,
     cluster: Cluster = None,
+    verbose: Verbose = False,
 ) -> None:
     """Put gold in at each stage in turn, and show how much of the final score each one loses."""
     out = out or api.new_folder("diagnosis")
@@ -170,7 +173,7 @@ def diagnose(
             workers=workers,
             cluster=cluster,
         )
-    show_run(finished.findings, out)
+    show_run(finished.findings, out, verbose)
 
 
 @commands.command(epilog="Example: memsys compare runs/before runs/after --out runs/comparison")
@@ -180,9 +183,10 @@ def compare(
     metric: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: each stage's headline metric.")
     ] = None,
+    verbose: Verbose = False,
 ) -> None:
     """Give the paired differences between systems, on the samples that the runs share."""
-    show_run(api.compare(*runs, metric=metric, out=out).findings, out)
+    show_run(api.compare(*runs, metric=metric, out=out).findings, out, verbose)
 
 
 @commands.command(epilog="Example: memsys score alpsbench/extraction predictions.jsonl --json")

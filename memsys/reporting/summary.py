@@ -1,15 +1,53 @@
 """What a command prints when it is done."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from memsys.analysis.findings import Findings
+from memsys.analysis.findings import Findings, stage_title
+from memsys.reporting import trust
 from memsys.reporting.examples import examples
-from memsys.reporting.tables import cost_table, diagnosis_table, difference_table, incidents, score_tables
-from memsys.reporting.terminal import show
-from memsys.reporting.verdicts import METHOD, verdicts
+from memsys.reporting.overview import overview_table
+from memsys.reporting.tables import (
+    cost_table,
+    diagnosis_table,
+    difference_table,
+    failure_notes,
+    footnote,
+    incidents,
+    score_tables,
+)
+from memsys.reporting.terminal import screen_width, show
+from memsys.reporting.verdicts import METHOD, blame, stage_verdicts, verdicts
 
 
-def show_run(findings: Findings, out: Path | None) -> None:
+def show_run(findings: Findings, out: Path | None, verbose: bool = False) -> None:
+    if verbose:
+        _show_everything(findings)
+    else:
+        _show_overview(findings)
+    if out:
+        show([], [f"Report: {out / 'report.html'}"])
+
+
+def _show_overview(findings: Findings) -> None:
+    """Each stage's verdict and table, and then what a reader of those must not miss."""
+    for part in reversed(findings.parts):
+        headings = [f"{verdict.topic}: {verdict.heading}" for verdict in stage_verdicts(findings, *part)]
+        show([], headings or [stage_title(*part)])
+        show([overview_table(findings, *part, screen_width())], ruled=False)
+    for diagnosis in findings.diagnoses:
+        verdict = blame(diagnosis)
+        show([], [f"{verdict.topic}: {verdict.heading}", *(f"  {line}" for line in verdict.details)])
+        show([replace(diagnosis_table(diagnosis), title="", note="")], ruled=False)
+    show([], [*findings.notes, *failure_notes(findings.run.samples)])
+    for judge in findings.judges:
+        show([], [footnote(judge)])
+        if findings.run.manifest.kind == "check" or judge.is_reader:
+            show([], (f"  {line}" for line in trust.details(judge)))
+    show([], ["Brackets hold 95% intervals. --verbose prints every metric, and the costs."])
+
+
+def _show_everything(findings: Findings) -> None:
     """The verdicts come last, where the eye rests."""
     run = findings.run
     judges = {name: info.judge for name, info in run.manifest.benchmarks.items()}
@@ -23,4 +61,4 @@ def show_run(findings: Findings, out: Path | None) -> None:
             show([], [heading, *(f"  {line}" for line in lines), ""])
     for verdict in reversed(verdicts(findings)):
         show([], [f"{verdict.topic}: {verdict.heading}", *(f"  {line}" for line in verdict.details), ""])
-    show([], [METHOD, *([f"Report: {out / 'report.html'}"] if out else [])])
+    show([], [METHOD])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from memsys.analysis.diagnosis import Diagnosis
@@ -117,35 +117,58 @@ def incidents(samples: Sequence[Sample]) -> Iterator[str]:
     """A line for each system's counts, and one for each kind of failure with its first example."""
     for system, played in by_system(samples).items():
         counts: Counter[str] = Counter()
-        causes: dict[str, list[str]] = {}
         for sample in played:
             counts.update(sample.counts)
-            for cause in filter(None, [sample.failure, *sample.failed_calls]):
-                causes.setdefault(cause.partition(":")[0], []).append(cause)
         if counts:
             yield f"{system}: " + ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))
-        for same in causes.values():
-            yield f"{system}: {len(same)} failed like this: {same[0][:300]}"
+        yield from _failed_like(system, (c for s in played for c in (s.failure, *s.failed_calls)))
     if tokens := sum(sample.judge_tokens for sample in samples):
         yield f"The judge took {tokens:,} tokens, which are no part of any system's cost."
-    if unscored := [sample.judge_failures[0] for sample in samples if sample.judge_failures]:
-        for kind, count in Counter(cause.partition(":")[0] for cause in unscored).items():
-            example = next(cause for cause in unscored if cause.startswith(kind))
-            yield f"The judge failed on {count} samples. What it left open is unscored: {example[:300]}"
+    yield from _judge_failures(samples)
+
+
+def failure_notes(samples: Sequence[Sample]) -> Iterator[str]:
+    """Of the incidents, the failures alone. Those that a system went on after are only counted."""
+    troubled = []
+    for system, played in by_system(samples).items():
+        yield from _failed_like(system, (sample.failure for sample in played))
+        if kinds := Counter(cause.partition(":")[0] for sample in played for cause in sample.failed_calls):
+            troubled.append(f"{system} {kinds.total():,} ({', '.join(kinds)})")
+    if troubled:
+        yield f"Failed model calls: {'; '.join(troubled)}."
+    yield from _judge_failures(samples)
+
+
+def _failed_like(system: str, causes: Iterable[str | None]) -> Iterator[str]:
+    by_kind: dict[str, list[str]] = {}
+    for cause in filter(None, causes):
+        by_kind.setdefault(cause.partition(":")[0], []).append(cause)
+    for same in by_kind.values():
+        yield f"{system}: {len(same)} failed like this: {same[0][:300]}"
+
+
+def _judge_failures(samples: Sequence[Sample]) -> Iterator[str]:
+    unscored = [sample.judge_failures[0] for sample in samples if sample.judge_failures]
+    for kind, count in Counter(cause.partition(":")[0] for cause in unscored).items():
+        example = next(cause for cause in unscored if cause.startswith(kind))
+        yield f"The judge failed on {count} samples. What it left open is unscored: {example[:300]}"
+
+
+def sample_sizes(results: Iterable[Result]) -> str:
+    sizes = sorted({result.n for result in results})
+    return f"n = {sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else f"n = {sizes[0]}"
 
 
 def _table(
     title: str, systems: Sequence[str], cells: dict[tuple[str, str], Result], judge: JudgeRecord | None
 ) -> Table:
     columns = list(dict.fromkeys(column for _, column in cells))
-    rows = [[system, *(_cell(cells.get((system, column))) for column in columns)] for system in systems]
-    sizes = sorted({result.n for result in cells.values()})
-    size = f"{sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else sizes[0]
+    rows = [[system, *(score_cell(cells.get((system, column))) for column in columns)] for system in systems]
     note = footnote(judge) if any(result.judged for result in cells.values()) else ""
-    return Table(f"{title} (n = {size})", ["system", *columns], rows, note)
+    return Table(f"{title} ({sample_sizes(cells.values())})", ["system", *columns], rows, note)
 
 
-def _cell(result: Result | None) -> str:
+def score_cell(result: Result | None) -> str:
     if result is None:
         return "n/a"
     unscored = f"{result.unscored} unscored" if result.unscored else ""

@@ -11,6 +11,7 @@ from memsys.analysis.failures import MANY_FAILURES
 from memsys.analysis.findings import Findings, Leaderboard, stage_title
 from memsys.analysis.power import TIE
 from memsys.logs.judge_record import JudgeRecord
+from memsys.logs.samples import Stage
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number, users_to_settle
 
@@ -47,7 +48,7 @@ class Verdict:
 def verdicts(findings: Findings) -> list[Verdict]:
     """For each benchmark: its last stage, the diagnoses, and then the earlier stages. Then the judges."""
     is_check = findings.run.manifest.kind == "check"
-    found = list(_left_unscored(findings))
+    found = [verdict for part in findings.parts for verdict in _left_unscored(findings, *part)]
     for benchmark in () if is_check else findings.run.manifest.benchmarks:
         leaderboards = [board for board in findings.leaderboards if board.benchmark == benchmark]
         stages = [_with_judge(_verdict(board), board.judge) for board in leaderboards]
@@ -59,12 +60,20 @@ def verdicts(findings: Findings) -> list[Verdict]:
     return found
 
 
-def _left_unscored(findings: Findings) -> Iterator[Verdict]:
-    for part in (part for part in findings.parts if not findings.leaderboards_of(*part)):
-        samples = (sample for sample in findings.run.samples if (sample.benchmark, sample.stage) == part)
-        if causes := [sample.judge_failures[0] for sample in samples if sample.judge_failures]:
-            heading = f"There is no verdict: the judge failed on {len(causes):,} samples."
-            yield Verdict(stage_title(*part), "warning", heading, causes[:1], is_main=True)
+def stage_verdicts(findings: Findings, benchmark: str, stage: Stage) -> list[Verdict]:
+    """One for each headline metric. A check of a judge ranks nothing."""
+    boards = [] if findings.run.manifest.kind == "check" else findings.leaderboards_of(benchmark, stage)
+    ranked = (_with_judge(_verdict(board), board.judge) for board in boards)
+    return [*_left_unscored(findings, benchmark, stage), *ranked]
+
+
+def _left_unscored(findings: Findings, benchmark: str, stage: Stage) -> Iterator[Verdict]:
+    if findings.leaderboards_of(benchmark, stage):
+        return
+    samples = (s for s in findings.run.samples if (s.benchmark, s.stage) == (benchmark, stage))
+    if causes := [sample.judge_failures[0] for sample in samples if sample.judge_failures]:
+        heading = f"There is no verdict: the judge failed on {len(causes):,} samples."
+        yield Verdict(stage_title(benchmark, stage), "warning", heading, causes[:1], is_main=True)
 
 
 def _with_judge(verdict: Verdict, judge: JudgeRecord | None) -> Verdict:
@@ -148,7 +157,7 @@ def _to_settle(difference: Difference) -> str:
     if difference.outcome != "not distinguishable":
         return ""
     if difference.users_needed is None:
-        return " With no gap, no number of users would settle it."
+        return " With no gap, the users needed cannot be estimated."
     return f" {users_to_settle(difference.users_needed).capitalize()} users would settle it."
 
 

@@ -1,4 +1,5 @@
 import csv
+import re
 from dataclasses import replace
 
 import pytest
@@ -103,14 +104,11 @@ def test_what_cannot_be_diagnosed_is_refused(tmp_path, plan):
 
 
 def test_the_command_prints_the_blame_with_an_example_and_writes_it(memsys, scripted_cli, tmp_path):
-    status, shown, _ = memsys(
-        "diagnose", "lifecycle", "--backend", f"{FAULTY}:fault=update", "--limit", 6, "--out", tmp_path
-    )
-    assert (status, "Most is lost at update: 0.333" in shown, "Lost at update: dev-0" in shown) == (
-        0,
-        True,
-        True,
-    )
+    command = "diagnose", "lifecycle", "--backend", f"{FAULTY}:fault=update", "--limit", 6, "--out", tmp_path
+    status, shown, _ = memsys(*command)
+    assert (status, "Most is lost at update: 0.333" in shown) == (0, True)
+    assert re.search(r"^update +0\.333 \[", shown, re.MULTILINE)
+    assert "Lost at update: dev-0" in memsys(*command, "--verbose")[1]
     losses = {row["stage"]: float(row["loss"]) for row in csv.DictReader((tmp_path / "diagnosis.csv").open())}
     assert losses == {"extraction": 0, "update": pytest.approx(1 / 3), "retrieval": 0, "the reader": 0}
     assert all("Lost at update" in (tmp_path / name).read_text() for name in ("report.html", "report.md"))
