@@ -113,12 +113,12 @@ def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
         name: [d for d in _against(board, name, *_BASELINES) if d.outcome != "better"] for name in backends
     }
     strongest = unbeaten[leader][0] if unbeaten[leader] else None
-    ahead = _leaders(board, backends, strongest)
+    ahead = _leaders(board, backends, unbeaten[leader])
     lead = f"{leader} leads" if ahead == [leader] else f"{_some(ahead)} tie for the lead"
     if outscored := strongest and strongest.value < -TIE:
         lead = (
             f"{strongest.other}, which has no memory of the user, leads "
-            f"({_score(board, strongest.other)} against {_score(board, leader)} for {_some(ahead)})"
+            f"({_score(board, strongest.other)} against {_score(board, leader)} for {leader})"
         )
     if all(difference.outcome == "too few users" for difference in board.differences):
         users = max((difference.users for difference in board.differences), default=0)
@@ -145,11 +145,11 @@ def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
     return "open", f"{lead}. {doubt}.{_to_settle(hardest)}"
 
 
-def _leaders(board: Leaderboard, backends: Sequence[str], strongest: Difference | None) -> list[str]:
-    """The backends with the best score, and the strongest control if it has that score too."""
+def _leaders(board: Leaderboard, backends: Sequence[str], to_controls: Sequence[Difference]) -> list[str]:
+    """The backends with the best score, and the controls that have it too."""
     best = board.scores[backends[0]].value or 0.0
     tied = [name for name in backends if best - (board.scores[name].value or 0.0) < TIE]
-    return [*tied, strongest.other] if strongest and abs(strongest.value) < TIE else tied
+    return [*tied, *(difference.other for difference in to_controls if abs(difference.value) < TIE)]
 
 
 def _to_settle(difference: Difference) -> str:

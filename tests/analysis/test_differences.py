@@ -136,7 +136,9 @@ def heading_of(**scores):
 
 def test_the_verdict_names_a_tie_before_it_says_how_sure_it_is():
     assert heading_of(a=[1, 0], b=[0, 1], c=[0, 0]).startswith("a and b tie for the lead. Too few users")
-    assert heading_of(a=[0] * 8, none=[0] * 8).startswith("a and none tie for the lead. No backend beats")
+    assert heading_of(a=[0] * 8, none=[0] * 8, longest=[0] * 8).startswith(
+        "a, none and longest tie for the lead. No backend beats"
+    )
     assert heading_of(a=[1, 1, 0] * 9, b=[0, 1, 1] * 9, none=[0] * 27) == (
         "a and b tie for the lead. a beats its controls. With no gap, the users needed cannot be estimated."
     )
