@@ -308,5 +308,5 @@ def test_the_cache_replays_a_call_and_tells_apart_all_that_matters(random_model,
 
 
 def test_an_embedder_is_refused_as_a_language_model():
-    with pytest.raises(InputError, match="not a decoder-only language model"):
+    with pytest.raises(InputError, match="not a language model that writes text"):
         engine_of(MINILM)

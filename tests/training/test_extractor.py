@@ -57,8 +57,8 @@ def assert_same_adapters(one, other, tolerance=0.0):
 
 @pytest.mark.usefixtures("unvalidated")
 def test_a_real_model_learns_and_nothing_but_its_adapter_changes(chats, tmp_path, monkeypatch, memsys):
-    trained, save = [], lora.TrainableLora.save
-    monkeypatch.setattr(lora.TrainableLora, "save", lambda self: (trained.append(self), save(self)))
+    saved, save = [], lora.TrainableLora.save
+    monkeypatch.setattr(lora.TrainableLora, "save", lambda self: (saved.append(self), save(self)))
     outcome = trained(chats, TINY_MODEL, tmp_path / "tuned", epochs=7, rate=2e-3)
 
     epochs = outcome.card.epochs["adapter"]
@@ -67,7 +67,7 @@ def test_a_real_model_learns_and_nothing_but_its_adapter_changes(chats, tmp_path
     assert all(weight.any() for name, weight in stored.items() if "lora_B" in name)  # They start at zero.
     context = context_for(TINY_MODEL)
     original = context.model.engine.local.model.state_dict()
-    for name, weight in trained[-1].model.base_model.model.state_dict().items():
+    for name, weight in saved[-1].model.base_model.model.state_dict().items():
         assert "lora_" in name or torch.equal(weight, original[name.replace(".base_layer", "")])
     assert all(row["after"] > row["before"] for row in outcome.card.scores if row["stage"] == "update")
     assert {row["stage"] for row in outcome.card.scores} == {"extraction", "update"}
