@@ -52,7 +52,7 @@ def evaluate(backends=KEYWORDS, **settings):
 
 
 def judged(run):
-    return [result(run.results, system, "judged_correct").value for system in (KEYWORDS, "none")]
+    return [result(run.results, system, "correct").value for system in (KEYWORDS, "none")]
 
 
 def test_a_new_reader_and_a_new_judge_are_one_file_each(memsys_command, engines):
@@ -213,9 +213,7 @@ def test_an_experiment_crosses_readers_sweeps_options_and_names_systems(memsys_c
     assert memsys_command("run", "grid.toml", "--out", "run")[0] == 0
     run = memsys.load_run("run")
     frame = (
-        run.to_pandas()
-        .query("metric == 'judged_correct'")
-        .pivot(index="backend", columns="reader", values="value")
+        run.to_pandas().query("metric == 'correct'").pivot(index="backend", columns="reader", values="value")
     )
     swept = [f"structured:retriever=bm25,extractor.max_memories={most}" for most in (1, 2)]
     assert list(frame.index) == ["No memory", "RAG (chunk_bytes=16)", "RAG (chunk_bytes=480)", *swept]

@@ -10,9 +10,12 @@ from memsys import (
     DataFile,
     Episode,
     InputError,
+    Judge,
+    Judgement,
     Memory,
     Observe,
     Output,
+    Played,
     Probe,
     Sample,
     Score,
@@ -59,13 +62,14 @@ class LoCoMo(Benchmark):
 
     has_short_answers = True
     gold_caveat = "The gold for extraction and update is the release's model-made observations."
+    judging = "answers"
 
     def __init__(self, context: Context, selection: Selection, conversations: str = "all") -> None:
         if selection.split:
             raise InputError("LoCoMo has no splits. To pick conversations: locomo:conversations=26+30")
         path = DATA.get(selection.data)
         self.data = {"locomo/locomo10.json": sha256(path)}
-        self.headlines = {"retrieval": f"recall@{_DEPTH}", "generation": "f1"}
+        self.headlines = {"retrieval": f"recall@{_DEPTH}", "generation": "correct"}
         self.notes: list[str] = []
         everyone = read_conversations(path)
         self._questions = {question.id: question for c in everyone for question in c.questions}
@@ -96,8 +100,8 @@ class LoCoMo(Benchmark):
                 raise InputError(f"{path}: {flag.question_id} is another question in {DATA.name}.")
         self.data = {**self.data, "locomo/audit_errors.json": sha256(path)}
         self.notes.append(
-            "f1_audited leaves out the questions whose answer an outside audit flags, and "
-            f"recall@{_DEPTH}_audited also those whose evidence it flags."
+            "correct_audited and f1_audited leave out the questions whose answer an outside audit flags, "
+            f"and recall@{_DEPTH}_audited also those whose evidence it flags."
         )
         return {flag.question_id: flag.error_type.upper() for flag in flags}
 
@@ -108,8 +112,16 @@ class LoCoMo(Benchmark):
 
     def _answer_scores(self, question: Question, answer: str | None) -> list[Score]:
         value = None if answer is None else answer_f1(answer, question.answer, question.category)
-        is_sound = self._flags is not None and self._flags.get(question.id) in (None, "WRONG_CITATION")
-        return _by_category(question, "f1", value, is_sound)
+        return _by_category(question, "f1", value, self._has_sound_answer(question))
+
+    def judge(self, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Judgement:
+        if probe.stage != "generation":
+            return Judgement()
+        verdict = judge.correct(probe.query, probe.expected, sample.answer or "")
+        return Judgement(_by_category(probe.gold, "correct", verdict, self._has_sound_answer(probe.gold)))
+
+    def _has_sound_answer(self, question: Question) -> bool:
+        return self._flags is not None and self._flags.get(question.id) in (None, "WRONG_CITATION")
 
     def _recall_scores(self, question: Question, memories: Sequence[Memory]) -> list[Score]:
         gold = [turn.id for turn in question.evidence]
@@ -135,6 +147,9 @@ class LoCoMo(Benchmark):
             for probe in episode.probes
             if probe.stage == "generation"
         }
+
+    def submitted(self, path: Path) -> Mapping[str, Output]:
+        return {key: Output(answer=answer) for key, answer in read_answers(path, self._questions).items()}
 
 
 def _by_category(question: Question, metric: str, value: float | None, is_sound: bool) -> list[Score]:

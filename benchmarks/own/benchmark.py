@@ -52,7 +52,7 @@ class Own(Benchmark):
         self.headlines = {
             "extraction": "faithful_f1",
             "update": "action_accuracy",
-            "generation": ["accuracy", "judged_correct", "f1"],
+            "generation": ["accuracy", "correct", "f1"],
         }
         self.notes = [f"Labels: {by}." for by in sorted({row.labelled_by for row in rows if row.labelled_by})]
         if not by_user:
@@ -68,7 +68,7 @@ class Own(Benchmark):
             self.notes += [f"Keys of chats that are not read: {', '.join(ignored[:MOST_NAMED])}."]
         answers = [probe for episode in episodes for probe in episode.probes if probe.stage == "generation"]
         self._has_options = any(probe.options for probe in answers)
-        self.judging = "never" if all(probe.options for probe in answers) else "on request"
+        self.judging = "never" if all(probe.options for probe in answers) else "answers"
         self._matcher = FaithfulMatcher(context)
 
     def _episode(self, stretch: Stretch, by_user: bool) -> Episode:
@@ -91,7 +91,9 @@ class Own(Benchmark):
         if probe.stage != "generation" or probe.options:
             return Judgement()
         verdict = judge.correct(probe.query, probe.expected, sample.answer or "")
-        return Judgement([Score("judged_correct", verdict)])
+        # The second name is the one that released commands give a language model's verdict.
+        metrics = ("correct", "judged_correct") if judge.can_weigh else ("correct",)
+        return Judgement([Score(metric, verdict) for metric in metrics])
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
         return {"longest": _longest} if self._has_options else {}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from memsys.analysis.differences import are_alike
+from memsys.analysis.rankings import group_ranking
 from memsys.analysis.resampling import Figure
 from memsys.analysis.statistics import Result, summarize
 from memsys.analysis.trends import sample_correlation, session_trend, user_correlation
@@ -46,6 +47,8 @@ def _estimates(
         return user_correlation(samples, derived.metric, derived.other)
     if derived.kind == "sample correlation":
         return sample_correlation(samples, derived.metric, derived.other)
+    if derived.kind == "group ranking":
+        return group_ranking(samples, derived.metric, derived.other)
     if system_info.role == "anchor":
         return iter(())
     anchors = [

@@ -1,7 +1,9 @@
 """The commands that are about the judge."""
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -41,9 +43,13 @@ def judge_again(
 
 @commands.command("check-judge", epilog="Example: memsys check-judge --limit 40 --out runs/judge")
 def check_judge(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the result is written.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the result is written. Default: it is only printed."),
+    ] = None,
     judge: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="A judge, or a model. Default: the default --model.")
+        str | None,
+        typer.Option(metavar="SPEC", help="A judge, or a model. Default: the one that a run would use."),
     ] = None,
     check: Annotated[
         list[str] | None,
@@ -68,8 +74,9 @@ def check_judge(
     environment = Environment(
         judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
     )
-    with resumable(out):
+    selection = Selection(data, split, limit, seed or 0)
+    with TemporaryDirectory() as scratch, resumable(out) if out else nullcontext():
         checked = measuring.check_judge(
-            check or measuring.CHECKS, Selection(data, split, limit, seed or 0), environment, out
+            check or measuring.CHECKS, selection, environment, out or Path(scratch)
         )
     show_run(analyse(checked), out, verbose)

@@ -40,7 +40,9 @@ ReaderSpec = Annotated[
 JudgeSpec = Annotated[
     str | None,
     typer.Option(
-        "--judge", metavar="SPEC", help="A judge, or a model. Default: --model, where one is needed."
+        "--judge",
+        metavar="SPEC",
+        help="A judge, or a model. Default: `answers` for gold answers, and --model for rubrics.",
     ),
 ]
 Limit = Annotated[

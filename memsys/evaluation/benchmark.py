@@ -144,8 +144,9 @@ class Benchmark(ABC):
     axes: Mapping[str, Mapping[str, float]] = {}
     """What it varies, such as `{"distractors": {"d100": 100, "d300": 300}}`: the value in each group of
     scores. The report charts the headline metric against each."""
-    judging: Literal["never", "on request", "always"] = "never"
-    """On request is with `--judge`. Without that flag, the reader's model is the judge."""
+    judging: Literal["never", "answers", "on request", "always"] = "never"
+    """With "answers", it asks only `Judge.correct`, of written replies, and the default judge is `answers`.
+    With "always", the default is the run's language model. On request is only with `--judge`."""
     has_short_answers: bool = False
     """Whether all answers are a few words of English, and the probes' instructions say no more than that.
     On a CPU, a reader made for such answers is then the default."""

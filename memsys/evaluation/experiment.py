@@ -13,6 +13,7 @@ from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation import runner
 from memsys.evaluation.grid import Cell, Grid, cells
+from memsys.evaluation.judging import open_ended
 from memsys.evaluation.preparation import prepare
 from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.merging import merge
@@ -32,7 +33,7 @@ def run_experiment(
         for cell, environment in _with_environments(planned, new_environment, cache):
             if cell.model and cell.plan.stage != "retrieval":
                 environment.model.fetch()
-            judged = prepare(cell.plan, environment).to_judge
+            judged = open_ended(prepare(cell.plan, environment).to_judge)
             if judged and len(grid.models) > 1 and not environment.judge:
                 raise InputError(
                     f"Each model would judge its own replies on {cell.plan.benchmark}, so their scores "

@@ -19,6 +19,11 @@ from memsys.reporting.writing import write_reports
 from memsys.runtime.timeouts import Guard
 
 
+def open_ended(benchmarks: Mapping[str, Benchmark]) -> list[str]:
+    """Those that ask a judge more than whether an answer is right."""
+    return [name for name, benchmark in benchmarks.items() if benchmark.judging != "answers"]
+
+
 def judge_tasks(
     benchmark: Benchmark, samples: Sequence[Sample], specs: Mapping[str, str], guard: Guard | None
 ) -> Iterator[JudgeTask]:
@@ -79,7 +84,12 @@ def judge_again(path: Path, data: Path | None, new_environment: Callable[..., En
         systems = [(name, system) for name, c in manifest.benchmarks.items() for system in c.systems]
         samples = sorted(folder.samples.read(), key=lambda s: (systems.index(s.key[:2]), s.position))
         played = {sample.benchmark for sample in samples}
-        benchmarks = {name: one for name, one in built.items() if name in played and one.judging != "never"}
+        answered = {sample.benchmark for sample in samples if sample.stage == "generation"}
+        benchmarks = {
+            name: one
+            for name, one in built.items()
+            if one.judging != "never" and name in (answered if one.judging == "answers" else played)
+        }
         if not benchmarks:
             raise InputError(f"The run in {path} has no judged metric.")
         for name, digest in (item for benchmark in benchmarks.values() for item in benchmark.data.items()):
@@ -88,8 +98,7 @@ def judge_again(path: Path, data: Path | None, new_environment: Callable[..., En
                     f"{name} is not what the run in {path} was made on. Judging needs the same --data, and "
                     f"the same contents in any file that '{settings['benchmark']}' names."
                 )
-        judged = judge_benchmarks(
-            RunLog(manifest, samples), benchmarks, open_judge(environment), environment, folder
-        )
+        judge = open_judge(environment, open_ended(benchmarks))
+        judged = judge_benchmarks(RunLog(manifest, samples), benchmarks, judge, environment, folder)
         write_reports(judged, path)
     return judged

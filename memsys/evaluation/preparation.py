@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 from memsys.environment import Environment
-from memsys.evaluation.benchmark import Benchmark
+from memsys.evaluation.benchmark import Benchmark, Episode
+from memsys.evaluation.judging import open_ended
 from memsys.evaluation.overlap import overlap_warnings
 from memsys.evaluation.plan import Plan, plan_evaluators, plan_tasks
 from memsys.evaluation.play import Evaluator, Task
@@ -48,14 +49,23 @@ def prepare(plan: Plan, environment: Environment, with_judge: bool = True) -> Pr
         for warning in overlap_warnings(names, name, benchmark.episodes):
             logging.getLogger("memsys").warning("%s", warning)
             manifest.notes.append(warning)
-    wanted = ("always", "on request") if environment.judge else ("always",)
-    to_judge = {one.benchmark_name: one.benchmark for one, _ in tasks if one.benchmark.judging in wanted}
-    judge = open_judge(environment) if to_judge and with_judge else None
+    to_judge = {
+        one.benchmark_name: one.benchmark
+        for one, episode in tasks
+        if _is_judged(one.benchmark, episode, bool(environment.judge))
+    }
+    judge = open_judge(environment, open_ended(to_judge)) if to_judge and with_judge else None
     if environment.judge and not to_judge:
         manifest.notes.append("No judge is used: this run has no judged metric.")
     manifest.notes += [server.note for server in environment.pool.servers.values()]
     model_names = {name for one in in_use for name in one.model_names}
     return Prepared(manifest, evaluators, tasks, model_names, to_judge, judge)
+
+
+def _is_judged(benchmark: Benchmark, episode: Episode, is_requested: bool) -> bool:
+    if benchmark.judging == "answers":
+        return any(probe.stage == "generation" and not probe.options for probe in episode.probes)
+    return benchmark.judging == "always" or (benchmark.judging == "on request" and is_requested)
 
 
 def _manifest(plan: Plan, environment: Environment, evaluators: Sequence[Evaluator]) -> Manifest:

@@ -8,7 +8,7 @@ from typing import Any
 from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark
-from memsys.evaluation.judging import judge_tasks
+from memsys.evaluation.judging import judge_tasks, open_ended
 from memsys.evaluation.plan import benchmark_specs
 from memsys.io.files import file_name, write_jsonl
 from memsys.io.selection import Selection
@@ -37,6 +37,10 @@ def score_submission(
     kind: Any = environment.parts.find("benchmark", spec).factory
     spec = registry.with_options(spec, {**kind.submission_options(path), **registry.parse(spec)[1]})
     benchmark: Benchmark = environment.build("benchmark", spec, selection)
+    if judge:
+        if benchmark.judging == "never":
+            raise InputError(f"{name} has no judged metric. Leave out --judge.")
+        judge.assign(open_ended({name: benchmark}))
     scores = benchmark.score_submission(path)
     samples = [
         Sample(name, path.name, probe.id, episode.user, probe.stage, scores[probe.id], 0, 0, 0.0, None)
@@ -46,8 +50,6 @@ def score_submission(
     ]
     if not judge:
         return samples
-    if benchmark.judging == "never":
-        raise InputError(f"{name} has no judged metric. Leave out --judge.")
     outputs = benchmark.submitted(path)
     given = [
         replace(sample, memories=list(output.memories), answer=output.answer)

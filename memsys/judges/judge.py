@@ -47,6 +47,11 @@ class Judge:
         """A context stands for its model. Without a model there are no verdicts."""
         self._model = model.model if isinstance(model, Context) else model
 
+    @property
+    def can_weigh(self) -> bool:
+        """False for a judge that gives only `correct`."""
+        return self._model is not None or type(self).weigh is not Judge.weigh
+
     def weigh(self, material: str, question: str, labels: Sequence[str]) -> list[float] | None:
         """The probability of each label, given that the answer is one of them."""
         if not self._model:

@@ -8,6 +8,7 @@ from pathlib import Path
 from memsys.io.files import file_name
 from memsys.judges.active import ActiveJudge
 from memsys.judges.judge import Judge
+from memsys.judges.language import outside_english
 from memsys.logs.folder import Log, RunFolder, RunLog
 from memsys.logs.provenance import source_hash
 from memsys.logs.samples import Judgement, Sample, Score, checked_judgement, forfeited, unscored
@@ -60,6 +61,13 @@ class JudgeResult:
 class _Indifferent(Judge):
     """Finds out which scores a failed sample forfeits, with no model."""
 
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
+
+    @property
+    def can_weigh(self) -> bool:
+        return self._judge.can_weigh
+
     def weigh(self, material: str, question: str, labels: Sequence[str]) -> list[float]:
         return [1 / len(labels)] * len(labels)
 
@@ -73,6 +81,8 @@ def judge_run(
     """
     record = active.record
     record.is_reader = bool({m.name for m in active.environment.language_models} & run.manifest.readers)
+    questions = [task.sample.query for task in tasks if task.sample.stage == "generation"]
+    record.outside_english = record.only_answers and outside_english(questions)
     version = stable_id(record.identity, source_hash(), code)
     log = Log(
         folder.path / "rulings" / f"{file_name(Path(record.model).name)}-{version[:8]}.jsonl", JudgeResult
@@ -104,7 +114,7 @@ def judge_samples(tasks: Sequence[JudgeTask], active: ActiveJudge) -> Iterator[J
 
 def judge_one(task: JudgeTask, judge: Judge, judge_guard: Guard | None = None) -> JudgeResult:
     sample, guard = task.sample, task.guard or judge_guard
-    ask = partial(task.ask, _Indifferent(None) if sample.failure else judge)
+    ask = partial(task.ask, _Indifferent(judge) if sample.failure else judge)
     with metering(Usage()) as usage, sampling.scope(sample.id):
         outcome = attempt(guard, lambda: checked_judgement(ask())) if guard else ask()
     judgement = Judgement(unscored(outcome, usage)) if isinstance(outcome, Exception) else outcome

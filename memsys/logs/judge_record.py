@@ -2,6 +2,9 @@
 
 from pydantic import BaseModel
 
+ANSWER_JUDGE = "answers"
+"""The SPEC of the built-in judge of answers."""
+
 
 class Measurement(BaseModel):
     value: float
@@ -32,4 +35,8 @@ class JudgeRecord(BaseModel):
     identity: str
     """Covers the weights, dtype, kind of device and the way in which verdicts are read."""
     is_reader: bool = False
+    only_answers: bool = False
+    """Whether it was asked nothing but whether answers are right."""
+    outside_english: bool = False
+    """Whether it judged answers to questions in another language."""
     checks: dict[str, CheckResult] = {}

@@ -58,10 +58,11 @@ class Derived(BaseModel):
     """Figures that are no mean of samples. `memsys.analysis.derived` works them out.
 
     A trend is along the axis `other` (by default `session`), and a correlation is with the metric `other`.
+    A group ranking is Kendall's tau between the groups' means of both.
     A win rate reads the metrics `win_rate` and `length_gap`.
     """
 
-    kind: Literal["trend", "user correlation", "sample correlation", "win rate"]
+    kind: Literal["trend", "user correlation", "sample correlation", "group ranking", "win rate"]
     metric: str
     other: str = ""
 

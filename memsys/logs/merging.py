@@ -65,7 +65,8 @@ def _merge_benchmark(
     merged = next(iter(infos.values())).model_copy(update={"systems": {}, "ablations": []}, deep=True)
     if judges := [info.judge for info in infos.values() if info.judge]:
         best_known = max(judges, key=lambda judge: sum(finding.size for finding in judge.checks.values()))
-        merged.judge = best_known.model_copy(update={"is_reader": any(judge.is_reader for judge in judges)})
+        caveats = {key: any(getattr(one, key) for one in judges) for key in ("is_reader", "outside_english")}
+        merged.judge = best_known.model_copy(update=caveats)
     sources: dict[tuple[str, str, int], tuple[str, str]] = {}
     kept = []
     for run, info in infos.items():

@@ -59,10 +59,11 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "rerank": "memsys.retrievers.rerank:Rerank",
     },
     "reader": {"llm": "memsys.readers.llm:ModelReader"},
-    "judge": {"llm": "memsys.judges.llm:ModelJudge"},
+    "judge": {"llm": "memsys.judges.llm:ModelJudge", "answers": "memsys.judges.answers.judge:AnswerJudge"},
     "check": {
         "llmbar": "memsys.judges.checks.llmbar:LLMBar",
         "planted": "memsys.judges.checks.planted:Planted",
+        "answers": "memsys.judges.checks.answers:Answers",
         "bespoke": "memsys.benchmarks.bespoke.meta:MetaEvaluation",
     },
 }

@@ -63,7 +63,8 @@ def members_of(kind):
 @pytest.mark.parametrize("command", RELEASED["commands"])
 def test_a_command_keeps_its_flags_and_needs_no_new_ones(command):
     released, now = RELEASED["commands"][command], flags_of(command)
-    assert {flag: now.get(flag) for flag in released} == released
+    for flag, traits in released.items():  # A required one may become optional: that breaks no command.
+        assert now.get(flag) in (traits, traits.removeprefix("required").strip()), flag
     assert [flag for flag in now.keys() - released.keys() if "required" in now[flag]] == []
 
 

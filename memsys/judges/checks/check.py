@@ -31,6 +31,8 @@ class Check(ABC):
     notes: Sequence[str] = ()
     headline: str
     derived: Sequence[Derived] = ()
+    only_answers = False
+    """Whether it asks a judge nothing but `correct`."""
 
     @abstractmethod
     def judge(self, judge: Judge, item: CheckItem) -> tuple[list[Score], str]:

@@ -36,7 +36,7 @@ def check_judge(specs: Sequence[str], selection: Selection, environment: Environ
     }
     if len(checks) < len(set(specs)):
         raise InputError("A check can be named once. For other options, run it again with another --out.")
-    active = open_judge(environment)
+    active = open_judge(environment, [name for name, check in checks.items() if not check.only_answers])
     record = active.record
     manifest = _manifest(specs, checks, selection, environment, active)
     folder = RunFolder(out)
