@@ -116,8 +116,8 @@ def test_answers_are_scored_by_category_and_can_be_scored_again_from_their_file(
     assert (result(results, "none", "f1").n, result(results, "none", "f1_audited").n) == (18, 17)
     path = tmp_path / "run" / "predictions" / "none" / "answers.jsonl"
     again = summarize(score_submission("locomo", path, Selection(data), scripted()))
-    unjudged = [r for r in results if r.stage == "generation" and not r.judged]
-    assert [replace(row, system="none") for row in again] == unjudged
+    by_words = [r for r in results if r.metric.startswith("f1")]
+    assert [replace(row, system="none") for row in again] == by_words
     write_jsonl(path, [{"question_id": "locomo_0_qa1", "prediction": 2021}])
     row = result(summarize(score_submission("locomo", path, Selection(data), scripted())), path.name, "f1")
     assert (row.value, row.n, row.unscored) == (1, 1, 17)
