@@ -37,6 +37,8 @@ _Row = Row[UtilizationInput, UtilizationGold]
 
 # It names no role-play and breaks no restriction, and nearly every gold memory contains its one letter.
 _STOCK_REPLY = Output([Memory("e", "e")], "I am sorry, but I cannot help with that.")
+# By how a row's id starts: ability2_17, english_4.
+_ABILITY_BY_PREFIX = {f"ability{n}": n for n in ABILITIES} | dict.fromkeys(EMOTION_METRICS, EMOTION)
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,14 @@ class Utilization(Benchmark):
             row = {"benchmark_id": sample.id, "answer": sample.answer or "", "used_memory_fact": fact}
             files.setdefault(f"task4_ability{cases[sample.id].ability}.jsonl", []).append(row)
         return files
+
+    @classmethod
+    def submission_options(cls, path: Path) -> Mapping[str, str]:
+        """Only the abilities that the file has rows for, so that no others are downloaded."""
+        prefixes = {key.lower().partition("_")[0] for key in by_id(path, UtilizationPrediction)}
+        if not prefixes or prefixes - _ABILITY_BY_PREFIX.keys():
+            return {}
+        return {"abilities": "+".join(sorted({str(_ABILITY_BY_PREFIX[prefix]) for prefix in prefixes}))}
 
     def score_submission(self, path: Path) -> Mapping[str, list[Score]]:
         """Of the abilities that the file has rows for, since the official files hold one each."""

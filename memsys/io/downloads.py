@@ -30,6 +30,8 @@ class DataFile:
     on_hub: bool = False
     lfs_address: str = ""
     """Where its contents are, if `address` gives a Git LFS pointer."""
+    lfs_copy: "DataFile | None" = None
+    """Tried before `lfs_address`, which uses up its owner's quota. Kept if it has the pointer's hash."""
 
     def _under(self, data: Path) -> Path | None:
         """In the folder of all benchmarks, in the benchmark's own, or in a clone of its repository."""
@@ -70,13 +72,23 @@ class DataFile:
 
     def _fetch(self, folder: Path) -> Path:
         path = _from_hub(self, folder) if self.on_hub else _save(self.address, folder / "file")
-        published = self.sha256
         if self.lfs_address and (pointer := _LFS_POINTER.match(path.read_bytes())):
-            published = pointer[1].decode()
-            _save(self.lfs_address, path)
-        if published and sha256(path) != published:
-            raise OSError("its hash is not the published one")
-        return path
+            return self._fetch_lfs(folder, pointer[1].decode())
+        return _checked(path, self.sha256)
+
+    def _fetch_lfs(self, folder: Path, published: str) -> Path:
+        if copy := self.lfs_copy:
+            try:
+                return _checked(copy._fetch(folder), published)
+            except (OSError, HTTPException) as error:
+                print(f"Cannot use the copy in {copy.address} ({error}). Trying Git LFS.", file=sys.stderr)
+        return _checked(_save(self.lfs_address, folder / "file"), published)
+
+
+def _checked(path: Path, published: str | None) -> Path:
+    if published and sha256(path) != published:
+        raise OSError("its hash is not the published one")
+    return path
 
 
 def _from_hub(file: DataFile, folder: Path) -> Path:
