@@ -93,6 +93,8 @@ def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluato
         if plan.users is not None:
             benchmark.episodes = [episode for episode in benchmark.episodes if episode.user in plan.users]
         episodes = [_capped(episode, plan.turn_cap) for episode in benchmark.episodes]
+        if fallbacks := _reader_fallbacks(reader, episodes, plan.stage):
+            benchmark.notes = [*benchmark.notes, *fallbacks]
         systems: dict[str, System] = {}
         ablations, names = [], dict(plan.names)
         for spec in (spec for spec in specs if spec not in shortcuts):
@@ -141,6 +143,17 @@ def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluato
             f"of '{plan.benchmark}' or the --stage, and gold memories for that stage. {caveat}".strip()
         )
     return evaluators, infos
+
+
+def _reader_fallbacks(reader: ActiveReader, episodes: Sequence[Episode], stage: Stage | None) -> list[str]:
+    probes = [probe for episode in episodes for probe in episode.probes if probe.stage == "generation"]
+    if not probes or stage not in (None, "generation"):
+        return []
+    return reader.fallback_notes(
+        chooses=any(probe.options for probe in probes),
+        by_gain=any(probe.by_gain for probe in probes),
+        has_gold_answers=any(probe.gold_answer for probe in probes),
+    )
 
 
 def _settings(

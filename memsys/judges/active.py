@@ -22,6 +22,12 @@ class ActiveJudge:
 
     def assign(self, open_ended: Collection[str]) -> None:
         """Note what it will be asked, and refuse if it cannot answer that."""
+        unable = [model.name for model in self.environment.language_models if model.scoring == "nothing"]
+        if unable and not self.judge.can_weigh and (open_ended or type(self.judge).correct is Judge.correct):
+            raise SetupError(
+                f"The server at {unable[0]} cannot judge: it gives no log-probabilities, or its model does "
+                "not begin with the verdict, as when it cannot stop thinking. Name another --judge."
+            )
         if open_ended and not self.judge.can_weigh:
             raise InputError(
                 f"The judge '{self.record.model}' only says whether an answer is right, and a language model "

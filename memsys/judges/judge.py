@@ -8,7 +8,9 @@ from typing import Final, Literal, TypeVar
 
 from memsys.context import Context
 from memsys.errors import Failure
+from memsys.models.engine import is_label
 from memsys.models.language import LanguageModel
+from memsys.readers.letters import by_letter, listing
 from memsys.records import Message
 from memsys.runtime import usage
 from memsys.runtime.scheduler import gather
@@ -50,7 +52,8 @@ class Judge:
     @property
     def can_weigh(self) -> bool:
         """False for a judge that gives only `correct`."""
-        return self._model is not None or type(self).weigh is not Judge.weigh
+        has_labels = self._model is not None and self._model.scoring != "nothing"
+        return has_labels or type(self).weigh is not Judge.weigh
 
     def weigh(self, material: str, question: str, labels: Sequence[str]) -> list[float] | None:
         """The probability of each label, given that the answer is one of them."""
@@ -60,6 +63,12 @@ class Judge:
                     Failure("unsupported", f"{type(self).__name__} has no `weigh`, which this takes.")
                 )
             return None
+        if self._model.scoring == "labels" and not all(map(is_label, labels)):
+            lettered = by_letter(labels)
+            question, labels = (
+                f"{question}\n{listing(lettered)}\nAnswer with the letter alone.",
+                list(lettered),
+            )
         try:
             logprobs = self._model.score(_prompt(material, question), labels).logprobs
         except Failure as failure:

@@ -2,10 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from memsys.errors import Failure
 from memsys.records import Message
+
+Scoring = Literal["replies", "labels", "nothing"]
+"""What an engine can score: any reply, only texts that pass `is_label`, or nothing."""
+
+
+def is_label(text: str) -> bool:
+    """Whether it can be taken for one token without asking the tokenizer."""
+    return len(text) == 1 or text in ("Yes", "No", "NA")
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,10 @@ class Engine(Protocol):
 class SupportsStream(Protocol):
     def stream(self, request: GenerateRequest, watch: Callable[[str], None]) -> Completion | Failure:
         """Generate for one request, and give `watch` the text as it grows."""
+
+
+class LimitsScoring(Protocol):
+    scoring: Scoring
 
 
 class TellsArchitecture(Protocol):

@@ -17,10 +17,13 @@ from memsys.models.engine import (
     Engine,
     GenerateRequest,
     Likelihoods,
+    LimitsScoring,
     ScoreRequest,
+    Scoring,
     SupportsStream,
     TellsArchitecture,
 )
+from memsys.models.hub import is_address
 from memsys.models.output import parse_json, without_thinking
 from memsys.models.runtime import Runtime
 from memsys.protocols import supports
@@ -73,6 +76,13 @@ class LanguageModel:
     @property
     def is_encoder_decoder(self) -> bool:
         return supports(self.engine, TellsArchitecture) and self.engine.is_encoder_decoder
+
+    @property
+    def scoring(self) -> Scoring:
+        """What `score` can do. The rest fails as `unsupported`."""
+        if not self._source or (isinstance(self._source, str) and not is_address(self._source)):
+            return "replies"  # Known without fetching the model.
+        return self.engine.scoring if supports(self.engine, LimitsScoring) else "replies"
 
     def fetch(self) -> Engine:
         """Find the model, without loading its weights. Otherwise that is done when it is first needed."""

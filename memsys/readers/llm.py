@@ -2,14 +2,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from memsys.context import Context
+from memsys.errors import Failure
 from memsys.models.language import LanguageModel
+from memsys.models.output import object_schema
 from memsys.readers.budget import note
-from memsys.records import Memory, Message, ReaderInput
+from memsys.readers.letters import by_letter, listing
+from memsys.records import Memory, Message, ReaderInput, stable_id
 
 _INSTRUCTIONS = Message(
     "system", "You are the user's assistant. Use your notes about the user. Newer notes override older ones."
 )
 _SETTING = "--budget (for `full`, its cap)"
+_ASK_FOR_LETTER = 'Answer in JSON, with the letter of the best reply in the field "letter".'
+_LETTER_TOKENS = 32
 
 
 class ModelReader:
@@ -24,6 +29,8 @@ class ModelReader:
     def answer(self, given: ReaderInput) -> str:
         if not given.options:
             return self._model.generate(self._prompt(given), given.max_tokens, setting=_SETTING)
+        if self._model.scoring != "replies":
+            return self._by_letter(given)
         # The model sees no list, so the options' order is no cue: not even through rounding in a batch.
         options = sorted(set(given.options))
         merits = self._logprobs(given, options, given.per_token)
@@ -34,6 +41,17 @@ class ModelReader:
 
     def likelihood(self, given: ReaderInput, answer: str) -> float:
         return self._logprobs(given, [answer], per_token=True)[0]
+
+    def _by_letter(self, given: ReaderInput) -> str:
+        # Shuffled, so that a taste for one letter gains nothing from the benchmark's order.
+        options = by_letter(sorted(set(given.options), key=lambda option: stable_id(given.query, option)))
+        parts = [given.instruction, f"Possible replies:\n{listing(options)}", _ASK_FOR_LETTER]
+        prompt = self._prompt(replace(given, instruction="\n\n".join(filter(None, parts))))
+        schema = object_schema(letter={"type": "string", "enum": list(options)})
+        reply = self._model.generate_json(prompt, schema, dict, _LETTER_TOKENS, setting=_SETTING)
+        if (letter := str(reply.get("letter")).strip("() ").upper()) not in options:
+            raise Failure("invalid_output", f"The reader names none of the options' letters: {reply}")
+        return options[letter]
 
     def _logprobs(self, given: ReaderInput, replies: Sequence[str], per_token: bool) -> list[float]:
         scores = self._model.score(self._prompt(given), replies, setting=_SETTING)

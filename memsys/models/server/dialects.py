@@ -1,159 +1,133 @@
-"""What the protocol leaves out, and each server does in its own way: tokens, the window and scoring."""
+"""The OpenAI protocol alone. Subclasses add what it leaves out: tokens, the window and scoring."""
 
 import math
-from abc import ABC, abstractmethod
+import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from memsys.errors import Failure, SetupError
 from memsys.io.text import utf8_size
-from memsys.models.engine import Likelihoods
-from memsys.models.server.client import Client
+from memsys.models.engine import Completion, Likelihoods, Scoring, is_label
+from memsys.models.server.client import Client, succeeds
 
 Messages = list[dict[str, str]]
 
+TRIAL: Messages = [{"role": "user", "content": "Is Paris in France? Answer Yes or No."}]
+TOP_TOKENS = 20
 _BYTES_PER_TOKEN = 3  # Too few for English, so that an estimate errs towards more tokens.
-_TOP_TOKENS = 20
 _UNLISTED = -100.0
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese, where four characters count as a word.
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,4}}|\w[^\s{_UNSPACED}]*")
 
 
 class Dialect:
-    """The protocol alone, as Ollama speaks it."""
-
-    method = (
-        "Token budgets are estimated from bytes. A judge's labels are read from the likeliest "
-        f"{_TOP_TOKENS} first tokens."
-    )
+    method = f"A judge's labels are read from the likeliest {TOP_TOKENS} first tokens."
     no_thinking: ClassVar[dict[str, Any]] = {"reasoning_effort": "none"}
     plain_sampling: ClassVar[dict[str, Any]] = {"top_p": 1}
     """In place of the server's own defaults, so that it samples as the in-process engine does."""
-    cuts_long_prompts = True
+    counts_exactly = False
+    may_cut_prompts = True
 
     def __init__(self, client: Client, listed: dict[str, Any]) -> None:
         self._client, self._listed = client, listed
         self.model: str = listed["id"]
+        if not (window := self._window()):
+            raise SetupError(
+                f"{client.root} does not tell its window, and may cut a longer prompt without a word. "
+                "Add the size that it runs with to the address, as in ?window=8192"
+            )
+        self.window: int = window
 
     @property
     def weights(self) -> object:
-        """Whatever the server tells that changes with them."""
-        return self._listed.get("created")
-
-    def window(self) -> int | None:
-        return None
+        """What changes with them. Not `created`: many servers give the time of the request or their start."""
+        return self._listed.get("root")
 
     def count_tokens(self, text: str) -> int:
         return math.ceil(utf8_size(text) / _BYTES_PER_TOKEN)
 
-    def chat(self, messages: Messages, **settings: Any) -> Any:
-        body = {
-            "model": self.model,
-            "messages": messages,
-            **self.no_thinking,
-            **self.plain_sampling,
-            **settings,
-        }
-        return self._client.ask("/v1/chat/completions", body)
+    def try_scoring(self) -> Scoring:
+        """A model that cannot stop thinking has neither label among its first tokens."""
+
+        def finds_a_label() -> bool:
+            return max(self.score(TRIAL, ["Yes", "No"]).logprobs) > _UNLISTED
+
+        return "labels" if succeeds(finds_a_label) else "nothing"
+
+    def generate(
+        self,
+        messages: Messages,
+        max_tokens: int,
+        temperature: float = 0,
+        seed: int = 0,
+        schema: dict[str, Any] | None = None,
+    ) -> Completion:
+        self._check_fits(messages, max_tokens)
+        reply = self._reply(messages, schema, max_tokens=max_tokens, temperature=temperature, seed=seed)
+        if not isinstance(reply.text, str):
+            raise TypeError("the content is no text")
+        self._check_read(messages, reply.prompt_tokens, max_tokens, reply.finished)
+        return reply
 
     def score(self, messages: Messages, continuations: Sequence[str]) -> Likelihoods:
-        if not all(len(text) == 1 or text in ("Yes", "No", "NA") for text in continuations):
-            raise SetupError(
-                f"The server at {self._client.root} cannot score given replies, which a choice among options "
-                "needs. vLLM, llama.cpp and a model in this process can."
-            )
-        answer = self.chat(messages, max_tokens=1, temperature=0, logprobs=True, top_logprobs=_TOP_TOKENS)
-        if not (tokens := (answer["choices"][0].get("logprobs") or {}).get("content")):
-            raise SetupError(
-                f"The server at {self._client.root} gives no log-probabilities, so it cannot judge."
-            )
-        found = {entry["token"]: float(entry["logprob"]) for entry in tokens[0]["top_logprobs"]}
+        if not all(map(is_label, continuations)):
+            raise Failure("unsupported", f"The server at {self._client.root} cannot score given replies.")
+        self._check_fits(messages, 1)
+        likeliest, read = self._first_tokens(messages)
+        self._check_read(messages, read, 1, finished=True)
+        found = {entry["token"]: float(entry["logprob"]) for entry in likeliest}
         logprobs = tuple(found.get(text, _UNLISTED) for text in continuations)
-        return Likelihoods(logprobs, (1,) * len(logprobs), answer["usage"]["prompt_tokens"])
+        return Likelihoods(logprobs, (1,) * len(logprobs), read)
 
+    def _window(self) -> int | None:
+        return self._client.options.window or self._listed.get("max_model_len")
 
-class _Tokenizing(Dialect, ABC):
-    no_thinking: ClassVar[dict[str, Any]] = {"chat_template_kwargs": {"enable_thinking": False}}
-    cuts_long_prompts = False
+    def _check_fits(self, messages: Messages, max_tokens: int) -> None:
+        if self.may_cut_prompts:
+            needed = max_tokens + sum(self.count_tokens(message["content"]) for message in messages)
+            if needed > self.window:
+                raise Failure("too_long", f"The request needs about {needed} tokens, of {self.window}.")
 
-    def count_tokens(self, text: str) -> int:
-        return len(self._tokens(text))
+    def _check_read(self, messages: Messages, read: int, max_tokens: int, finished: bool) -> None:
+        check_uncut(read, self._fewest_tokens(messages))
+        # A prompt that was cut to the window fills it, and so does a reply that the window has ended.
+        if (self.may_cut_prompts or not finished) and read + max_tokens > self.window:
+            raise Failure("too_long", f"The request needs {read + max_tokens} tokens, of {self.window}.")
 
-    def score(self, messages: Messages, continuations: Sequence[str]) -> Likelihoods:
-        prompt, wanted = self._prompt(messages), list(map(self._tokens, continuations))
-        logprobs = tuple(sum(self._logprobs(prompt, tokens)) if tokens else 0.0 for tokens in wanted)
-        return Likelihoods(logprobs, tuple(map(len, wanted)), len(prompt))
+    def _fewest_tokens(self, messages: Messages) -> int:
+        """Without the tokenizer, all that is sure is that a word takes a token."""
+        return sum(len(_WORD.findall(message["content"])) for message in messages)
+
+    def _reply(self, messages: Messages, schema: dict[str, Any] | None, **settings: Any) -> Completion:
+        if schema:
+            named = {"name": "answer", "schema": schema}
+            settings["response_format"] = {"type": "json_schema", "json_schema": named}
+        answer = self._chat(messages, **settings)
+        choice, used = answer["choices"][0], answer["usage"]
+        # Reasoning comes in a field of its own. Without content, the caller records a failure.
+        text, finished = choice["message"].get("content") or "", choice["finish_reason"] != "length"
+        return Completion(text, int(used["prompt_tokens"]), int(used["completion_tokens"]), finished)
+
+    def _first_tokens(self, messages: Messages) -> tuple[list[dict[str, Any]], int]:
+        """The likeliest ones, and the size of the prompt."""
+        answer = self._chat(messages, max_tokens=1, temperature=0, logprobs=True, top_logprobs=TOP_TOKENS)
+        first = answer["choices"][0]["logprobs"]["content"][0]
+        return first["top_logprobs"], int(answer["usage"]["prompt_tokens"])
+
+    def _chat(self, messages: Messages, **settings: Any) -> Any:
+        settings = self.no_thinking | self.plain_sampling | settings
+        return self._post("/v1/chat/completions", messages=messages, **settings)
 
     def _post(self, path: str, **body: Any) -> Any:
         return self._client.ask(path, {"model": self.model, **body})
 
-    @abstractmethod
-    def _tokens(self, text: str) -> list[int]: ...
 
-    @abstractmethod
-    def _prompt(self, messages: Messages) -> list[int]: ...
-
-    @abstractmethod
-    def _logprobs(self, prompt: list[int], tokens: list[int]) -> list[float]: ...
-
-
-class Vllm(_Tokenizing):
-    method = "Replies are scored by vLLM's prompt_logprobs."
+class Sglang(Dialect):
+    no_thinking: ClassVar[dict[str, Any]] = {"chat_template_kwargs": {"enable_thinking": False}}
     plain_sampling: ClassVar[dict[str, Any]] = {"top_p": 1, "top_k": -1, "min_p": 0, "repetition_penalty": 1}
 
-    @property
-    def weights(self) -> object:
-        return self._listed.get("root")  # Its `created` is the time of the request.
 
-    def window(self) -> int | None:
-        return self._listed.get("max_model_len")
-
-    def _tokens(self, text: str) -> list[int]:
-        return list(self._post("/tokenize", prompt=text, add_special_tokens=False)["tokens"])
-
-    def _prompt(self, messages: Messages) -> list[int]:
-        return list(self._post("/tokenize", messages=messages, **self.no_thinking)["tokens"])
-
-    def _logprobs(self, prompt: list[int], tokens: list[int]) -> list[float]:
-        answer = self._post("/v1/completions", prompt=prompt + tokens, max_tokens=1, prompt_logprobs=1)
-        places = answer["choices"][0]["prompt_logprobs"][len(prompt) :]
-        return [place[str(token)]["logprob"] for place, token in zip(places, tokens, strict=True)]
-
-
-class LlamaCpp(_Tokenizing):
-    method = "Replies are scored by having llama.cpp write them under a grammar."
-    plain_sampling: ClassVar[dict[str, Any]] = {"top_p": 1, "top_k": 0, "min_p": 0, "repeat_penalty": 1}
-
-    @property
-    def weights(self) -> object:
-        return [(self._listed.get("meta") or {}).get(key) for key in ("n_params", "size")]
-
-    def window(self) -> int | None:
-        """Of one slot."""
-        return int(self._client.ask("/props")["default_generation_settings"]["n_ctx"]) or None
-
-    def score(self, messages: Messages, continuations: Sequence[str]) -> Likelihoods:
-        for text in (text for text in continuations if not text.isascii()):
-            pieces = self._post("/tokenize", content=text, parse_special=False, with_pieces=True)["tokens"]
-            if not all(
-                isinstance(token["piece"], str) for token in pieces
-            ):  # Forcing one crashes the server.
-                raise Failure("unscorable", "llama.cpp cannot score a token that ends inside a character.")
-        return super().score(messages, continuations)
-
-    def _tokens(self, text: str) -> list[int]:
-        return list(self._post("/tokenize", content=text, parse_special=False)["tokens"])
-
-    def _prompt(self, messages: Messages) -> list[int]:
-        text = self._post("/apply-template", messages=messages, **self.no_thinking)["prompt"]
-        return list(self._post("/tokenize", content=text, add_special=True)["tokens"])
-
-    def _logprobs(self, prompt: list[int], tokens: list[int]) -> list[float]:
-        """It gives no probabilities for a prompt, but those of its output ignore the grammar."""
-        grammar = "root ::= " + " ".join(f"<[{token}]>" for token in tokens)
-        settings = {"grammar": grammar, "n_predict": len(tokens), "n_probs": 1, "temperature": 0}
-        written = self._post("/completion", prompt=prompt, **settings).get("completion_probabilities", [])
-        if [entry["id"] for entry in written] != tokens:
-            raise Failure("unscorable", "llama.cpp stopped before the reply's end. Is its window full?")
-        return [entry["logprob"] for entry in written]
-
-
-BY_OWNER: dict[str, type[Dialect]] = {"vllm": Vllm, "llamacpp": LlamaCpp}
+def check_uncut(read: int, sent: int) -> None:
+    """A server that does not count says 0. The run's notes then say that it goes unchecked."""
+    if 0 < read < sent:
+        raise Failure("too_long", f"The server cut the prompt: it read {read} tokens, of at least {sent}.")
