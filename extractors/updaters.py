@@ -47,7 +47,7 @@ class _Neighbours:
         if not (candidates := [old for old in current if old.speaker == new.speaker]):
             return []
         unseen = list({old.value: None for old in candidates if old.value not in self._rows})
-        vector, *others = self._embedder.queries([new.value, *unseen])
+        vector, *others = self._embedder.exact.queries([new.value, *unseen])
         for text, other in zip(unseen, others, strict=True):
             if (row := len(self._rows)) == len(self._matrix):
                 self._matrix = np.resize(self._matrix, (2 * row + 1, len(other)))

@@ -88,5 +88,5 @@ class Environment(Context):
         # An experiment with --no-cache has a temporary one, which must not turn into the lasting one.
         is_cached = runtime.cache.path == Cache.open().path
         roles = {"model": self._model, "reader": self.reader, "defined": parts.defined}
-        running = {"device": runtime.device, "dtype": runtime.dtype, "batch_size": runtime.batch_size}
+        running = {"device": runtime.device, "dtype": runtime.given_dtype, "batch_size": runtime.batch_size}
         return roles | running | {"seed": self.seed, "cache": is_cached, "timeout": parts.timeout}

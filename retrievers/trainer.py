@@ -1,6 +1,7 @@
 """Contrastive tuning of an embedder and a reranker, with sentence-transformers' losses."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,6 +69,10 @@ class RetrieverTrainer:
         if self._reranker:
             scorer, folder = PairScorer(self._reranker, runtime), loop.folder / "reranker"
             loop.fit("reranker", partial(_TrainableReranker, scorer, mined["embedder"], folder), schedule)
+
+    def lending(self, environment: Environment) -> AbstractContextManager[None]:
+        """All of an encoder's weights change, so validation loads what was saved."""
+        return nullcontext()
 
 
 def mine(embedder: Embedder, searches: Sequence[Search]) -> list[Triple]:

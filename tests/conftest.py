@@ -25,6 +25,9 @@ from memsys.judges.checks import llmbar
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# Tests hold results to float32's precision, on any processor. Those of other dtypes name them.
+os.environ["MEMSYS_DTYPE"] = "float32"
+
 _DATA = os.environ.get("MEMSYS_DATA")
 _FROM_HUB = downloads._from_hub
 

@@ -57,7 +57,7 @@ def desk(tmp_path, monkeypatch):
     monkeypatch.setattr("memsys.models.pool.OnDemandEngine", engine)
     monkeypatch.setattr(Runtime, "files", model_files)
     monkeypatch.setattr(Embedder, "_encode", random_vectors)
-    monkeypatch.setattr(PairScorer, "_predict", lambda _, pairs: [[0.0, 0.0, 1.0]] * len(pairs))
+    monkeypatch.setattr(PairScorer, "_encode", lambda _, pairs: [[0.0, 0.0, 1.0]] * len(pairs))
     monkeypatch.setattr("sys.stdin", io.StringIO("Hello.\n"))
     monkeypatch.setenv("MEMSYS_DATA", "DIR")
     write_alpsbench(tmp_path / "DIR/alpsbench")

@@ -19,6 +19,7 @@ class Extraction(ItemsBenchmark):
     """AlpsBench task 1: what is worth remembering from a real conversation."""
 
     track = "task1"
+    stages = ("extraction",)
 
     def __init__(self, context: Context, selection: Selection) -> None:
         release = Release(selection)

@@ -110,7 +110,7 @@ class ItemsBenchmark(Benchmark):
             raise InputError("This split has no gold, so its predictions cannot be scored here.")
         predictions = _read_predictions(path, cases)
         items = [item for key, row in predictions.items() for item in (*row, *(cases[key].gold or ()))]
-        self._embedder.queries([metrics.as_text(item.value) for item in items])  # In large batches.
+        self._embedder.exact.queries([metrics.as_text(item.value) for item in items])  # In large batches.
         # Side by side, so that the entailment model gets large batches too.
         scored = gather([partial(self._score, case, predictions.get(key, [])) for key, case in cases.items()])
         return {

@@ -44,6 +44,7 @@ class _Case:
 class Retrieval(Benchmark):
     """AlpsBench task 3: find the one memory that a query needs among other users' memories."""
 
+    stages = ("retrieval",)
     leaks = ("rarest_id",)
 
     def __init__(self, context: Context, selection: Selection, distractors: str = "all") -> None:

@@ -13,6 +13,7 @@ class Update(ItemsBenchmark):
     """AlpsBench task 2: given memories and a new dialogue, keep, add and change the right ones."""
 
     track = "task2"
+    stages = ("update",)
 
     def __init__(self, context: Context, selection: Selection) -> None:
         release = Release(selection)

@@ -53,6 +53,8 @@ class _Case:
 class Utilization(Benchmark):
     """AlpsBench task 4: whether a reply uses what is known of the user. Judged."""
 
+    stages = ("generation",)
+
     def __init__(
         self,
         context: Context,

@@ -73,7 +73,7 @@ class Picker:
             return Picks({}, 0)
         chances = expit(_features(self._embedder, passages, held) @ head.weights + head.bias)
         count = max(1, round(float(head.least + head.slope * chances.sum())))
-        vectors = self._embedder.queries([passage.text for passage in passages])
+        vectors = self._embedder.exact.queries([passage.text for passage in passages])
         picked: list[int] = []
         for position in np.argsort(-chances, kind="stable").tolist():
             if len(picked) == count + spare or chances[position] < head.floor:
@@ -137,7 +137,7 @@ def _regression(rows: Any, right: Any) -> tuple[Any, float]:
 def _features(embedder: Embedder, passages: Sequence[Passage], held: Sequence[Memory]) -> Any:
     """The factors set how much each group is regularised. They were chosen on AlpsBench's training users."""
     texts = [passage.text for passage in passages]
-    vectors = embedder.queries(texts)
+    vectors = embedder.exact.queries(texts)
     to_others = vectors @ vectors.T
     np.fill_diagonal(to_others, 0)
     to_held = embedder.similarity(texts, [memory.value for memory in held]).max(axis=1, initial=0)

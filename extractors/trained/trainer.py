@@ -2,8 +2,10 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from memsys import InputError, Memory
 from memsys.environment import Environment
@@ -41,7 +43,8 @@ class ExtractorTrainer:
         self._environment, self._rank = environment, rank
         self._checkpointing = runtime.on_gpu if gradient_checkpointing is None else gradient_checkpointing
         # An engine of its own, so that the shared one never carries this adapter.
-        self._engine = LocalEngine(base, runtime)
+        self._base, self._engine = base, LocalEngine(base, runtime)
+        self._in_training: Any = None
         if self._engine.is_encoder_decoder:
             raise InputError(f"'{base}' is an encoder-decoder. An extractor needs a decoder-only model.")
         self._embedder = environment.embedder(defaults.MULTILINGUAL_EMBEDDER)
@@ -52,8 +55,9 @@ class ExtractorTrainer:
         )
         self.untuned = "structured"
         # All at once, because the embedder is several times as fast on full batches.
-        self._embedder.queries([passage.text for one in dialogues for passage in passages(one.turns, ENDS)])
-        self._embedder.queries([change.memory.value for one in dialogues for change in one.changes])
+        embed = self._embedder.exact.queries
+        embed([passage.text for one in dialogues for passage in passages(one.turns, ENDS)])
+        embed([change.memory.value for one in dialogues for change in one.changes])
         self._dialogues = [align(dialogue, self._embedder) for dialogue in dialogues]
         if not any(dialogue.new or dialogue.revisions for dialogue in self._dialogues):
             raise InputError("No memory of the training users could be found in what they wrote.")
@@ -65,15 +69,19 @@ class ExtractorTrainer:
         folder = loop.folder
         loop.once("picker", partial(write_picker, folder, self._embedder, self._dialogues))
         examples = [self._example(one) for one in sft_examples(self._dialogues, self._environment.seed)]
-        base = self.recipe.needs["base"]
-        loop.fit(
-            "adapter",
-            lambda: TrainableLora(
-                self._engine.model, base, examples, self._rank, self._checkpointing, folder
-            ),
-            schedule,
-        )
+        loop.fit("adapter", partial(self._trainable, examples, folder), schedule)
+        self._in_training = None
         self._engine.unload()
+
+    def lending(self, environment: Environment) -> AbstractContextManager[None]:
+        environment.pool.lend(self._base, self._engine)
+        return self._engine.validating(self._in_training)
+
+    def _trainable(self, examples: Sequence[Example], folder: Path) -> TrainableLora:
+        base = self.recipe.needs["base"]
+        trainable = TrainableLora(self._engine.model, base, examples, self._rank, self._checkpointing, folder)
+        self._in_training = trainable.model
+        return trainable
 
     def _example(self, sft_example: SftExample) -> Example:
         chat = self._engine.chat

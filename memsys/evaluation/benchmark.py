@@ -9,7 +9,7 @@ from typing import Any, Literal
 from memsys.errors import InputError
 from memsys.judges.judge import Judge
 from memsys.logs.manifest import Derived
-from memsys.logs.samples import Judgement, Sample, Score, Stage
+from memsys.logs.samples import STAGES, Judgement, Sample, Score, Stage
 from memsys.records import Change, Memory, Turn, stable_id
 
 
@@ -126,6 +126,8 @@ Played = Mapping[str, Sequence[Sample]]
 class Benchmark(ABC):
     """Constructed as `Class(context, selection, **options)`."""
 
+    stages: Sequence[Stage] = STAGES
+    """Those that its probes may have. Set on the class, it keeps a family from loading a needless member."""
     episodes: Sequence[Episode]
     split: str | None = None
     """The one that it read, which is its default if the user named none."""

@@ -80,7 +80,7 @@ def judge_again(path: Path, data: Path | None, new_environment: Callable[..., En
             )
         environment = new_environment(settings["model"], seed=settings["seed"])
         selection = Selection(data, settings["split"], settings["limit"], settings["seed"])
-        built = build_benchmarks(settings["benchmark"], selection, environment)
+        built = build_benchmarks(settings["benchmark"], selection, environment, settings.get("stage"))
         systems = [(name, system) for name, c in manifest.benchmarks.items() for system in c.systems]
         samples = sorted(folder.samples.read(), key=lambda s: (systems.index(s.key[:2]), s.position))
         played = {sample.benchmark for sample in samples}

@@ -47,10 +47,23 @@ def benchmark_specs(spec: str) -> dict[str, str]:
     return {member: member + spec.strip()[len(name) :] for member in names}
 
 
-def build_benchmarks(spec: str, selection: Selection, environment: Environment) -> dict[str, Benchmark]:
+def members_at(spec: str, stages: Collection[Stage], environment: Environment) -> dict[str, str]:
+    """Of a family's SPECs, those with probes at these stages, so that the others' data is not downloaded."""
+    if len(specs := benchmark_specs(spec)) == 1:
+        return specs
+    return {
+        name: member
+        for name, member in specs.items()
+        if set(getattr(environment.parts.find("benchmark", name).factory, "stages", STAGES)) & set(stages)
+    } or specs
+
+
+def build_benchmarks(
+    spec: str, selection: Selection, environment: Environment, stage: Stage | None = None
+) -> dict[str, Benchmark]:
     built = {
         name: environment.build("benchmark", member, selection)
-        for name, member in benchmark_specs(spec).items()
+        for name, member in members_at(spec, [stage] if stage else STAGES, environment).items()
     }
     for name, benchmark in built.items():
         try:
@@ -81,7 +94,7 @@ def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluato
     for spec in specs:  # Before the data, which may take long to fetch. A bare name may be a shortcut's.
         if not spec.isidentifier() or spec in registry.table("backend"):
             build_system(environment, spec)
-    benchmarks = build_benchmarks(plan.benchmark, plan.selection, environment)
+    benchmarks = build_benchmarks(plan.benchmark, plan.selection, environment, plan.stage)
     shortcuts = {shortcut for benchmark in benchmarks.values() for shortcut in benchmark.shortcuts()}
     stages = {plan.stage or p.stage for one in benchmarks.values() for e in one.episodes for p in e.probes}
     is_short = all(benchmark.has_short_answers for benchmark in benchmarks.values())

@@ -12,7 +12,8 @@ from memsys.evaluation.plan import Plan, plan_evaluators, plan_tasks
 from memsys.evaluation.play import Evaluator, Task
 from memsys.judges.active import ActiveJudge, open_judge
 from memsys.logs.manifest import Manifest
-from memsys.logs.provenance import hardware, source_hash, versions
+from memsys.logs.provenance import source_hash, versions
+from memsys.models.hardware import hardware
 from memsys.models.hub import is_address
 
 
@@ -78,6 +79,7 @@ def _manifest(plan: Plan, environment: Environment, evaluators: Sequence[Evaluat
         settings["users"] = sorted(users)
     del settings["data"]  # The hashes say what the data is; it may move.
     settings |= {"model": environment.model.name, "device": runtime.device, "dtype": runtime.dtype}
+    settings["encoder_dtype"] = runtime.encoder_dtype
     notes = [note for one in evaluators for note in (*one.benchmark.notes, *one.system.notes)]
     if plan.turn_cap:
         notes.append(f"Every turn was cut to its first {plan.turn_cap} characters.")

@@ -2,7 +2,6 @@
 
 import ast
 import platform
-import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
@@ -59,15 +58,3 @@ def _statements(node: object) -> object:
 
 def _is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def hardware(device: str) -> str:
-    import torch
-
-    if device.startswith("cuda"):
-        return torch.cuda.get_device_name(device)
-    listing = Path("/proc/cpuinfo")
-    named = re.search(r"^model name\s*: (.+)", listing.read_text() if listing.exists() else "", re.MULTILINE)
-    processor = named[1] if named else f"{platform.system()} {platform.machine()}"
-    kind = torch.backends.cpu.get_cpu_capability() if device == "cpu" else device
-    return f"{processor} ({kind}), {torch.get_num_threads()} threads"

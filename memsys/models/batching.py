@@ -75,14 +75,18 @@ def halving(
     items: Sequence[Item],
     release: Callable[[Sequence[Item]], None],
 ) -> list[Result | None]:
-    """Compute all items, in halves for as long as memory runs out. None for one that does not fit alone."""
-    try:
-        return list(compute(items))
-    except (RuntimeError, MemoryError) as error:
-        if not is_out_of_memory(error):
-            raise
-    # Outside the handler, whose traceback would keep the failed batch's tensors alive.
-    release(items)
+    """Compute all items, in halves for as long as memory runs out. None for one that does not fit alone.
+
+    A single item is tried twice, since it may fit once memory has been released.
+    """
+    for _ in range(2 if len(items) == 1 else 1):
+        try:
+            return list(compute(items))
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+        # Outside the handler, whose traceback would keep the failed batch's tensors alive.
+        release(items)
     if len(items) == 1:
         return [None]
     half = len(items) // 2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,8 +10,8 @@ from jinja2 import TemplateError
 
 from memsys.records import Message
 
-# Given no date, Llama's templates print today's, and the same run would differ from day to day.
-_TEMPLATE_DATE = "01 Jan 2025"
+# Given no date, some templates print today's, and the same run would differ from day to day.
+_TEMPLATE_DATE = datetime(2025, 1, 1)
 WORD_JOINER = "\u2060"  # Invisible, and it keeps a text from spelling a control token.
 
 
@@ -18,6 +19,11 @@ def defusing(added_tokens: Mapping[int, Any]) -> Callable[[str], str]:
     """Text that spells a control token stays text, so that a message cannot end its own turn."""
     special = "|".join(re.escape(token.content) for token in added_tokens.values() if token.special)
     return partial(re.compile(special or "(?!)").sub, lambda token: token[0][0] + WORD_JOINER + token[0][1:])
+
+
+def is_harmony(tokenizer: Any) -> bool:
+    """In gpt-oss's format, a reply has channels: first for thinking, and then the final one."""
+    return {"<|channel|>", "<|message|>", "<|end|>"} <= set(tokenizer.added_tokens_encoder)
 
 
 class ChatFormat:
@@ -58,6 +64,8 @@ class ChatFormat:
             opening = "\n\n".join(message.content for message in messages[:2])
             messages = [Message("user", opening), *messages[2:]]
         text = self._apply_template(messages)
+        if text.endswith("<|start|>assistant") and is_harmony(self._tokenizer):
+            return f"{text}<|channel|>final<|message|>"
         # Templates that ignore `enable_thinking` open a think block. Closing it makes the answer come next.
         return f"{text}</think>\n\n" if text.rstrip().endswith("<think>") else text
 
@@ -75,7 +83,8 @@ class ChatFormat:
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
-            date_string=_TEMPLATE_DATE,
+            date_string=f"{_TEMPLATE_DATE:%d %b %Y}",
+            strftime_now=_TEMPLATE_DATE.strftime,
         )
         return text
 

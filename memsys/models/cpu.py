@@ -1,11 +1,11 @@
 """Faster float32 matrix products on a CPU."""
 
-import platform
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import torch
+
+from memsys.models import hardware
 
 # Measured with MKL: at 16 rows `weight @ x.T` is 2.5 times as fast as `x @ weight.T`. At 3 rows
 # and at 500 it gains next to nothing; the upper bound here is a guess between 16 and 500.
@@ -79,21 +79,19 @@ class _Repacked:
         return _by_onednn(input, self._copy, self._bias)
 
 
-@cache
 def _onednn_is_faster() -> bool:
     """MKL leaves AVX-512 unused on AMD's processors. On an EPYC, oneDNN was 1.5 to 1.9 times as fast."""
-    listing = Path("/proc/cpuinfo")
-    return (
-        "AuthenticAMD" in (listing.read_text() if listing.exists() else platform.processor())
-        and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-    )
+    return hardware.is_amd() and hardware.instructions().startswith("AVX512")
 
 
 def tune_for_cpu(model: torch.nn.Module) -> None:
     if torch.backends.mkl.is_available():  # type: ignore[no-untyped-call]
         for module in model.modules():
-            if type(module) is torch.nn.Linear and module.weight.device.type == "cpu":
+            if (
+                type(module) is torch.nn.Linear
+                and module.weight.is_cpu
+                and module.weight.dtype == torch.float32
+            ):
                 module.__class__ = _OneDnnLinear if _onednn_is_faster() else _FewRowsLinear
 
 

@@ -1,18 +1,21 @@
 """Embedders and cross-encoders. A run computes each text or pair once, and the disk cache keeps it."""
 
 import json
+import logging
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsys.errors import SetupError
 from memsys.io.text import split_text
-from memsys.models.batching import halving
+from memsys.models.batching import halving, length_batches
 from memsys.models.cache import cache_key
+from memsys.models.ordinary_text import SENTENCES
 from memsys.models.runtime import Runtime
 from memsys.runtime import usage
 from memsys.runtime.scheduler import Service
@@ -22,6 +25,9 @@ Item = tuple[str, str]
 
 _VERSION = 1  # Raise it when a change here alters results, so that cached ones are not reused.
 _SAVE_EVERY = 512
+_CPU_BATCH_TOKENS = 768  # Its activations stay in the processor's cache.
+_GPU_BATCH_TOKENS = 32_768
+_MOST_ERROR = 0.15  # Relative. For unit vectors, that is a cosine of 0.989 with the exact ones.
 # Query and passage prefixes of the families that were trained with them but do not declare them.
 _PREFIXES = {
     r"e5-(small|base|large)(?!-instruct)": ("query: ", "passage: "),
@@ -30,61 +36,110 @@ _PREFIXES = {
 }
 
 
-class _Memo:
+class _Encoder(ABC):
     """Looks in memory, then on disk, and only then computes, together with other users' items."""
 
-    def __init__(self, name: str, runtime: Runtime, compute: Callable[[Sequence[Item]], Any]) -> None:
-        self._name, self._runtime, self._compute = name, runtime, compute
+    def __init__(self, name: str, runtime: Runtime, is_exact: bool = True) -> None:
+        self.name = name
+        self._runtime, self._is_exact = runtime, is_exact
         self._known: dict[Item, Vectors] = {}
         self._service = Service(self._fetch)
 
-    def __call__(self, items: Sequence[Item]) -> Vectors:
+    @cached_property
+    def exact(self) -> Self:
+        """In float32. A score that is held against a threshold must not depend on the processor."""
+        return self if self._dtype == "float32" else type(self)(self.name, self._runtime)
+
+    def forget(self) -> None:
+        for encoder in (self, vars(self).get("exact", self)):
+            encoder._known.clear()
+
+    @cached_property
+    def model(self) -> Any:
+        import torch
+
+        from memsys.models.cpu import tune_for_cpu
+        from memsys.models.int8 import quantise
+
+        model = self._load()
+        if self._dtype != "float32":
+            wanted = self._sample(model)
+            if self._dtype == "int8":
+                quantise(model)
+            else:
+                model.to(getattr(torch, self._dtype))
+            if not np.linalg.norm(self._sample(model) - wanted) < _MOST_ERROR * np.linalg.norm(wanted):
+                message = "'%s' is too inexact in %s, so it runs in float32."
+                logging.getLogger("memsys").warning(message, self.name, self._dtype)
+                return self.exact.model
+        tune_for_cpu(model)
+        return model
+
+    @property
+    def _dtype(self) -> str:
+        return "float32" if self._is_exact else self._runtime.encoder_dtype
+
+    @abstractmethod
+    def _load(self) -> Any:
+        """In float32."""
+
+    @abstractmethod
+    def _sample(self, model: Any) -> Vectors:
+        """The outputs for some ordinary text."""
+
+    @abstractmethod
+    def _encode(self, items: Sequence[Item]) -> Sequence[Any]: ...
+
+    def _rows(self, items: Sequence[Item]) -> Vectors:
         missing = [item for item in items if item not in self._known]
         "".join(map("".join, missing)).encode()  # What is not text fails here, and not in a shared batch.
         self._service(missing)
         return np.stack([self._known[item] for item in items]) if items else np.zeros((0, 0), np.float32)
 
-    def forget(self) -> None:
-        self._known.clear()
-
     def _fetch(self, items: Sequence[Item]) -> list[Vectors]:
-        revision = self._runtime.files(self._name).revision
-        keys = {item: cache_key("encoder", _VERSION, revision, item) for item in items}
+        weights = self._runtime.files(self.name).revision + ("" if self._dtype == "float32" else self._dtype)
+        keys = {item: cache_key("encoder", _VERSION, weights, item) for item in items}
         stored = self._runtime.cache.get(list(keys.values()))
         self._known |= {item: np.frombuffer(stored[k], np.float32) for item, k in keys.items() if k in stored}
         missing = sorted((item for item in keys if item not in self._known), key=lambda item: len(str(item)))
         for start in range(0, len(missing), _SAVE_EVERY):
             batch = missing[start : start + _SAVE_EVERY]
-            for item, row in zip(batch, halving(self._compute, batch, lambda _: None), strict=True):
-                if row is None:
-                    raise SetupError(
-                        f"'{self._name}' does not fit on {self._runtime.device}. Try --device cpu."
-                    )
+            for item, row in zip(batch, self._encode(batch), strict=True):
                 self._known[item] = np.asarray(row, np.float32).reshape(-1)
             self._runtime.cache.put({keys[item]: self._known[item].tobytes() for item in batch})
         return [self._known[item] for item in items]
 
+    def _in_batches(
+        self, compute: Callable[..., Any], inputs: Sequence[Any], lengths: Sequence[int]
+    ) -> list[Any]:
+        """Of about equal numbers of tokens, and little padding."""
+        most = _CPU_BATCH_TOKENS if self._runtime.device.startswith("cpu") else _GPU_BATCH_TOKENS
 
-class Embedder:
+        def of_batch(batch: Sequence[int]) -> Any:
+            return compute([inputs[n] for n in batch], batch_size=len(batch), show_progress_bar=False)
+
+        rows: dict[int, Any] = {}
+        for batch in length_batches(lengths, len(inputs), most, most // 16):
+            rows.update(zip(batch, halving(of_batch, batch, lambda _: None), strict=True))
+        if any(row is None for row in rows.values()):
+            raise SetupError(f"'{self.name}' does not fit on {self._runtime.device}. Try --device cpu.")
+        return [rows[n] for n in range(len(inputs))]
+
+
+class Embedder(_Encoder):
     """Gives unit vectors, so that a dot product is a cosine."""
 
-    def __init__(self, name: str, runtime: Runtime) -> None:
-        self.name = name
-        self._runtime = runtime
-        self._embed = _Memo(name, runtime, self._encode)
-        self.forget = self._embed.forget
-
     def queries(self, texts: Sequence[str]) -> Vectors:
-        return self._embed([(self.prefixes[0], text) for text in texts])
+        return self._rows([(self.prefixes[0], text) for text in texts])
 
     def passages(self, texts: Sequence[str]) -> Vectors:
-        return self._embed([(self.prefixes[1], text) for text in texts])
+        return self._rows([(self.prefixes[1], text) for text in texts])
 
     def similarity(self, first: Sequence[str], second: Sequence[str]) -> Vectors:
-        """Cosines between texts of the same kind: a row for each of `first`."""
+        """Cosines between texts of the same kind: a row for each of `first`. They are `exact`."""
         if not first or not second:
             return np.zeros((len(first), len(second)), np.float32)
-        vectors = self.queries([*first, *second])
+        vectors = self.exact.queries([*first, *second])
         return vectors[: len(first)] @ vectors[len(first) :].T
 
     @cached_property
@@ -95,44 +150,34 @@ class Embedder:
         known = (pair for family, pair in _PREFIXES.items() if re.search(family, self.name, re.IGNORECASE))
         return declared if any(declared) else next(known, declared)
 
-    @cached_property
-    def model(self) -> Any:
-        import torch
+    def _load(self) -> Any:
         from sentence_transformers import SentenceTransformer
 
-        from memsys.models.cpu import tune_for_cpu
-
         with self._runtime.files(self.name).loading() as folder:
-            model = SentenceTransformer(
-                folder, device=self._runtime.device, model_kwargs={"dtype": torch.float32}
-            )
-        tune_for_cpu(model)
-        return model
+            return SentenceTransformer(folder, device=self._runtime.device, model_kwargs={"dtype": "float32"})
 
-    def _encode(self, items: Sequence[tuple[str, str]]) -> list[Vectors]:
+    def _sample(self, model: Any) -> Vectors:
+        return np.asarray(model.encode(list(SENTENCES), show_progress_bar=False), np.float32)
+
+    def _encode(self, items: Sequence[Item]) -> list[Vectors]:
         """A text that is longer than the model's window is read in parts, which are averaged by length."""
         window = min(self.model.max_seq_length or 512, 2048)
 
+        @cache
         def size(text: str) -> int:
             return len(self.model.tokenizer.encode(text, add_special_tokens=False, verbose=False))
 
         parts = [split_text(text, window - size(prefix) - 2, size) for prefix, text in items]
         texts = [prefix + part for (prefix, _), group in zip(items, parts, strict=True) for part in group]
-        vectors = iter(
-            self.model.encode(texts, prompt="", normalize_embeddings=True, show_progress_bar=False)
-        )
+        encode = partial(self.model.encode, prompt="", normalize_embeddings=True)
+        lengths = [size(text) + 2 for text in texts]
+        vectors = iter(np.asarray(self._in_batches(encode, texts, lengths), np.float32))
         sums = [sum(next(vectors) * max(1, len(part)) for part in group) for group in parts]
         return [total / np.linalg.norm(total) for total in sums]
 
 
-class PairScorer:
+class PairScorer(_Encoder):
     """A cross-encoder: a reranker has one output, an entailment model one for each label."""
-
-    def __init__(self, name: str, runtime: Runtime) -> None:
-        self.name = name
-        self._runtime = runtime
-        self._score = _Memo(name, runtime, self._predict)
-        self.forget = self._score.forget
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
         """A row for each pair. The end of a pair that exceeds the model's window is not read."""
@@ -144,13 +189,14 @@ class PairScorer:
                 and len(self.model.tokenizer.encode(*pair, verbose=False)) > window
             ):
                 usage.count("pair_cut_at_window")
-        return self._score(pairs)
+        return self._rows(pairs)
 
     def probabilities(self, pairs: Sequence[tuple[str, str]], label: str) -> Vectors:
+        """They are `exact`."""
         labels = {name.lower(): int(column) for column, name in self._config.get("id2label", {}).items()}
         if label not in labels:
             raise SetupError(f"The model '{self.name}' has no label '{label}': it is no entailment model.")
-        odds = np.exp(self.logits(pairs))
+        odds = np.exp(self.exact.logits(pairs))
         shares: Vectors = odds[:, labels[label]] / odds.sum(axis=1)
         return shares
 
@@ -158,24 +204,24 @@ class PairScorer:
     def _config(self) -> Any:
         return json.loads((self._runtime.files(self.name).folder / "config.json").read_bytes())
 
-    @cached_property
-    def model(self) -> Any:
+    def _load(self) -> Any:
         import torch
         from sentence_transformers import CrossEncoder
-
-        from memsys.models.cpu import tune_for_cpu
 
         with self._runtime.files(self.name).loading() as folder:
             if not self._config["architectures"][0].endswith(("ForSequenceClassification", "ForCausalLM")):
                 raise ValueError("it is not a cross-encoder")
-            model = CrossEncoder(
+            return CrossEncoder(
                 folder,
                 device=self._runtime.device,
                 activation_fn=torch.nn.Identity(),
-                model_kwargs={"dtype": torch.float32},
+                model_kwargs={"dtype": "float32"},
             )
-        tune_for_cpu(model)
-        return model
 
-    def _predict(self, pairs: Sequence[tuple[str, str]]) -> Any:
-        return self.model.predict(list(pairs), show_progress_bar=False)
+    def _sample(self, model: Any) -> Vectors:
+        pairs = [(SENTENCES[0], sentence) for sentence in SENTENCES]
+        return np.asarray(model.predict(pairs, show_progress_bar=False), np.float32)
+
+    def _encode(self, items: Sequence[Item]) -> list[Any]:
+        lengths = [len(self.model.tokenizer.encode(*pair, truncation=True)) for pair in items]
+        return self._in_batches(self.model.predict, items, lengths)

@@ -1,11 +1,12 @@
 """From a model's name to its files, without touching the network when they are already here."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from memsys.errors import SetupError
 from memsys.io.files import sha256
@@ -16,6 +17,9 @@ _WANTED = ["*.json", "*.jinja", "*.txt", "*.model", "*model*.safetensors"]
 _UNWANTED = ["onnx/*", "openvino/*", "original/*", "coreml/*"]
 _HASHED = {".json", ".jinja", ".txt", ".model", ".safetensors", ".bin", ".npz"}
 _TOKENIZERS = ("tokenizer.json", "vocab.*", "*.model")
+
+Check = Callable[[dict[str, Any]], None]
+"""Is given a model's config.json before its weights are downloaded, and raises if they would be of no use."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def is_address(name: str) -> bool:
     return name.lower().startswith(("http://", "https://"))
 
 
-def locate(name: str) -> ModelFiles:
+def locate(name: str, check: Check | None = None) -> ModelFiles:
     """`name` is a folder, a hub id, or a hub id followed by `@revision`."""
     if is_address(name):
         raise SetupError(f"A server will not do here: name a hub id or a folder in place of {name}.")
@@ -54,11 +58,11 @@ def locate(name: str) -> ModelFiles:
         return ModelFiles(name, folder, digest)
     if name.startswith((".", "/", "~")):
         raise SetupError(f"No such model folder: {name}")
-    folder = _snapshot(name)
+    folder = _snapshot(name, check)
     return ModelFiles(name, folder, folder.name)
 
 
-def _snapshot(name: str) -> Path:
+def _snapshot(name: str, check: Check | None) -> Path:
     from huggingface_hub import constants, snapshot_download
 
     repository, _, wanted = name.partition("@")
@@ -71,8 +75,13 @@ def _snapshot(name: str) -> Path:
     # the chat template, and would still load. So only one that we have fetched ourselves is trusted.
     if cached and (receipts / cached.name).exists() and _can_load(cached):
         return cached
+    download = partial(fetch, revision=cached.name if cached else wanted or None, local_files_only=False)
     try:
-        folder = Path(str(fetch(revision=cached.name if cached else wanted or None, local_files_only=False)))
+        if check and (config := Path(str(download(allow_patterns=["config.json"]))) / "config.json").exists():
+            check(json.loads(config.read_bytes()))
+        folder = Path(str(download()))
+    except SetupError:
+        raise
     except Exception as error:  # The hub client's errors have no common base across its versions.
         if cached and _can_load(cached):
             return cached

@@ -13,6 +13,7 @@ from memsys.models.runtime import Runtime
 from memsys.runtime.timeouts import untimed
 
 if TYPE_CHECKING:
+    from memsys.models.local.engine import LocalEngine
     from memsys.models.server.engine import ServerEngine
 
 
@@ -33,13 +34,18 @@ class ModelPool:
 
     def embedder(self, name: str) -> Embedder:
         if name not in self.embedders:
-            self.embedders[name] = Embedder(self._fetched(name), self.runtime)
+            self.embedders[name] = Embedder(self._fetched(name), self.runtime, is_exact=False)
         return self.embedders[name]
 
     def pair_scorer(self, name: str) -> PairScorer:
         if name not in self._pair_scorers:
-            self._pair_scorers[name] = PairScorer(self._fetched(name), self.runtime)
+            self._pair_scorers[name] = PairScorer(self._fetched(name), self.runtime, is_exact=False)
         return self._pair_scorers[name]
+
+    def lend(self, name: str, engine: "LocalEngine") -> None:
+        """Calls to this model go to an engine that is loaded already."""
+        self._engines[name] = OnDemandEngine(name, self.runtime)
+        self._engines[name].local = engine
 
     def unload_all_but(self, names: Collection[str]) -> None:
         """Make room for these language models. The others load again when they are needed."""

@@ -1,12 +1,14 @@
 """Where models run, and which revisions of them a run has used."""
 
-from functools import cached_property
+import logging
+import os
+from functools import cache, cached_property
 from importlib.util import find_spec
 
 from memsys.errors import SetupError, unknown_name
-from memsys.models import defaults
+from memsys.models import defaults, hardware
 from memsys.models.cache import Cache
-from memsys.models.hub import ModelFiles, locate
+from memsys.models.hub import Check, ModelFiles, locate
 from memsys.runtime.timeouts import untimed
 
 _DTYPES = ("auto", "float32", "float16", "bfloat16", "int8", "nf4")
@@ -14,30 +16,31 @@ _DTYPES = ("auto", "float32", "float16", "bfloat16", "int8", "nf4")
 
 class Runtime:
     def __init__(self, device: str, dtype: str, batch_size: int | None, cache: Cache) -> None:
+        if dtype == "auto":
+            dtype = os.environ.get("MEMSYS_DTYPE") or dtype
         if dtype not in _DTYPES:
             raise unknown_name("dtype", dtype, _DTYPES)
-        self._device, self._dtype, self._batch_size = device, dtype, batch_size
+        self._device, self.given_dtype, self._batch_size = device, dtype, batch_size
         self.cache = cache
         self.models: dict[str, ModelFiles] = {}
 
     @untimed()
-    def files(self, name: str) -> ModelFiles:
+    def files(self, name: str, check: Check | None = None) -> ModelFiles:
         if name not in self.models:
-            self.models[name] = locate(name)
+            self.models[name] = locate(name, check)
         return self.models[name]
 
     @cached_property
     def device(self) -> str:
-        import torch
-
-        available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+        devices = hardware.devices()
         if self._device == "auto":
-            return next(kind for kind, found in available.items() if found)
+            if not devices["cuda"] and hardware.has_nvidia_driver():
+                _warn_of_unused_gpu()
+            return next(kind for kind, count in devices.items() if count)
         kind, colon, number = self._device.partition(":")
-        if kind not in available:
-            raise unknown_name("device", self._device, ["auto", *available])
-        numbers = map(str, range(torch.cuda.device_count() if kind == "cuda" else 1))
-        if not available[kind] or (colon and number not in numbers):
+        if kind not in devices:
+            raise unknown_name("device", self._device, ["auto", *devices])
+        if not devices[kind] or (colon and number not in map(str, range(devices[kind]))):
             raise SetupError(f"PyTorch finds no device '{self._device}' on this machine. Try --device auto.")
         return self._device
 
@@ -48,22 +51,31 @@ class Runtime:
     @cached_property
     def dtype(self) -> str:
         """Of the language model's weights."""
-        if self._dtype == "nf4" and not find_spec("bitsandbytes"):
+        if self.given_dtype == "nf4" and not find_spec("bitsandbytes"):
             raise SetupError("--dtype nf4 needs bitsandbytes. Install it with: pip install 'memsys[4bit]'")
-        if self._dtype == "int8" and self.device.partition(":")[0] != "cpu":
+        if self.given_dtype == "int8" and self.device.partition(":")[0] != "cpu":
             raise SetupError("--dtype int8 is for the CPU. On a GPU, nf4 saves memory.")
-        return self._dtype if self._dtype in ("int8", "nf4") else self.arithmetic
+        return self.given_dtype if self.given_dtype in ("int8", "nf4") else self.arithmetic
 
     @cached_property
     def arithmetic(self) -> str:
-        """Half precision is many times slower on most CPUs, whatever was stored."""
-        import torch
-
-        if self._dtype not in ("auto", "int8", "nf4"):
-            return self._dtype
+        """Half precision is many times slower on a CPU that has no instructions for it."""
+        if self.given_dtype not in ("auto", "int8", "nf4"):
+            return self.given_dtype
         if self.on_gpu:
+            import torch
+
             return "bfloat16" if torch.cuda.get_device_capability(self.device)[0] >= 8 else "float16"
-        return "float16" if self.device.startswith("mps") else "float32"
+        if self.device.startswith("mps"):
+            return "float16"
+        is_faster = self.given_dtype == "auto" and hardware.instructions() == "AVX512-BF16"
+        return "bfloat16" if is_faster else "float32"
+
+    @cached_property
+    def encoder_dtype(self) -> str:
+        """Of the encoders that rank. Those are hurt far less by 8 bits than a language model is."""
+        can_be_int8 = self.given_dtype != "float32" and self.arithmetic == "float32"
+        return "int8" if can_be_int8 and hardware.instructions() else self.arithmetic
 
     @property
     def batch_size(self) -> int:
@@ -77,3 +89,22 @@ class Runtime:
     @property
     def default_model(self) -> str:
         return defaults.GPU_MODEL if self.on_gpu else defaults.CPU_MODEL
+
+
+@cache
+def _warn_of_unused_gpu() -> None:
+    import torch
+
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return
+    cause = (
+        f"it is built for CUDA {torch.version.cuda}, for which the driver may be too old"
+        if torch.version.cuda
+        else "it is built without CUDA"
+    )
+    logging.getLogger("memsys").warning(
+        "This machine has an NVIDIA driver, but PyTorch %s finds no GPU: %s. memsys takes the CPU, and "
+        "smaller default models. Install a PyTorch that suits the driver, or pass --device cpu.",
+        torch.__version__,
+        cause,
+    )

@@ -4,8 +4,9 @@ import pkgutil
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -19,9 +20,10 @@ from memsys.io.files import write_atomically
 from memsys.io.selection import Selection
 from memsys.logs.folder import RunFolder
 from memsys.logs.manifest import setting_differences
-from memsys.logs.provenance import hardware, versions
+from memsys.logs.provenance import versions
 from memsys.logs.samples import Stage
 from memsys.models import defaults
+from memsys.models.hardware import hardware
 from memsys.training import examples, scoring
 from memsys.training.card import Card, Kind, Pinned, Recipe
 from memsys.training.loop import Schedule, TrainLoop, start_processes
@@ -38,10 +40,14 @@ class Trainer(Protocol):
 
     def train(self, loop: TrainLoop, schedule: Schedule) -> None: ...
 
+    def lending(self, environment: Environment) -> AbstractContextManager[None]:
+        """Inside the block, the environment may use the weights in training in place of a copy."""
+
 
 class _Subject(NamedTuple):
     trainer: str
     examples: Callable[[Iterable[Episode]], Iterator[Any]]
+    learns_from: tuple[Stage, ...]
     stages: tuple[Stage, ...]
     spec: str
 
@@ -51,11 +57,13 @@ _SUBJECTS: dict[Kind, _Subject] = {
         "memsys.extractors.trained.trainer:ExtractorTrainer",
         examples.extraction_examples,
         ("extraction", "update"),
+        ("extraction", "update"),
         "structured:extractor={}",
     ),
     "retriever": _Subject(
         "memsys.retrievers.trainer:RetrieverTrainer",
         examples.searches,
+        ("retrieval", "generation"),
         ("retrieval",),
         "embedding:retriever={}",
     ),
@@ -81,14 +89,17 @@ class Outcome:
     gains: list[scoring.Gain]
 
 
-def train(job: Job, new_environment: Callable[[], Environment], out: Path) -> Outcome | None:
+def train(job: Job, new_environment: Callable[..., Environment], out: Path) -> Outcome | None:
     """Of several processes, only the first gets an outcome."""
     if {",", ":"} & set(str(out)):
         raise InputError(f"A SPEC could not name {out}: choose an --out without a comma or a colon.")
     subject, environment = _SUBJECTS[job.kind], new_environment()
+    if environment.runtime.given_dtype == "auto" and environment.runtime.device.startswith("cpu"):
+        new_environment = partial(new_environment, dtype="float32")  # So that any processor can resume it.
+        environment = new_environment()
     if environment.runtime.dtype == "int8":
         raise InputError("--dtype int8 cannot be trained in. Train in float32, and then run in int8.")
-    sources = read_sources(job.sources, job.selection, environment, subject.examples)
+    sources = read_sources(job.sources, job.selection, environment, subject.examples, subject.learns_from)
     if not (scored := list(scoring.scored_stages(sources, subject.stages))):
         raise InputError(f"No source scores {' or '.join(subject.stages)}, so the gain cannot be measured.")
     base = job.model or (environment.model.name if job.kind == "extractor" else defaults.EMBEDDER)
@@ -109,14 +120,9 @@ def train(job: Job, new_environment: Callable[[], Environment], out: Path) -> Ou
         processes.wait_for_everyone()
         card = Card.read(out / "card.json")
         if not card.finished:
-            # A new environment each time, because one holds on to the weights that it has loaded.
             spec = subject.spec.format(out / "model")
-            loop = TrainLoop(
-                out,
-                processes,
-                job.selection.seed,
-                lambda: scoring.validation_score(spec, scored, new_environment()),
-            )
+            validate = partial(_validate, trainer, spec, scored, new_environment)
+            loop = TrainLoop(out, processes, job.selection.seed, validate)
             trainer.train(loop, job.schedule)
             card.epochs, card.finished = loop.epochs, True
         processes.end_training()
@@ -131,6 +137,17 @@ def train(job: Job, new_environment: Callable[[], Environment], out: Path) -> Ou
         card.scores = [_row(gain) for gain in gains]
         card.write(out / "card.json")
     return Outcome(card, spec, [findings for _, findings in runs], gains)
+
+
+def _validate(
+    trainer: Trainer,
+    spec: str,
+    scored: Sequence[tuple[Source, Stage]],
+    new_environment: Callable[[], Environment],
+) -> float:
+    """In a new environment each time, because one holds on to the weights that it has loaded."""
+    with trainer.lending(environment := new_environment()):
+        return scoring.validation_score(spec, scored, environment)
 
 
 def _card(job: Job, base: Pinned, sources: Sequence[Source], environment: Environment) -> Card:

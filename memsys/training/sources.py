@@ -1,15 +1,16 @@
 """The data that a training command names."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Episode
-from memsys.evaluation.plan import benchmark_specs
+from memsys.evaluation.plan import members_at
 from memsys.io.chats.labelled import has_labels
 from memsys.io.selection import Selection
+from memsys.logs.samples import STAGES, Stage
 from memsys.runtime import registry
 from memsys.training.split import Part, split
 
@@ -34,6 +35,7 @@ def read_sources(
     selection: Selection,
     environment: Environment,
     examples: Callable[[Iterable[Episode]], Iterator[object]],
+    stages: Collection[Stage] = STAGES,
 ) -> list[Source]:
     """Read, checked and split. Of a family such as `alpsbench`, the members that have `examples`."""
     sources: dict[str, Source] = {}
@@ -53,7 +55,7 @@ def read_sources(
                 selected,
                 environment.build("benchmark", spec, selected),
             )
-            for member, spec in benchmark_specs("labelled" if is_file else name).items()
+            for member, spec in members_at("labelled" if is_file else name, stages, environment).items()
         ]
         if not (useful := [one for one in members if next(examples(one.benchmark.episodes), None)]):
             raise InputError(f"'{name}' has no gold of the kind that this model learns from.")

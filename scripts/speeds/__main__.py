@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from memsys import InputError
-from memsys.logs.provenance import hardware
 from memsys.models import defaults
+from memsys.models.hardware import hardware
 
 from . import extraction, meter, rerun, scale, scoring, served, work
 from .models import new_engine

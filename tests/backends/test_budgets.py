@@ -17,7 +17,7 @@ WORDS = [f"word{number}" for number in range(60)]
 @pytest.mark.parametrize("name", ["embedding", "structured"])
 def test_a_smaller_budget_gets_the_start_of_the_same_ranking(name, retriever, size, monkeypatch):
     monkeypatch.setattr(Embedder, "_encode", random_vectors)
-    monkeypatch.setattr(PairScorer, "_predict", lambda _, pairs: [[len(set(text))] for _, text in pairs])
+    monkeypatch.setattr(PairScorer, "_encode", lambda _, pairs: [[len(set(text))] for _, text in pairs])
     draw = random.Random(0)
     texts = [" ".join(draw.sample(WORDS, draw.randint(3, 9))) for _ in range(size)]
     backend = Context(cache=False, device="cpu").build("backend", f"{name}:retriever={retriever}")

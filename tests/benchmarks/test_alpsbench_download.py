@@ -11,7 +11,10 @@ from helpers import scripted, write_alpsbench, write_jsonl
 from memsys.benchmarks.alpsbench import download
 
 from memsys import InputError, Selection
+from memsys.evaluation.plan import Plan, plan_evaluators
 from memsys.evaluation.submissions import score_submission
+from memsys.training.job import _SUBJECTS
+from memsys.training.sources import read_sources
 
 INPUT = "dev/task1/model_input.jsonl"
 
@@ -97,3 +100,14 @@ def test_scoring_replies_fetches_only_their_abilities(asked, tmp_path):
         "alpsbench/utilization", write_jsonl(tmp_path / "p", rows), Selection(), scripted()
     )
     assert tracks(asked) == {"task4_ability2", "task4_ability5"}
+
+
+def test_a_stage_of_the_family_fetches_only_its_track(asked):
+    plan_evaluators(Plan("alpsbench", ["none"], stage="update"), scripted())
+    assert tracks(asked) == {"task2"}
+
+
+def test_training_on_the_family_fetches_only_the_tracks_that_teach(asked):
+    subject = _SUBJECTS["extractor"]
+    read_sources(["alpsbench"], Selection(), scripted(), subject.examples, subject.learns_from)
+    assert tracks(asked) == {"task1", "task2"}

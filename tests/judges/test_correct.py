@@ -23,7 +23,7 @@ COLOURS = ("teal", "ochre", "mauve", "indigo", "crimson", "olive", "amber", "bei
 @pytest.fixture(autouse=True)
 def neutral_model(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(PairScorer, "_predict", lambda _, pairs: [[0.0, 0.0, 9.0]] * len(pairs))
+    monkeypatch.setattr(PairScorer, "_encode", lambda _, pairs: [[0.0, 0.0, 9.0]] * len(pairs))
 
 
 @pytest.fixture

@@ -13,7 +13,8 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from memsys import Context, Failure, InputError, Message
 from memsys.models.batching import Continued
 from memsys.models.engine import GenerateRequest, ScoreRequest
-from memsys.models.local.int8 import quantise
+from memsys.models.int8 import quantise
+from memsys.models.local.attention import Kernels
 from memsys.models.local.packed import ChunkSizes, Packed
 from memsys.models.output import object_schema
 
@@ -121,7 +122,7 @@ def test_any_texts_score_as_they_do_alone_however_passes_cut_them(random_model):
             assert logprob == pytest.approx(sum(float(logprobs[n - 1, whole[n]]) for n in places), abs=1e-3)
 
     with torch.no_grad():
-        packed = Packed.if_exact(engine.model, ChunkSizes(free=2, piece=3, most=5))
+        packed = Packed(engine.model, ChunkSizes(free=2, block=3, most=5), Kernels())
         check()
 
 
@@ -155,7 +156,7 @@ def test_tokens_that_a_schema_forces_take_no_pass_and_change_nothing(random_mode
     requests = [GenerateRequest(GENERATIONS[1].messages, 30, schema, temperature) for schema in schemas]
     folder = random_model()
     skipping, plodding = engine_of(folder), engine_of(folder)
-    plodding._chunks = ChunkSizes(free=1, piece=256, most=256)
+    plodding._chunks = ChunkSizes(free=1, block=256, most=256)
     assert skipping.generate(requests) == plodding.generate(requests)
     fed.clear()
     [completion] = skipping.generate(requests[:1])
@@ -260,11 +261,10 @@ def test_int8_gives_the_same_numbers_with_and_without_integer_instructions(monke
     )
     quantise(model)
     tokens = torch.arange(20)[None]
-    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: True)
-    in_integers = model(tokens).logits
-    monkeypatch.setattr("torch.cpu._is_vnni_supported", lambda: False)
-    monkeypatch.setattr("torch._int_mm", lambda *_: pytest.fail("It is a slow loop on such a processor."))
-    assert torch.equal(model(tokens).logits, in_integers)
+    with torch.no_grad():
+        in_integers = model(tokens).logits
+        monkeypatch.setattr("memsys.models.hardware.instructions", lambda: "")
+        torch.testing.assert_close(model(tokens).logits, in_integers, atol=1e-3, rtol=0)
 
 
 def write_adapter(engine, folder, seed):

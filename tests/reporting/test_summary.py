@@ -21,7 +21,7 @@ def use_a_terminal(monkeypatch, columns):
 
 def test_the_demo_fits_in_fifty_lines_also_at_eighty_columns(memsys, scripted_cli, tmp_path, monkeypatch):
     monkeypatch.setattr(Embedder, "_encode", random_vectors)
-    monkeypatch.setattr(PairScorer, "_predict", lambda _, pairs: [[0.0, 0.0, 1.0]] * len(pairs))
+    monkeypatch.setattr(PairScorer, "_encode", lambda _, pairs: [[0.0, 0.0, 1.0]] * len(pairs))
     piped = memsys("demo", "--out", tmp_path)[1]
     verbose = memsys("demo", "--out", tmp_path, "--verbose")[1]
     use_a_terminal(monkeypatch, 80)

@@ -15,9 +15,10 @@ from memsys.judges.records import remember
 from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.judge_record import CheckResult, Measurement
 from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo
-from memsys.logs.provenance import hardware, source_hash, versions
+from memsys.logs.provenance import source_hash, versions
 from memsys.logs.samples import Sample, Score, checked_scores, unscored
 from memsys.models import sampling
+from memsys.models.hardware import hardware
 from memsys.records import stable_id
 from memsys.reporting.writing import write_reports
 from memsys.runtime import registry

@@ -1,7 +1,7 @@
 """PEFT adapters on one shared copy of the base model."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from memsys.models.hub import ModelFiles
@@ -37,3 +37,13 @@ class Adapters:
                     self._peft = PeftModel.from_pretrained(self._model, folder, adapter_name=name)
         self._peft.set_adapter(name)
         self._peft.eval()
+
+
+class InTraining:
+    """The adapter that is being trained stands in for its saved copy, so validation needs no second model."""
+
+    def __init__(self, peft_model: Any) -> None:
+        self._peft = peft_model
+
+    def using(self, adapter: ModelFiles | None) -> AbstractContextManager[None]:
+        return nullcontext() if adapter else self._peft.disable_adapter()

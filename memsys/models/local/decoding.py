@@ -13,7 +13,7 @@ import torch
 
 from memsys.errors import Failure
 from memsys.models.batching import Tokens
-from memsys.models.chat import ChatFormat
+from memsys.models.chat import ChatFormat, is_harmony
 from memsys.models.engine import Completion, GenerateRequest
 from memsys.records import stable_id
 
@@ -61,14 +61,9 @@ class _Sequence:
         self._given = 0
         self._seed = stable_id(request.seed, request.messages)
 
-    def sample(self, logits: torch.Tensor) -> int:
-        # Seeded by the request and the place alone, so that a sample does not depend on its batch.
-        draw = (
-            1 - Random(stable_id(self._seed, len(self.tokens))).random()
-        )  # At 0 it could take a banned token.
-        probabilities = torch.softmax(logits.float().cpu() / self.request.temperature, dim=-1)
-        sums = probabilities.cumsum(0, dtype=torch.float64)  # Many times as fast as torch.multinomial.
-        return int(torch.searchsorted(sums, draw * sums[-1]))
+    def draw(self) -> float:
+        """Seeded by the request and the place alone, so that a sample does not depend on its batch."""
+        return 1 - Random(stable_id(self._seed, len(self.tokens))).random()  # 0 could take a banned token.
 
     def append(self, token: int) -> None:
         self.finished = token in self._ends
@@ -101,6 +96,8 @@ class Decoder:
         self._text = ChatFormat(tokenizer).text
         declared = model.generation_config.eos_token_id
         ends = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])}
+        if is_harmony(tokenizer):
+            ends.add(tokenizer.convert_tokens_to_ids("<|end|>"))  # Another channel would follow it.
         self._ends: list[int] = sorted(ends - {None})
 
     @cached_property
@@ -138,13 +135,18 @@ class Decoder:
         return [self._result(*pair) for pair in zip(sequences, lengths, strict=True)]
 
     def _choose(self, logits: torch.Tensor, sequences: Sequence[_Sequence]) -> None:
-        for position in (~logits.amax(dim=-1).isfinite()).nonzero().flatten().tolist():
-            sequences[position].overflowed = True
-            logits[position] = 0
+        """All on the device, which is then waited for once."""
+        is_finite = logits.amax(dim=-1).isfinite()
         if any(sequence.matcher for sequence in sequences):
-            logits = self._constrain(logits, sequences)
-        for sequence, row, likeliest in zip(sequences, logits, logits.argmax(dim=-1).tolist(), strict=True):
-            sequence.append(sequence.sample(row) if sequence.request.temperature else likeliest)
+            _constrain(logits, sequences)
+        tokens = logits.argmax(dim=-1)
+        if sampled := [position for position, one in enumerate(sequences) if one.request.temperature]:
+            tokens[sampled] = _sample(logits[sampled], [sequences[position] for position in sampled])
+        for sequence, token in zip(sequences, tokens.where(is_finite, -1).tolist(), strict=True):
+            if token < 0:
+                sequence.overflowed = True
+            else:
+                sequence.append(token)
 
     def _matcher(self, schema: dict[str, Any] | None) -> llguidance.LLMatcher | None:
         if schema is None:
@@ -152,19 +154,33 @@ class Decoder:
         grammar = llguidance.LLMatcher.grammar_from_json_schema(json.dumps(schema), defaults=_JSON_STYLE)
         return llguidance.LLMatcher(self._vocabulary, grammar, log_level=0)
 
-    @staticmethod
-    def _constrain(logits: torch.Tensor, sequences: Sequence[_Sequence]) -> torch.Tensor:
-        """By hand, because llguidance's own helper goes through torch.compile and needs a C++ compiler."""
-        allowed = np.ones(logits.shape, dtype=bool)
-        for row, sequence in zip(allowed, sequences, strict=True):
-            if sequence.matcher:
-                bits = np.frombuffer(sequence.matcher.compute_bitmask(), dtype=np.uint8)
-                row[:] = np.unpackbits(bits, count=len(row), bitorder="little")
-        return logits.masked_fill(torch.from_numpy(~allowed).to(logits.device), -torch.inf)
-
     def _result(self, sequence: _Sequence, prompt_tokens: int) -> Completion | Failure:
         if sequence.overflowed:
             return overflow()
         if sequence.matcher and sequence.matcher.is_error():
             return Failure("bad_schema", sequence.matcher.get_error().splitlines()[0])
         return Completion(self._text(sequence.tokens), prompt_tokens, len(sequence.tokens), sequence.finished)
+
+
+def _constrain(logits: torch.Tensor, sequences: Sequence[_Sequence]) -> None:
+    """By hand, because llguidance's own helper goes through torch.compile and needs a C++ compiler.
+
+    The masks go to the device packed, at a bit for each token.
+    """
+    masks = np.full((len(sequences), -(-logits.shape[1] // 8)), 255, np.uint8)
+    for row, sequence in zip(masks, sequences, strict=True):
+        if sequence.matcher:
+            bits = np.frombuffer(sequence.matcher.compute_bitmask(), np.uint8)[: len(row)]
+            row[: len(bits)], row[len(bits) :] = bits, 0  # A model may have more logits than tokens.
+    places = torch.tensor([1 << bit for bit in range(8)], dtype=torch.uint8, device=logits.device)
+    is_banned = (torch.tensor(masks, device=logits.device)[:, :, None] & places) == 0
+    logits.masked_fill_(is_banned.flatten(1)[:, : logits.shape[1]], -torch.inf)
+
+
+def _sample(logits: torch.Tensor, sequences: Sequence[_Sequence]) -> torch.Tensor:
+    """Many times as fast as torch.multinomial."""
+    exact = torch.float32 if logits.device.type == "mps" else torch.float64
+    settings = [(sequence.request.temperature, sequence.draw()) for sequence in sequences]
+    temperatures, draws = torch.tensor(settings, dtype=exact, device=logits.device).T[:, :, None]
+    sums = (logits.float() / temperatures.float()).softmax(dim=-1).cumsum(dim=-1, dtype=exact)
+    return torch.searchsorted(sums, draws * sums[:, -1:]).flatten()

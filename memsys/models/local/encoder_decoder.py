@@ -9,7 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers.modeling_outputs import BaseModelOutput
 
 from memsys.models.batching import Continued, Tokens
-from memsys.models.local.padded import cache_argument
+from memsys.models.local.padded import cache_argument, padded, summed
 
 _ENCODED_AT_ONCE = 2048  # Tokens. T5's attention holds a score for each pair of tokens in a row.
 
@@ -27,18 +27,14 @@ class EncoderDecoder:
         states, mask = _encoded(model, list(rows))
         of_text = [rows[tuple(text.prompt)] for text in texts]
         # The decoder is causal, so padding at the end changes nothing before it.
-        given, _ = _padded([[_start(model), *text.continuation[:-1]] for text in texts], model.device)
+        given, _ = padded([[_start(model), *text.continuation[:-1]] for text in texts], model.device)
         logits = model(
             encoder_outputs=BaseModelOutput(states[of_text]),
             attention_mask=mask[of_text],
             decoder_input_ids=given,
             use_cache=False,
         ).logits
-        sums = []
-        for row, (_, wanted) in zip(logits, texts, strict=True):
-            logprobs = row[: len(wanted)].float().log_softmax(dim=-1)
-            sums.append(float(logprobs[list(range(len(wanted))), list(wanted)].sum()))
-        return sums
+        return summed(logits, [text.continuation for text in texts])
 
     def forget(self) -> None:
         pass
@@ -89,15 +85,8 @@ def _start(model: Any) -> int:
     return int(model.generation_config.decoder_start_token_id)
 
 
-def _padded(rows: Sequence[Tokens], device: torch.device) -> tuple[Tensor, Tensor]:
-    """The tokens, and the mask of the real ones."""
-    tokens = pad_sequence([torch.tensor(row) for row in rows], batch_first=True)
-    mask = torch.arange(tokens.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-    return tokens.to(device), mask.long().to(device)
-
-
 def _encoded(model: Any, prompts: Sequence[Tokens]) -> tuple[Tensor, Tensor]:
-    tokens, mask = _padded(prompts, model.device)
+    tokens, mask = padded(prompts, model.device)
     size = max(1, _ENCODED_AT_ONCE // tokens.shape[1])
     states: list[Tensor] = []
     for first in range(0, len(prompts), size):

@@ -1,34 +1,31 @@
 """The in-process engine, on transformers. A change to its results needs a new version in `on_demand`."""
 
 import gc
-import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import torch
-from transformers import (
-    AutoConfig,
-    AutoModelForCausalLM,
-    AutoModelForSeq2SeqLM,
-    AutoTokenizer,
-    BitsAndBytesConfig,
-)
+from transformers import AutoConfig, AutoTokenizer
 
 from memsys.errors import Failure, SetupError
+from memsys.models import hardware
 from memsys.models.batching import Continued, halving, length_batches, prefix_groups
 from memsys.models.chat import ChatFormat
-from memsys.models.cpu import tune_for_cpu, tune_for_decoding
 from memsys.models.engine import Completion, GenerateRequest, Likelihoods, ScoreRequest
-from memsys.models.local.adapters import Adapters
+from memsys.models.local.adapters import Adapters, InTraining
+from memsys.models.local.batch_limit import BatchLimit
 from memsys.models.local.decoding import Decoder, overflow
 from memsys.models.local.encoder_decoder import EncoderDecoder
-from memsys.models.local.int8 import quantise
+from memsys.models.local.hooks import float32_logits, long_positions, longrope_threshold
+from memsys.models.local.loading import load, model_class
 from memsys.models.local.packed import CPU_CHUNKS, GPU_CHUNKS, Packed
 from memsys.models.local.padded import Padded
-from memsys.models.local.placement import device_map
+from memsys.models.local.self_test import choose_runner
+from memsys.models.ordinary_text import SENTENCES
 from memsys.models.runtime import Runtime
 
 Request = TypeVar("Request", GenerateRequest, ScoreRequest)
@@ -38,10 +35,8 @@ _UNSTATED_WINDOW = 2048
 _RELATIVE_WINDOW = 8192  # T5's positions are relative, so it has no limit of its own.
 _QUEUED_BATCHES = 2
 _CHEAPER_PADDING = 8  # When packed, only a step's attention is padded, which costs far less than a token.
-
-
-# flan-t5's configuration says that two matrices are tied, which are not. It loads rightly all the same.
-logging.getLogger("transformers.modeling_utils").addFilter(lambda line: "NOT tie them" not in str(line.msg))
+_CPU_BATCH_TOKENS = 24_576
+_GPU_BATCH_TOKENS = 262_144
 
 
 @dataclass(frozen=True)
@@ -60,19 +55,17 @@ class _Job(Generic[Request]):
 class LocalEngine:
     def __init__(self, name: str, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._files = runtime.files(name)
+        self._files = runtime.files(name, partial(model_class, name))
         with self._files.loading() as folder:
             config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
             self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        architectures = config.architectures or ["ForCausalLM"]
-        generative = architectures[0].endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
-        if not generative:
-            raise SetupError(f"'{name}' is a {architectures[0]}, not a language model that writes text.")
+        self._config = config.to_dict()
+        model_class(name, self._config)
         self.is_encoder_decoder: bool = config.is_encoder_decoder
         self.chat = ChatFormat(self._tokenizer, self.is_encoder_decoder)
         unstated = _RELATIVE_WINDOW if self.is_encoder_decoder else _UNSTATED_WINDOW
         self.window: int = getattr(config.get_text_config(), "max_position_embeddings", unstated)
-        self._batch_tokens = 65_536 if runtime.on_gpu else 24_576
+        self._longrope_threshold = longrope_threshold(config)
         self._chunks = GPU_CHUNKS if runtime.on_gpu else CPU_CHUNKS
 
     def count_tokens(self, text: str) -> int:
@@ -104,43 +97,41 @@ class LocalEngine:
     @cached_property
     def model(self) -> Any:
         """Loaded late: a run that finds all its calls in the cache needs no weights."""
-        dtype = getattr(torch, self._runtime.arithmetic)
-        settings = {
-            "dtype": dtype,
-            "device_map": device_map(self._files.folder, self._runtime),
-            "trust_remote_code": False,
-        }
-        if self._runtime.dtype == "nf4":
-            settings["quantization_config"] = BitsAndBytesConfig(
-                load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
-            )
-        with self._files.loading() as folder:
-            kind = AutoModelForSeq2SeqLM if self.is_encoder_decoder else AutoModelForCausalLM
-            model = kind.from_pretrained(folder, **settings)
-        if self._runtime.dtype == "int8":
-            quantise(model)
-        tune_for_cpu(model)
-        tune_for_decoding(model)
-        return model.eval()
+        return load(self._files, self._config, self._runtime)
+
+    @contextmanager
+    def validating(self, peft_model: Any) -> Iterator[None]:
+        """Inside the block, a request that names an adapter gets the one that is being trained on `model`."""
+        self._adapters = InTraining(peft_model.eval())
+        try:
+            yield
+        finally:
+            self._free_memory()  # Which also drops prefixes that the next step of training outdates.
 
     def unload(self) -> None:
         """Free the weights. The next call that is not cached loads them again."""
         if "model" in vars(self):
-            for name in ("model", "_adapters", "runner", "_decoder"):
+            for name in ("model", "_adapters", "runner", "_decoder", "_limit"):
                 vars(self).pop(name, None)
             gc.collect()
             torch.cuda.empty_cache()
 
     @cached_property
-    def _adapters(self) -> Adapters:
+    def _adapters(self) -> Adapters | InTraining:
         return Adapters(self.model)
 
     @cached_property
     def runner(self) -> Packed | Padded | EncoderDecoder:
         if self.is_encoder_decoder:
             return EncoderDecoder(self.model)
-        with torch.no_grad():
-            return Packed.if_exact(self.model, self._chunks) or Padded(self.model)
+        return choose_runner(
+            self._files.name, self.model, self._chunks, self.chat.tokens(" ".join(SENTENCES))
+        )
+
+    @cached_property
+    def _limit(self) -> BatchLimit:
+        most = _GPU_BATCH_TOKENS if self._runtime.on_gpu else _CPU_BATCH_TOKENS
+        return BatchLimit(self.model, hardware.free_bytes(self._runtime.device), most)
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -153,7 +144,7 @@ class LocalEngine:
         passes: int,
     ) -> list[Result | Failure]:
         results: dict[int, Result | Failure] = {}
-        by_adapter: dict[str | None, list[_Job[Request]]] = {}
+        groups: dict[tuple[str | None, bool], list[_Job[Request]]] = {}
         for job in jobs:
             if job.output_tokens < 1:
                 results[job.position] = Failure("bad_request", "There is nothing to generate or score.")
@@ -161,21 +152,28 @@ class LocalEngine:
                 message = f"The request needs {job.length} tokens; the model's window has {self.window}."
                 results[job.position] = Failure("too_long", message)
             else:
-                by_adapter.setdefault(job.request.adapter, []).append(job)
-        for adapter, group in by_adapter.items():
-            with self._adapters.using(self._runtime.files(adapter) if adapter else None), torch.no_grad():
+                is_long = job.length > (self._longrope_threshold or self.window)
+                groups.setdefault((job.request.adapter, is_long), []).append(job)
+        for (adapter, is_long), group in groups.items():
+            files = self._runtime.files(adapter) if adapter else None
+            with self._adapters.using(files), self._positions(is_long), torch.no_grad():
                 for shared, batch in self._batches(group, passes * self._chunks.free):
                     computed = halving(partial(compute, shared), batch, self._release)
+                    self._limit.recover()
                     for job, result in zip(batch, computed, strict=True):
                         results[job.position] = result or self._does_not_fit(job)
         return [results[job.position] for job in jobs]
+
+    def _positions(self, is_long: bool) -> AbstractContextManager[None]:
+        threshold = self._longrope_threshold
+        return long_positions(self.model, threshold) if threshold and is_long else nullcontext()
 
     def _batches(
         self, jobs: Sequence[_Job[Request]], overhead: int
     ) -> Iterator[tuple[int, list[_Job[Request]]]]:
         """Batches, each with the number of opening tokens that its prompts share."""
         if not isinstance(self.runner, Packed):
-            max_tokens = self._batch_tokens // max(job.rows for job in jobs)
+            max_tokens = self._limit.tokens // max(job.rows for job in jobs)
             lengths = [job.length for job in jobs]
             for batch in length_batches(lengths, self._runtime.batch_size, max_tokens, overhead):
                 yield 0, [jobs[position] for position in batch]
@@ -193,7 +191,7 @@ class LocalEngine:
             for batch in length_batches(
                 [job.length - shared for job in group],
                 _QUEUED_BATCHES * self._runtime.batch_size,
-                _QUEUED_BATCHES * self._batch_tokens,
+                _QUEUED_BATCHES * self._limit.tokens,
                 _CHEAPER_PADDING * overhead,
             ):
                 yield shared, [group[position] for position in batch]
@@ -202,7 +200,7 @@ class LocalEngine:
         self, shared: int, jobs: Sequence[_Job[GenerateRequest]], watch: Callable[[str], None] | None = None
     ) -> list[Completion | Failure]:
         capacity = max(job.length for job in jobs) - shared
-        size = min(len(jobs), self._runtime.batch_size, max(1, self._batch_tokens // capacity))
+        size = min(len(jobs), self._runtime.batch_size, max(1, self._limit.tokens // capacity))
         return self._decoder.decode(
             self.runner.batch(jobs[0].prompt[:shared], jobs[0].request.adapter, size, capacity),
             [job.prompt[shared:] for job in jobs],
@@ -217,9 +215,9 @@ class LocalEngine:
             for job in jobs
         ]
         prefix, adapter = jobs[0].prompt[:shared], jobs[0].request.adapter
-        logprobs = iter(
-            self.runner.logprobs(prefix, adapter, [text for options in texts for text in options])
-        )
+        every = [text for options in texts for text in options]
+        with float32_logits(self.model, {token for text in every for token in text.continuation}):
+            logprobs = iter(self.runner.logprobs(prefix, adapter, every))
         results: list[Likelihoods | Failure] = []
         for job, options in zip(jobs, texts, strict=True):
             sums, lengths = (
@@ -231,10 +229,13 @@ class LocalEngine:
         return results
 
     def _release(self, failed: Sequence[_Job[Any]]) -> None:
-        if len(failed) > 1:  # Later batches start at the smaller size.
-            tokens = max(job.length for job in failed) * sum(job.rows for job in failed)
-            self._batch_tokens = min(self._batch_tokens, tokens // 2)
-        self.runner.forget()
+        if len(failed) > 1:
+            self._limit.lower(max(job.length for job in failed) * sum(job.rows for job in failed))
+        self._free_memory()
+
+    def _free_memory(self) -> None:
+        if "runner" in vars(self):
+            self.runner.forget()
         gc.collect()
         torch.cuda.empty_cache()
 

@@ -6,9 +6,9 @@ little else that such a run asks of a model, its window and token counts, comes 
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tokenizers import Tokenizer
 
@@ -22,7 +22,7 @@ from memsys.runtime.timeouts import untimed
 if TYPE_CHECKING:
     from memsys.models.local.engine import LocalEngine
 
-_VERSION = 2  # Raise it when a change to the local engine alters results, so that cached ones are not reused.
+_VERSION = 3  # Raise it when a change to the local engine alters results, so that cached ones are not reused.
 
 
 class OnDemandEngine:
@@ -30,7 +30,7 @@ class OnDemandEngine:
 
     def __init__(self, name: str, runtime: Runtime) -> None:
         self._name, self._runtime = name, runtime
-        self._revision = runtime.files(name).revision
+        self._revision = runtime.files(name, partial(_check, name)).revision
         # transformers amends what a tokenizer's own file says, so its version is part of the key.
         key = cache_key("tokenizer", _VERSION, self._revision, version("transformers"))
         if kept := runtime.cache.get([key]):
@@ -74,6 +74,12 @@ class OnDemandEngine:
     def unload(self) -> None:
         if "local" in vars(self):
             self.local.unload()
+
+
+def _check(name: str, config: dict[str, Any]) -> None:
+    from memsys.models.local.loading import model_class
+
+    model_class(name, config)
 
 
 @lru_cache(maxsize=1)  # An experiment makes a model's engine twice: to check its cells, and to run them.

@@ -1,6 +1,5 @@
 """Runs a model without padding, and reads whatever opening some texts share only once."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -9,7 +8,8 @@ import torch
 from torch import Tensor
 
 from memsys.models.batching import Continued, Tokens, common_length
-from memsys.models.local.kv_cache import ATTENTION, KvCache, Piece, Prefix
+from memsys.models.local.attention import Kernels, Layer, Piece
+from memsys.models.local.kv_cache import ATTENTION, KvCache, Prefix
 
 _KEPT_PREFIXES = 6
 _KEPT_TOKENS = 8192
@@ -21,8 +21,8 @@ class ChunkSizes(NamedTuple):
 
     free: int
     """A pass takes about as long as this many, however few it is given."""
-    piece: int
-    """A long text attends in pieces of this many, which skips most of what the causal mask hides."""
+    block: int
+    """A pass attends in blocks of this many, which skips most of what the causal mask hides."""
     most: int
     """In one pass."""
 
@@ -32,41 +32,13 @@ GPU_CHUNKS = ChunkSizes(256, 2048, 2048)
 
 
 class Packed:
-    def __init__(self, model: Any, chunks: ChunkSizes) -> None:
-        self._model, self._chunks = model, chunks
+    def __init__(self, model: Any, chunks: ChunkSizes, kernels: Kernels) -> None:
+        model.set_attn_implementation(ATTENTION)
+        self._model, self._chunks, self.kernels = model, chunks, kernels
         self._kept: dict[tuple[str | None, tuple[int, ...]], Prefix] = {}
 
-    @classmethod
-    def if_exact(cls, model: Any, chunks: ChunkSizes) -> "Packed | None":
-        """None for a model in which tokens also meet outside attention, or attention has a window."""
-        config = model.config.get_text_config()
-        if layer_types := getattr(config, "layer_types", None):
-            is_plain = set(layer_types) <= {"full_attention", "attention"}
-        else:
-            windows = ("sliding_window", "attention_chunk_size", "window_size")
-            is_plain = not any(getattr(config, name, None) for name in windows)
-        is_plain &= "longrope" not in str(getattr(config, "rope_parameters", ""))  # It depends on the length.
-        if not (is_plain and model.is_backend_compatible() and config._attn_implementation == "sdpa"):
-            return None
-        model.set_attn_implementation(ATTENTION)
-        # No setting tells of everything that a family may do, so try it.
-        plain = model(input_ids=torch.tensor([[7, 8, 9]], device=model.device), use_cache=False).logits[0]
-        try:
-            pieces = [Piece(0, 0, [7, 5, 6]), Piece(0, 1, [8, 9])]
-            packed = KvCache(model, Prefix(), 1, 3).read(pieces, [0, 3, 4])
-            error = (packed - plain).float().norm() / plain.float().std(dim=-1).norm() / len(plain[0]) ** 0.5
-        except (RuntimeError, TypeError, ValueError, IndexError):
-            error = torch.inf
-        is_precise = all(weight.dtype == torch.float32 for weight in model.parameters())
-        if error < (1e-3 if is_precise else 0.1):
-            return cls(model, chunks)
-        logging.getLogger("memsys").warning("This model cannot be run packed, so it will be slower.")
-        return None
-
     def batch(self, prefix: Tokens, adapter: str | None, size: int, capacity: int) -> "PackedBatch":
-        return PackedBatch(
-            KvCache(self._model, self._prefix(prefix, adapter), size, capacity), size, self._chunks
-        )
+        return PackedBatch(self._kv_cache(self._prefix(prefix, adapter), size, capacity), size, self._chunks)
 
     def logprobs(self, prefix: Tokens, adapter: str | None, texts: Sequence[Continued]) -> list[float]:
         """In sorted order, each text overwrites the one before from where the two differ."""
@@ -81,7 +53,7 @@ class Packed:
             path[known:] = range(total, total := total + len(last) - known)
             for place, token in zip(path[len(text.prompt) - 1 :], text.continuation, strict=False):
                 asked.setdefault(place, []).append((number, token))
-        kv_cache = KvCache(self._model, self._prefix(prefix, adapter), 1, max(piece.end for piece in pieces))
+        kv_cache = self._kv_cache(self._prefix(prefix, adapter), 1, max(piece.end for piece in pieces))
         sums = [0.0] * len(texts)
         for places, logits in _read(kv_cache, pieces, sorted(asked), self._chunks):
             wanted = [(row, *ask) for row, place in enumerate(places) for ask in asked[place]]
@@ -94,28 +66,33 @@ class Packed:
     def forget(self) -> None:
         self._kept.clear()
 
+    def _kv_cache(self, prefix: Prefix, size: int, capacity: int) -> KvCache:
+        return KvCache(self._model, self.kernels, prefix, size, capacity)
+
     def _prefix(self, tokens: Tokens, adapter: str | None) -> Prefix:
         """Computed once, also across calls: the latest few are kept and extended."""
         if not tokens:
             return Prefix()
-        key = (adapter, tuple(tokens))
-        prefix = self._kept[key] = (
-            self._kept.pop(key) if key in self._kept else self._extended(tokens, adapter)
-        )
-        most_tokens = max(_KEPT_TOKENS, len(tokens))
-        while len(self._kept) > _KEPT_PREFIXES or sum(len(held) for _, held in self._kept) > most_tokens:
+        if (key := (adapter, tuple(tokens))) in self._kept:
+            self._kept[key] = self._kept.pop(key)
+            return self._kept[key]
+        layers, known = self._nearest(tokens, adapter)
+        room = _KEPT_TOKENS - len(tokens)
+        while self._kept and (
+            len(self._kept) >= _KEPT_PREFIXES or sum(len(held) for _, held in self._kept) > room
+        ):
             del self._kept[next(iter(self._kept))]
-        return prefix
+        kv_cache = self._kv_cache(Prefix(), 1, len(tokens))
+        kv_cache.start_with(layers, known)
+        list(_read(kv_cache, [Piece(0, known, tokens[known:])], [], self._chunks))
+        self._kept[key] = kv_cache.as_prefix()
+        return self._kept[key]
 
-    def _extended(self, tokens: Tokens, adapter: str | None) -> Prefix:
-        candidates = {held: prefix for (owner, held), prefix in self._kept.items() if owner == adapter}
-        nearest = max(candidates, key=lambda held: common_length(held, tokens), default=())
-        known = candidates.get(nearest, Prefix()).cut(common_length(nearest, tokens))
-        if not (unread := tokens[known.length :]):
-            return known
-        kv_cache = KvCache(self._model, known, 1, len(unread))
-        list(_read(kv_cache, [Piece(0, 0, unread)], [], self._chunks))
-        return kv_cache.as_prefix(len(unread))
+    def _nearest(self, tokens: Tokens, adapter: str | None) -> tuple[list[Layer], int]:
+        """The kept prefix that has most of these tokens, and how many it has."""
+        common = {key: common_length(key[1], tokens) for key in self._kept if key[0] == adapter}
+        nearest = max(common, key=common.__getitem__, default=None)
+        return (list(self._kept[nearest].layers), common[nearest]) if nearest else ([], 0)
 
 
 class _Row(NamedTuple):
@@ -149,9 +126,10 @@ class PackedBatch:
             lasts = [end - 1 for end in accumulate(len(piece.tokens) for piece in pieces)]
             logits = torch.cat([rows for _, rows in _read(self._kv_cache, pieces, lasts, self._chunks)])
             self._first_logits |= {tuple(p.tokens): row for p, row in zip(pieces, logits, strict=True)}
-        for slot, row in enumerate(self._rows[first:], first):
-            if sources[row.prompt] != slot:
-                self._kv_cache.move(sources[row.prompt], slot, row.length)
+        joined = enumerate(self._rows[first:], first)
+        self._kv_cache.copy(
+            {slot: sources[row.prompt] for slot, row in joined if sources[row.prompt] != slot}
+        )
         return torch.stack([self._first_logits[row.prompt] for row in self._rows[first:]])
 
     def step(self, tokens: Sequence[Tokens]) -> Tensor:
@@ -161,13 +139,10 @@ class PackedBatch:
 
     def keep(self, positions: Sequence[int]) -> Sequence[int]:
         """The last sequences fill the gaps, so that few are moved."""
-        if leaving := [slot for slot in range(len(self._rows)) if slot not in positions]:
-            self._kv_cache.clear(leaving)
+        self._kv_cache.clear([slot for slot in range(len(self._rows)) if slot not in positions])
         late = [position for position in positions if position >= len(positions)]
         order = [slot if slot in positions else late.pop() for slot in range(len(positions))]
-        for target, source in enumerate(order):
-            if source != target:
-                self._kv_cache.move(source, target, self._rows[source].length)
+        self._kv_cache.copy({slot: source for slot, source in enumerate(order) if source != slot})
         self._rows = [self._rows[source] for source in order]
         return order
 
@@ -180,7 +155,7 @@ def _read(
     for batch in _passes(pieces, chunks):
         size = sum(len(piece.tokens) for piece in batch)
         places = [place for place in wanted if done <= place < done + size]
-        logits = kv_cache.read(batch, [place - done for place in places])
+        logits = kv_cache.read(batch, [place - done for place in places], chunks.block)
         done += size
         for start in range(0, len(places), _LOGIT_ROWS):
             yield places[start : start + _LOGIT_ROWS], logits[start : start + _LOGIT_ROWS]
@@ -191,7 +166,7 @@ def _passes(pieces: Iterable[Piece], chunks: ChunkSizes) -> Iterator[list[Piece]
     room = chunks.most
     for slot, start, tokens in pieces:
         while tokens:
-            size = min(len(tokens), chunks.piece, room)
+            size = min(len(tokens), room)
             batch.append(Piece(slot, start, tokens[:size]))
             start, tokens, room = start + size, tokens[size:], room - size
             if not room:
