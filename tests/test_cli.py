@@ -74,19 +74,23 @@ def test_score_prints_the_files_results_as_json(memsys, tmp_path, monkeypatch):
     ]
 
 
-def test_the_demo_runs_every_backend_and_control_on_a_real_model(memsys, tmp_path, monkeypatch):
+def test_the_demo_runs_its_backends_and_controls_on_a_real_model(memsys, tmp_path, monkeypatch):
     whole = api.evaluate
 
     def smaller(*arguments, **settings):
         return whole(*arguments, **settings | {"limit": 2, "stage": "extraction"})
 
     monkeypatch.setattr(api, "evaluate", smaller)
-    status, shown, _ = memsys("demo", "--out", tmp_path)
+    status, shown, said = memsys("demo", "--out", tmp_path)
     rows = json.loads((tmp_path / "summary.json").read_text())["results"]
     recall = {row["system"]: row["value"] for row in rows if row["metric"] == "fact_recall"}
-    assert (status, "synthetic" in shown, "full cannot serve" in shown) == (0, True, True)
+    assert (
+        status,
+        "synthetic" in shown,
+    ) == (0, True)
     assert min(recall[name] for name in ("structured", "embedding", "profile", "oracle")) > recall["none"]
     assert "shuffled" in recall
+    assert re.match(rf"On (cpu|cuda|mps): .+ Models: {TINY_MODEL}, .*MiniLM", said)
     assert len(json.loads((tmp_path / "manifest.json").read_text())["models"][TINY_MODEL]) == 40
 
 

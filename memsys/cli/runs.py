@@ -47,17 +47,17 @@ commands = typer.Typer()
 
 @commands.command(epilog="Example: memsys demo --out runs/demo")
 def demo(out: NewFolder = None, no_cache: NoCache = False, verbose: Verbose = False) -> None:
-    """Compare the three backends and the controls on a few synthetic users, with a very small model."""
-    systems = [*BACKENDS, "structured:extractor=rules", "none", "full", "shuffled", "oracle"]
+    """Compare the three backends and the controls on twelve synthetic users, with a very small model."""
+    systems = [*BACKENDS, "structured:extractor=rules", "none", "shuffled", "oracle"]
     out = out or api.new_folder("demo")
     with resumable(out):
         finished = api.evaluate(
-            "lifecycle", systems, out=out, limit=3, budget=80, model=defaults.DEMO_MODEL, cache=not no_cache
+            "lifecycle", systems, out=out, limit=12, budget=80, model=defaults.DEMO_MODEL, cache=not no_cache
         )
     show_run(finished.findings, out, verbose)
     show(
         [],
-        ["This demo has few users and a tiny model. It shows how memsys works, not which backend is best."],
+        ["These verdicts are for synthetic users and a tiny model. A capable model may reverse them."],
     )
 
 

@@ -46,6 +46,8 @@ def run(plan: Plan, environment: Environment, out: Path) -> RunLog:
         else:
             folder.write_manifest(manifest)
         logged = {sample.key: sample for sample in folder.samples.recover()}
+        judges = judge.environment.model_names if judge else []
+        environment.runtime.announce([manifest.settings["model"], *sorted(prepared.model_names), *judges])
         environment.pool.unload_all_but(prepared.model_names)
         # The plan's order rather than the log's, so that a resumed run gives the very same files.
         keys = [[key for task in tasks if task[0] is one for key in _keys(task)] for one in evaluators]

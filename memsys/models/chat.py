@@ -12,6 +12,7 @@ from memsys.records import Message
 
 # Given no date, some templates print today's, and the same run would differ from day to day.
 _TEMPLATE_DATE = datetime(2025, 1, 1)
+_TODAY = re.compile(r"""strftime_now\((["'])(.*?)\1\)""")
 WORD_JOINER = "\u2060"  # Invisible, and it keeps a text from spelling a control token.
 
 
@@ -77,14 +78,19 @@ class ChatFormat:
         except TemplateError:
             return False
 
+    @cached_property
+    def _template(self) -> str:
+        template: str = self._tokenizer.get_chat_template()
+        return _TODAY.sub(lambda call: repr(_TEMPLATE_DATE.strftime(call[2])), template)
+
     def _apply_template(self, messages: Sequence[Message]) -> str:
         text: str = self._tokenizer.apply_chat_template(
             [{"role": role, "content": content} for role, content in messages],
+            chat_template=self._template,
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
             date_string=f"{_TEMPLATE_DATE:%d %b %Y}",
-            strftime_now=_TEMPLATE_DATE.strftime,
         )
         return text
 

@@ -2,6 +2,8 @@
 
 import logging
 import os
+import sys
+from collections.abc import Iterable
 from functools import cache, cached_property
 from importlib.util import find_spec
 
@@ -76,6 +78,16 @@ class Runtime:
         """Of the encoders that rank. Those are hurt far less by 8 bits than a language model is."""
         can_be_int8 = self.given_dtype != "float32" and self.arithmetic == "float32"
         return "int8" if can_be_int8 and hardware.instructions() else self.arithmetic
+
+    def announce(self, models: Iterable[str]) -> None:
+        """So that a run on another device or model than the user expects is seen at once."""
+        where = f"{self.device}: {hardware.hardware(self.device)}"
+        dtypes = (
+            self.dtype
+            if self.dtype == self.encoder_dtype
+            else f"{self.dtype}, search in {self.encoder_dtype}"
+        )
+        print(f"On {where}; {dtypes}. Models: {', '.join(dict.fromkeys(models))}.", file=sys.stderr)
 
     @property
     def batch_size(self) -> int:

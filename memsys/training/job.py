@@ -117,6 +117,7 @@ def train(job: Job, new_environment: Callable[..., Environment], out: Path) -> O
     with RunFolder(out).locked() if processes.is_main_process else nullcontext():
         if processes.is_main_process:
             _claim(out, card, trainer.recipe, sources)
+            environment.runtime.announce([base, *environment.runtime.models])
         processes.wait_for_everyone()
         card = Card.read(out / "card.json")
         if not card.finished:

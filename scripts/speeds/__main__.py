@@ -13,7 +13,7 @@ from memsys import InputError
 from memsys.models import defaults
 from memsys.models.hardware import hardware
 
-from . import extraction, meter, rerun, scale, scoring, served, work
+from . import embedding, extraction, meter, rerun, scale, scoring, served, work
 from .models import new_engine
 
 
@@ -24,13 +24,16 @@ def measure_all(name: str, data: Path | None, scratch: Path) -> dict[str, Any]:
     prefill = meter.in_own_process(scoring.prefill, name, questions).figures
     products = meter.in_own_process(meter.product_gflops)
     extracted, extractions = extraction.compare(name, dialogues)
+    embeddings = embedding.compare(data)
     reruns = rerun.compare(name, data, scratch)
     return {
         "score_vs_lm_eval": scores.pop("ratio"),
         "extract_vs_generate": extractions.pop("ratio"),
         "extract_vs_batched_generate": extractions.pop("ratio_to_batched"),
+        "extract_vs_generate_batch": extractions.pop("ratio_to_continuous"),
+        "embed_vs_sentence_transformers": embeddings.pop("ratio"),
         "rerun_vs_first": reruns.pop("ratio"),
-        "outputs_agree": all(part["agree"] for part in (scores, extractions, reruns)),
+        "outputs_agree": all(part["agree"] for part in (scores, extractions, embeddings, reruns)),
         "model": name,
         "hardware": hardware("cpu"),
         "prefill": {
@@ -42,6 +45,7 @@ def measure_all(name: str, data: Path | None, scratch: Path) -> dict[str, Any]:
         "scoring": scores,
         "int8": scoring.in_int8(name, questions, scored),
         "extraction": extractions,
+        "embedding": embeddings,
         "rerun": reruns,
         "llama_cpp": served.compare(name, (questions, scored), (dialogues, extracted), scratch),
     }

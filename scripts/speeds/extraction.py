@@ -1,4 +1,4 @@
-"""Generation after shared instructions, against transformers' `generate`."""
+"""Generation after shared instructions, against transformers' `generate` and `generate_batch`."""
 
 from collections.abc import Sequence
 from operator import eq
@@ -9,10 +9,13 @@ import torch
 
 from memsys.models.engine import GenerateRequest
 
+from .continuous import generate_batch
 from .meter import PADDING, Measured, in_own_process, measure
 from .models import new_engine, plain_model
 
-BATCH = 16  # One batch shows the rate; a second would take the script past its 20 minutes.
+# These few show the rates. All the dialogues would take the script past its 20 minutes.
+ALONE, BATCH = 4, 16
+PASS_TOKENS = 256  # Of `generate_batch`, whose attention on a CPU spans all sequences of a pass.
 LEAST_SAME = 0.9  # Rounding may flip a near tie, and the rest of that text then differs.
 
 
@@ -24,11 +27,18 @@ def memsys(name: str, requests: Sequence[GenerateRequest]) -> Measured:
 
 
 def one_at_a_time(name: str, requests: Sequence[GenerateRequest]) -> Measured:
-    return _generate(name, [[request] for request in requests])
+    return _generate(name, [[request] for request in requests[:ALONE]])
 
 
 def batched(name: str, requests: Sequence[GenerateRequest]) -> Measured:
     return _generate(name, [requests[:BATCH]])
+
+
+def continuous(name: str, requests: Sequence[GenerateRequest]) -> Measured:
+    chat = new_engine(name).chat
+    model, prompts = _endless(plain_model(name), chat), [chat.prompt(one.messages) for one in requests]
+    length = requests[0].max_tokens
+    return measure(model, lambda: list(map(chat.text, generate_batch(model, prompts, length, PASS_TOKENS))))
 
 
 def _generate(name: str, batches: Sequence[Sequence[GenerateRequest]]) -> Measured:
@@ -65,16 +75,22 @@ def share_the_same(first: Sequence[str], second: Sequence[str]) -> float:
 
 
 def compare(name: str, requests: Sequence[GenerateRequest]) -> tuple[Measured, dict[str, Any]]:
-    ours, alone, together = (
-        in_own_process(side, name, requests) for side in (memsys, one_at_a_time, batched)
+    ours, alone, together, rival = (
+        in_own_process(side, name, requests) for side in (memsys, one_at_a_time, batched, continuous)
     )
-    same = min(share_the_same(ours.outputs, other.outputs) for other in (alone, together))
+    same = min(share_the_same(ours.outputs, other.outputs) for other in (alone, together, rival))
+
+    def ratio(other: Measured) -> float:
+        return other.figures["seconds"] * len(requests) / len(other.outputs) / ours.figures["seconds"]
+
     return ours, {
-        "ratio": alone.figures["seconds"] / ours.figures["seconds"],
-        "ratio_to_batched": together.figures["seconds"] * len(requests) / BATCH / ours.figures["seconds"],
+        "ratio": ratio(alone),
+        "ratio_to_batched": ratio(together),
+        "ratio_to_continuous": ratio(rival),
         "agree": same >= LEAST_SAME,
         "share_of_same_texts": same,
         "memsys": ours.figures,
-        "generate": alone.figures,
+        "generate": alone.figures | {"dialogues": ALONE},
         "generate_batched": together.figures | {"dialogues": BATCH},
+        "generate_batch": rival.figures,
     }

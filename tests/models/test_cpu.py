@@ -22,9 +22,3 @@ def test_tuned_layers_give_the_same_outputs_and_gradients(monkeypatch, onednn, r
         output = model(given)
         found.append([output, *torch.autograd.grad(output.square().sum(), [given, *model[0].parameters()])])
     torch.testing.assert_close(*found, atol=1e-4, rtol=1e-4)
-    cpu.tune_for_decoding(tuned)
-    assert tuned(given).requires_grad
-    with torch.no_grad():
-        torch.testing.assert_close(tuned(given), plain(given), atol=1e-4, rtol=1e-4)
-    assert ("_copy" in vars(tuned[0].forward)) == (rows < 100)
-    assert "_copy" not in vars(copy.deepcopy(tuned)[0].forward)

@@ -5,7 +5,7 @@ import pytest
 from helpers import MINILM, scripted
 
 from memsys import Context, InputError
-from memsys.models import defaults
+from memsys.models import defaults, hardware, int8
 from memsys.runtime import usage
 from memsys.runtime.scheduler import gather
 
@@ -73,3 +73,43 @@ def test_a_pair_that_is_cut_is_counted():
 def test_a_reranker_is_refused_as_an_entailment_model():
     with pytest.raises(InputError, match="no entailment model"):
         scripted().pair_scorer(defaults.RERANKER).probabilities([("a", "b")], "entailment")
+
+
+TEXTS = ["I keep bees on the roof.", "Honey from my own hives", "The train leaves at nine."]
+needs_int8 = pytest.mark.skipif(not hardware.instructions(), reason="int8 is the default only with AVX2")
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", pytest.param("int8", marks=needs_int8)])
+def test_search_is_rounded_but_what_meets_a_threshold_is_not(dtype):
+    exact, rounded = (Context(device="cpu", dtype=one) for one in ("float32", dtype))
+    wanted, found = (context.embedder(MINILM).passages(TEXTS) for context in (exact, rounded))
+    assert 0.99 < (wanted * found).sum(axis=1).min() < 0.999999
+    wanted, found = (context.embedder(MINILM).similarity(TEXTS, TEXTS) for context in (exact, rounded))
+    assert (wanted == found).all()
+
+    pairs = [(TEXTS[0], text) for text in TEXTS]
+    wanted, found = (context.pair_scorer(defaults.RERANKER).logits(pairs) for context in (exact, rounded))
+    assert 0 < np.abs(wanted - found).max() < 0.5
+    wanted, found = (one.pair_scorer(defaults.ENTAILMENT_MODEL) for one in (exact, rounded))
+    assert (wanted.probabilities(pairs, "entailment") == found.probabilities(pairs, "entailment")).all()
+
+
+@needs_int8
+def test_an_int8_vector_does_not_depend_on_its_batch():
+    together, alone = (Context(device="cpu", dtype="int8", cache=False).embedder(MINILM) for _ in "ab")
+    assert together.passages(TEXTS)[0] @ alone.passages(TEXTS[:1])[0] > 0.9995
+
+
+@needs_int8
+def test_an_encoder_that_rounding_spoils_runs_in_float32(monkeypatch, caplog):
+    monkeypatch.setattr(int8._Int8Linear, "forward", lambda layer, rows: rows @ layer.weight.T.float())
+    wanted, found = (Context(device="cpu", dtype=one).embedder(MINILM) for one in ("float32", "int8"))
+    assert found.passages(TEXTS) == pytest.approx(wanted.passages(TEXTS), abs=1e-6)
+    assert "too inexact in int8" in caplog.text
+
+
+def test_a_batch_is_limited_by_tokens_and_not_by_texts(monkeypatch):
+    embedder = Context(device="cpu", cache=False).embedder(MINILM)
+    calls = spy_on(embedder, monkeypatch)
+    embedder.passages([*map(str, range(100)), *(f"{n} " + "word " * 200 for n in range(4))])
+    assert sorted(map(len, calls)) == [1, 3, 100]

@@ -28,4 +28,6 @@ def test_only_a_model_that_does_not_fit_is_spread(random_model, monkeypatch, dev
 def test_the_gpu_script_runs_on_the_best_device_there_is(tmp_path, capsys):
     script = runpy.run_path(str(Path(__file__).parents[2] / "scripts/check-gpu"))
     assert script["main"]("cuda" if torch.cuda.is_available() else "cpu", True, tmp_path)
-    assert json.loads(capsys.readouterr().out)["decode_tokens_per_second"] > 0
+    report = json.loads(capsys.readouterr().out)
+    assert min(report["decode_tokens_per_second"], report["generate_batch_decode_tokens_per_second"]) > 0
+    assert report["bfloat16"]["relative_score_difference"] > 0

@@ -5,7 +5,7 @@ from helpers import MINILM
 
 from memsys import InputError
 from memsys.environment import Environment
-from memsys.models import defaults
+from memsys.models import defaults, hardware, runtime
 from memsys.models.hub import locate
 
 
@@ -22,8 +22,41 @@ def test_device_dtype_and_model_follow_the_hardware(monkeypatch, capability, mps
     monkeypatch.setattr(torch.cuda, "is_available", lambda: capability is not None)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    runtime = Environment().runtime
-    assert (runtime.device, runtime.dtype, runtime.default_model) == expected
+    monkeypatch.setattr(hardware, "instructions", lambda: "AVX2")
+    monkeypatch.delenv("MEMSYS_DTYPE")
+    found = Environment().runtime
+    assert (found.device, found.dtype, found.default_model) == expected
+    assert found.encoder_dtype == ("int8" if found.device == "cpu" else found.dtype)
+
+
+@pytest.mark.parametrize(
+    ("instructions", "given", "expected"),
+    [
+        ("AVX512-BF16", "auto", ("bfloat16", "bfloat16")),
+        ("AVX512-BF16", "float32", ("float32", "float32")),
+        ("AVX512-BF16", "int8", ("int8", "int8")),
+        ("AVX512", "auto", ("float32", "int8")),
+        ("", "auto", ("float32", "float32")),
+    ],
+)
+def test_a_cpu_lowers_its_precision_where_that_is_faster(monkeypatch, instructions, given, expected):
+    monkeypatch.setattr(hardware, "instructions", lambda: instructions)
+    monkeypatch.delenv("MEMSYS_DTYPE")
+    environment = Environment(device="cpu", dtype=given)
+    for found in (environment.runtime, Environment(**environment.for_workers()).runtime):
+        assert (found.dtype, found.encoder_dtype) == expected
+
+
+@pytest.mark.parametrize(("build", "cause"), [("13.0", "driver may be too old"), (None, "without CUDA")])
+def test_a_gpu_that_torch_cannot_use_is_warned_of(monkeypatch, caplog, build, cause):
+    monkeypatch.setattr(hardware, "has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", build)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    runtime._warn_of_unused_gpu.cache_clear()
+    assert (Environment(device="cpu").runtime.device, caplog.text) == ("cpu", "")
+    assert not Environment().runtime.on_gpu
+    assert cause in caplog.text
 
 
 def test_a_missing_device_is_named():

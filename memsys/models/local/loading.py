@@ -14,7 +14,7 @@ from transformers import (
 from transformers.models.auto import modeling_auto
 
 from memsys.errors import SetupError
-from memsys.models.cpu import tune_for_cpu, tune_for_decoding
+from memsys.models.cpu import tune_for_cpu
 from memsys.models.hub import ModelFiles
 from memsys.models.int8 import quantise
 from memsys.models.local.placement import device_map
@@ -70,5 +70,4 @@ def load(files: ModelFiles, config: Mapping[str, Any], runtime: Runtime) -> Any:
     if runtime.dtype == "int8":
         quantise(model, but=model.get_output_embeddings())
     tune_for_cpu(model)
-    tune_for_decoding(model)
     return model.eval()
