@@ -104,7 +104,7 @@ def test_pins_without_wheels_give_way_to_the_ranges_and_are_not_compiled(script,
     assert asked_for(clone, "--editable") == [project, project]
     pins, ranges = (set(names.split(",")) for names in asked_for(clone, "--only-binary"))
     assert {"torch", "faiss-cpu", "pyarrow", "ray"} <= ranges
-    assert pins - ranges == {"llguidance"}
+    assert pins == ranges
     assert "--prefer-binary" in pip_calls(clone)[1]
 
 

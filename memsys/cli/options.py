@@ -73,7 +73,10 @@ TurnCap = Annotated[
 ]
 Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, cuda:N, mps or cpu.")]
 Dtype = Annotated[
-    str, typer.Option(metavar="NAME", help="auto, float32, float16, bfloat16, int8 (CPU) or nf4 (4 bits).")
+    str,
+    typer.Option(
+        metavar="NAME", help="auto (the fastest), float32, float16, bfloat16, int8 (CPU) or nf4 (4 bits)."
+    ),
 ]
 Workers = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Spread the users over N Ray actors, one for each GPU.")

@@ -17,10 +17,13 @@ def has_nvidia_driver() -> bool:
     return bool(shutil.which("nvidia-smi")) or Path(_GPU_FILES[0]).exists()
 
 
+def may_have_gpu() -> bool:
+    return sys.platform != "linux" or has_nvidia_driver() or any(Path(file).exists() for file in _GPU_FILES)
+
+
 def devices() -> dict[str, int]:
     """How many of each kind torch can use, the best kind first."""
-    may_have_gpu = sys.platform != "linux" or any(Path(file).exists() for file in _GPU_FILES)
-    if not (may_have_gpu or has_nvidia_driver() or "torch" in sys.modules):
+    if not (may_have_gpu() or "torch" in sys.modules):
         return {"cuda": 0, "mps": 0, "cpu": 1}
     import torch
 

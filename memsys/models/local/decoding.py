@@ -102,7 +102,8 @@ class Decoder:
 
     @cached_property
     def _vocabulary(self) -> llguidance.LLTokenizer:
-        return llguidance.hf.from_tokenizer(self._tokenizer, eos_token=self._ends)
+        """One end token is enough, since a schema tells when its text is complete."""
+        return llguidance.hf.from_tokenizer(self._tokenizer, eos_token=min(self._ends, default=None))
 
     def decode(
         self,
