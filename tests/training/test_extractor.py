@@ -15,6 +15,7 @@ from safetensors.torch import load_file
 
 from memsys import InputError, Message
 from memsys.io.selection import Selection
+from memsys.models.local import engine
 from memsys.training import loop
 from memsys.training.card import Pinned
 from memsys.training.job import Job, train
@@ -193,3 +194,28 @@ def test_bad_rows_are_all_named_before_anything_is_written(tmp_path, memsys):
 def test_a_folder_with_other_files_is_left_alone(chats, random_model):
     with pytest.raises(InputError, match="holds files but no training"):
         trained(chats, random_model(), chats.parent)
+
+
+def test_validation_borrows_the_model_and_gets_what_the_saved_adapter_gives(
+    chats, random_model, tmp_path, monkeypatch, unscored
+):
+    base, loads, load, seen = random_model(), [], engine.load, []
+    monkeypatch.setattr(engine, "load", lambda *given: loads.append(given) or load(*given))
+
+    def scores(context, folder):
+        model = context.language_model(base)
+        asked = [Message("user", "I keep bees.")], ["Honey"]
+        return [model.score(*asked, adapter=adapter).logprobs[0] for adapter in (str(folder), None)]
+
+    def validate(spec, scored, environment):
+        after(environment, tmp_path / "out/model", "I keep bees.")
+        saved = shutil.copytree(tmp_path / "out/model", tmp_path / f"epoch-{len(seen)}")
+        seen.append((saved, scores(environment, saved)))
+        return 0.0
+
+    monkeypatch.setattr("memsys.training.scoring.validation_score", validate)
+    trained(chats, base, tmp_path / "out", epochs=2)
+    assert len(loads) == 1
+    assert seen[0][1][0] != pytest.approx(seen[1][1][0], abs=1e-3)
+    for saved, borrowed in seen:
+        assert borrowed == pytest.approx(scores(context_for(base), saved), abs=1e-3)
