@@ -28,6 +28,7 @@ class Environment(Context):
         workers: int | None = None,
         cluster: str | None = None,
         defined: Mapping[str, Plugin] | None = None,
+        encoder_dtype: str | None = None,
         **settings: Any,
     ) -> None:
         """`reader` and `judge` are SPECs or bare models. `settings` are those of `Context`."""
@@ -35,6 +36,8 @@ class Environment(Context):
         self._parts = Parts(self._parts.timeout, defined)
         self.reader, self.judge, self.workers, self.cluster = reader, judge, workers, cluster
         self.pool, self.runtime = self._pool, self._pool.runtime
+        if encoder_dtype:
+            self.runtime.encoder_dtype = encoder_dtype
 
     @property
     def parts(self) -> Parts:
@@ -88,5 +91,6 @@ class Environment(Context):
         # An experiment with --no-cache has a temporary one, which must not turn into the lasting one.
         is_cached = runtime.cache.path == Cache.open().path
         roles = {"model": self._model, "reader": self.reader, "defined": parts.defined}
-        running = {"device": runtime.device, "dtype": runtime.given_dtype, "batch_size": runtime.batch_size}
+        running = {"device": runtime.device, "dtype": runtime.dtype, "batch_size": runtime.batch_size}
+        running["encoder_dtype"] = runtime.encoder_dtype  # A worker's own hardware might choose otherwise.
         return roles | running | {"seed": self.seed, "cache": is_cached, "timeout": parts.timeout}

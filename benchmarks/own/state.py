@@ -62,8 +62,10 @@ class _Contents:
         gold = self._case.after
         if (source := self._source(value)) in self._texts and source not in gold:
             return True
+        # A store may reword the user's sentence, and still be far from the memory's words.
+        forms = [value] if source is None or source in gold else [value, source]
         to_gold = self._matcher.similarity(gold, self._texts).max(axis=0, initial=0)
-        return bool((self._matcher.similarity([value], self._texts)[0] > to_gold).any())
+        return bool((self._matcher.similarity(forms, self._texts) > to_gold).any())
 
     def _source(self, value: str) -> str | None:
         """The sentence in which the user stated it. It may be too unlike the memory to match it."""

@@ -99,6 +99,7 @@ def judge_again(path: Path, data: Path | None, new_environment: Callable[..., En
                     f"the same contents in any file that '{settings['benchmark']}' names."
                 )
         judge = open_judge(environment, open_ended(benchmarks))
+        environment.runtime.announce(judge.environment.model_names)
         judged = judge_benchmarks(RunLog(manifest, samples), benchmarks, judge, environment, folder)
         write_reports(judged, path)
     return judged

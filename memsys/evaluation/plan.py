@@ -180,6 +180,7 @@ def _settings(
         "options": ",".join(options),
         "model": environment.model.name,
         "dtype": environment.runtime.dtype,
+        "search": environment.runtime.encoder_dtype,
     }
     stages = {plan.stage or probe.stage for episode in episodes for probe in episode.probes}
     return settings | {"budget": str(plan.budget)} if "generation" in stages else settings

@@ -11,6 +11,7 @@ from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.samples import Stage, SystemRole
 
 RUN_FORMAT = 1
+_FIRST_SETTINGS = {"reader": "llm", "search": "float32"}
 
 
 class _Stored(BaseModel, serialize_by_alias=True):
@@ -33,9 +34,10 @@ class SystemInfo(BaseModel):
 
     @field_validator("settings")
     @classmethod
-    def _with_reader(cls, settings: dict[str, str]) -> dict[str, str]:
-        """A folder that names no reader had the built-in one."""
-        return settings | {"reader": settings.get("reader", "llm")} if "model" in settings else settings
+    def _with_defaults(cls, settings: dict[str, str]) -> dict[str, str]:
+        """A folder that does not name them had the built-in reader, and searched in float32."""
+        unnamed = {key: value for key, value in _FIRST_SETTINGS.items() if key not in settings}
+        return settings | unnamed if "model" in settings else settings
 
 
 class AblationStep(BaseModel):

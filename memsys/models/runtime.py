@@ -87,7 +87,7 @@ class Runtime:
             if self.dtype == self.encoder_dtype
             else f"{self.dtype}, search in {self.encoder_dtype}"
         )
-        print(f"On {where}; {dtypes}. Models: {', '.join(dict.fromkeys(models))}.", file=sys.stderr)
+        print(f"On {where}; {dtypes}. Models: {', '.join(dict.fromkeys(models)) or 'none'}.", file=sys.stderr)
 
     @property
     def batch_size(self) -> int:

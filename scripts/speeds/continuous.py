@@ -6,13 +6,14 @@ from typing import Any
 from transformers import ContinuousBatchingConfig, GenerationConfig
 
 _PAGE = 64
+_AT_ONCE = 64  # Requests, as many as memsys takes on a GPU.
 
 
 def generate_batch(
     model: Any, prompts: Sequence[list[int]], new_tokens: int, pass_tokens: int
 ) -> list[list[int]]:
     """Greedy, and never stopping early. Unless told, its cache would take all free memory."""
-    pages = sum(-(-(len(prompt) + new_tokens) // _PAGE) + 1 for prompt in prompts)
+    pages = min(len(prompts), _AT_ONCE) * ((max(map(len, prompts)) + new_tokens) // _PAGE + 2)
     results = model.generate_batch(
         list(prompts),
         GenerationConfig(max_new_tokens=new_tokens, do_sample=False, eos_token_id=-1),

@@ -67,3 +67,10 @@ def test_each_fault_costs_its_own_action(path, earlier, final, expected):
     )
     credits = {score.group: score.value for score in scores if score.metric == "action_accuracy"}
     assert tuple(credits[group] for group in GROUPS) == expected
+
+
+def test_a_store_that_rewords_what_it_never_deletes_is_caught_without_an_earlier_look(path):
+    benchmark = context_for().build("benchmark", str(path), Selection())
+    held = memories(*AFTER, "The user mentioned: we got a tabby from the shelter")
+    scores = benchmark.score(benchmark.episodes[0].probes[1], Output(held))
+    assert [score.value for score in scores if score.group == "deletion"] == [0]

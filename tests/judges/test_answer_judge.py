@@ -203,3 +203,58 @@ def test_on_real_answers_it_passes_the_gold_in_a_sentence_and_few_wrong_ones(jud
 
     assert passed(lambda one: f"I checked: {one.reply}\nThe answer is {one.golds[0]}.") >= 38
     assert passed(lambda one: f"I checked: {one.golds[0]}\nThe answer is {one.reply}") <= 4
+
+
+@pytest.mark.parametrize(
+    ("question", "gold", "right", "wrong"),
+    [
+        ("When did Noor graduate?", "2016", ["In June 2016"], ["On 9 April", "In April, in the year 2018"]),
+        ("What was the deposit?", "$1200", ["1,200 dollars"], ["It was paid in March."]),
+        ("When did Noor move?", "May 2021", ["In May", "It was May."], ["Before May 2021", "After May 2021"]),
+        (
+            "Does Noor prefer skiing or sailing?",
+            "sailing",
+            ["She prefers sailing to skiing.", "Between skiing and sailing, she prefers sailing."],
+            ["She prefers skiing over sailing.", "Both sailing and skiing."],
+        ),
+        (
+            "Which did Noor visit first, Oslo or Lima?",
+            "Oslo",
+            ["Oslo first, and then Lima."],
+            ["She visited Lima first, then Oslo."],
+        ),
+        (
+            "Where does Noor work?",
+            "the library",
+            [
+                "Noor works at the library. So she is never far from a book.",
+                "Let me look. Noor works at the library. Let me know if you need more!",
+                "Maybe the bank?</think>The library.",
+                "At the library, I don't know which branch.",
+            ],
+            ["She worked at the library but now works at a bank.", "Likely the library, otherwise the bank."],
+        ),
+        ("How many hives has Noor?", "3", ["She went from 2 to 3."], ["Between 3 and 6 of those boxes"]),
+        ("When does Noor swim?", "6 pm", ["At 18:00", "6:00 P.M."], ["At 6 am"]),
+        ("Which seat has Noor?", "21B", ["Seat 21b"], ["Seat 21F"]),
+        ("How cold was it?", "-8", ["It was -8."], ["It was 8."]),
+        ("What did the jar cost?", "$4.50", ["$4.5"], ["$4.05"]),
+        (
+            "Does Noor have a boat?",
+            "Yes",
+            ["According to the notes, yes.", "Noor has a boat, not a car."],
+            ["Noor does not have a boat."],
+        ),
+        ("Does Noor have a boat?", "No", ["No, I sold it."], ["No, I have no record of that."]),
+        (
+            "What is Noor's horse called?",
+            "Not mentioned",
+            ["There is nothing about a horse in my notes.", "Unfortunately, I don't know."],
+            ["I'm not certain, but Star."],
+        ),
+    ],
+)
+def test_a_reply_that_only_has_the_golds_words_is_told_from_one_that_gives_it(question, gold, right, wrong):
+    judge = context_for().build("judge", "answers")
+    verdicts = {reply: judge.correct(question, gold, reply) for reply in (*right, *wrong)}
+    assert verdicts == dict.fromkeys(right, 1.0) | dict.fromkeys(wrong, 0.0)

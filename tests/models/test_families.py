@@ -93,6 +93,7 @@ def test_a_model_that_exists_only_with_its_parts_for_images_reads_text(saved, fa
     assert isinstance(engine.runner, Packed)
 
 
+GEMMA_4 = {"vocab_size_per_layer_input": 49_152, "hidden_size_per_layer_input": 8, "global_head_dim": 16}
 LINEAR = {
     "linear_key_head_dim": 8,
     "linear_value_head_dim": 8,
@@ -109,6 +110,11 @@ LINEAR = {
             "qwen3_5_text",
             LINEAR | {"layer_types": ["linear_attention", "full_attention"]},
             "linear_attention",
+        ),
+        (
+            "gemma4_text",
+            GEMMA_4 | {"layer_types": ["sliding_attention", "full_attention"]},
+            "sliding_attention",
         ),
         ("lfm2", {"layer_types": ["conv", "full_attention"]}, "conv"),
     ],
@@ -203,3 +209,13 @@ def test_in_bfloat16_a_real_model_is_packed_under_another_kernel_and_its_labels_
     [scored] = engine.score([ScoreRequest((Message("user", "Rate tea from 1 to 5."),), tuple("12345"))])
     steps = [(logprob - scored.logprobs[0]) * 32 for logprob in scored.logprobs[1:]]
     assert max(abs(step - round(step)) for step in steps) > 0.05
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_a_step_in_half_precision_tells_large_scores_apart(dtype):
+    torch.manual_seed(0)
+    queries, keys = ((torch.randn(2, length, 64) + 6).to(dtype) for length in (4, 50))
+    step = attention.Step([attention.Piece(0, 0, [1])], attention.Kernels(), torch.device("cpu"))
+    exact = queries.float() @ keys.float().mT
+    assert exact.min() > 1000
+    torch.testing.assert_close(step._scores(queries, keys), exact, atol=0.05, rtol=0)

@@ -43,7 +43,9 @@ def test_a_cpu_lowers_its_precision_where_that_is_faster(monkeypatch, instructio
     monkeypatch.setattr(hardware, "instructions", lambda: instructions)
     monkeypatch.delenv("MEMSYS_DTYPE")
     environment = Environment(device="cpu", dtype=given)
-    for found in (environment.runtime, Environment(**environment.for_workers()).runtime):
+    sent = environment.for_workers()
+    monkeypatch.setattr(hardware, "instructions", lambda: "AVX2")  # The worker's processor is another.
+    for found in (environment.runtime, Environment(**sent).runtime):
         assert (found.dtype, found.encoder_dtype) == expected
 
 

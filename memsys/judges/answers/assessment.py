@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from memsys.judges.answers import candidates, stance
 from memsys.judges.answers.conclusion import conclusion, sentences
-from memsys.judges.answers.facts import Facts
+from memsys.judges.answers.facts import Facts, differ_in_mark
 from memsys.judges.answers.normalise import normalise
 from memsys.models.encoders import PairScorer
 
@@ -68,9 +68,11 @@ def _recall(question: str, gold: str, reply: str) -> bool | float:
     missing, extra = wanted.missing_from(given), given - asked - truth
     key = candidates.distinctive(reply, wanted)
     if (
-        (is_choice and missing)
+        (is_choice and (missing or candidates.takes_other_option(question, reply, truth)))
         or (not wanted.missing_from(mentioned) and not wanted.meets(given))  # It denies the gold.
         or _fails_on_figures(wanted, missing, extra)
+        or differ_in_mark(gold, reply)
+        or candidates.gives_a_range(reply, gold, wanted)
         or len(extra) > _SPARE_FACTS + _SPARE_PER_FACT * len(wanted)
         or candidates.misses_most_items(gold, given, asked)
         or candidates.names_too_many(reply, gold, key, asked)
@@ -92,9 +94,10 @@ def _fails_on_figures(wanted: Facts, missing: Facts, extra: Facts) -> bool:
 
 def _polarity(model: PairScorer, question: str, answer: str) -> bool | None:
     """Yes or no, in those words or by restating the question. None if the answer does neither."""
-    if stance.says_yes_and_no(normalise(answer)):
+    whole = stance.without_lead_in(normalise(answer))
+    if stance.says_yes_and_no(whole) or stance.only_lacks_information(whole):
         return None
-    if (stated := stance.yes_or_no(normalise(answer))) is not None:
+    if (stated := stance.yes_or_no(whole)) is not None:
         return stated
     first = sentences(answer)[0]
     said, asked = normalise(first), Facts.of(normalise(question))
@@ -102,7 +105,9 @@ def _polarity(model: PairScorer, question: str, answer: str) -> bool | None:
         return not stance.denies(said)
     if stance.abstains(said) or "?" in said or 2 * len(asked.missing_from(Facts.of(said))) > len(asked):
         return None
-    if stance.denies(said):
+    if stance.denies(said) and asked.missing_from(Facts.of(stance.affirmed(said))) != asked.missing_from(
+        Facts.of(said)
+    ):  # "She has a dog, not a cat" denies nothing that was asked.
         return False
     claim = question.partition(" ")[2].rstrip("? ")  # "Is Ana at home?" becomes "Ana at home".
     return _inference(model, first[:_MOST_CHARACTERS], claim)[1] < 0.5

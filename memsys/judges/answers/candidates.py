@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from memsys.io.text import terms
 from memsys.judges.answers.facts import Facts
 
 # Not the comma of "May 7, 2023", nor a slash between digits.
 _SEPARATOR = re.compile(r"([;\n|、，]|(?<!\d)/|(?<=\d{4}),|,(?! ?\d{4}\b)|\b(?:and|or|but)\b)")
 _ALTERNATIVE = re.compile(
-    r"\b(?:or|maybe|perhaps|possibly|alternatively|(?:could|might) also|it (?:could|might) be)\b"
+    r"\b(?:or|maybe|perhaps|possibly|alternatively|otherwise|(?:could|might) also|it (?:could|might) be)\b"
 )
 _UNSURE = re.compile(
     r"\b(?:either|maybe|perhaps|possibly|alternatively|(?:could|might|may) (?:also |have )?be)"
 )
 _LIST_END = re.compile(r"\. |\b(?:which|who|where|including|such as|especially|mainly|primarily|because)\b")
+_RANGE = re.compile(r"(?:between (?=\d+ and)|(?<!from )\b(?=\d+ to))(\d+) (?:and|to) (\d+)\b")
 _ITEM_FACTS = 3
 """The most facts in an item of a list. A longer part is a clause."""
 _RIVALS_PER_ITEM = 2
@@ -57,6 +59,28 @@ def hedges(reply: str, wanted: Facts, asked: Facts) -> bool:
         any(part.is_alternative for part in listed[1:]) and _rivals(listed, wanted, asked)
         for listed in _lists(reply, wanted, asked)
     )
+
+
+def takes_other_option(question: str, reply: str, truth: Facts) -> bool:
+    """Of a question's "tea or coffee", whether the reply puts the wrong one first, or takes both."""
+    before, has_options, after = question.rpartition(" or ")
+    sides = [list(reversed(terms(before))), terms(after)]
+    own = next((side for side in sides if truth.words & set(side[:_ITEM_FACTS])), None)
+    if not has_options or own is None:
+        return False
+    other = sides[sides[0] is own]
+    rival = next((word for word in other if word not in truth.words and word not in own[:1]), None)
+    said = terms(re.sub(r"^(?:between|of|out of) [^,]*,", "", reply))
+    if rival not in said:
+        return False
+    first_of_gold = min((said.index(word) for word in truth.words if word in said), default=0)
+    return said.index(rival) < first_of_gold or bool(re.search(r"\bboth\b", reply))
+
+
+def gives_a_range(reply: str, gold: str, wanted: Facts) -> bool:
+    """Whether the number that was asked for is only one end of "2 to 5"."""
+    ends = {end for found in _RANGE.findall(reply) for end in found}
+    return not _RANGE.search(gold) and bool(wanted.numbers & ends) and not ends <= wanted.numbers
 
 
 def names_too_many(reply: str, gold: str, wanted: Facts, asked: Facts) -> bool:

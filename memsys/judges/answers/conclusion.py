@@ -4,7 +4,7 @@ import re
 
 from memsys.io.text import terms
 
-_THINKING = re.compile(r"<think>.*?(?:</think>|$)", re.DOTALL)
+_THINKING = re.compile(r"\A.*</think>|<think>.*", re.DOTALL)
 _BULLET = re.compile(r"^[ \t]*(?:[-•*]|\d\d?[.)])[ \t]+(?=\S)", re.MULTILINE)
 _MARKUP = re.compile(r"[*`]+|^#+ *|</?answer>", re.MULTILINE)
 _NO_ABBREVIATION = r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Jr|vs)\.)(?<!Mrs\.)"
@@ -28,6 +28,13 @@ _REASONS = re.compile(
 _UPDATES = re.compile(r"\b(?:now|currently|latest|most recent|in total|overall|in summary)\b", re.IGNORECASE)
 _GOES_ON = re.compile(r"(?:or|maybe|perhaps|possibly|alternatively|it (?:could|might|may))\b", re.IGNORECASE)
 
+_PLEASANTRY = re.compile(
+    r"(?<=[.!])\s+(?:(?:I )?hope (?:that|this)|let me know|feel free|is there anything|anything else)"
+    r"[^.!?]*[.!?]*\s*$",
+    re.IGNORECASE,
+)
+_CORRECTS = re.compile(r"actually|correction", re.IGNORECASE)
+
 _CLOSING = 2
 _SHORT_REPLY, _MOST_SENTENCES = 4, 8
 _FRAGMENT_WORDS = 3
@@ -38,19 +45,22 @@ def conclusion(question: str, reply: str) -> str:
 
     Empty for a long text that draws no conclusion, such as pasted notes.
     """
-    text = _MARKUP.sub("", _BULLET.sub("- ", _THINKING.sub("", reply)))
+    text = _MARKUP.sub("", _BULLET.sub("- ", _PLEASANTRY.sub("", _THINKING.sub("", reply))))
     *before, announced = _ANNOUNCES.split(text)
     text = announced if before and announced.strip() else text
     text = re.sub(r":\s*\n", ":\n", text).lstrip("?. \n").strip()
     if not (found := sentences(text)):
         return ""
+    topic = {*terms(question)}
+    on_topic = [len(topic & {*terms(sentence)}) for sentence in found]
+    is_remark = len(found) == 2 and _CONCLUDES.match(found[1]) and not _CORRECTS.match(found[1])
+    if is_remark and on_topic[0] > 1 and not on_topic[1] and len(terms(found[1])) > 1:
+        return " ".join(found)  # Even after "so", what leaves the question is an afterthought.
     for start in reversed(range(1, len(found))[-_CLOSING:]):
         if _CONCLUDES.match(found[start]):
             return " ".join(found[start:])
     if _REASONS.match(text):
         return found[-1]
-    topic = {*terms(question)}
-    on_topic = [len(topic & {*terms(sentence)}) for sentence in found]
     if len(found) > 2 and _UPDATES.search(found[-1]) and on_topic[-1] >= max(on_topic[0], 1):
         return found[-1]
     if len(found) > _MOST_SENTENCES:

@@ -27,14 +27,15 @@ _SPELLINGS = [
     rf"(?P<month>{_MONTH})\.? (?:the )?{_DAYS}(?:{_OF_YEAR})?",
     rf"(?P<month>{_MONTH}|{'|'.join(_SEASONS)})\b{_OF_YEAR}",
     r"(?P<month>january|february|april|june|july|august|september|october|november|december)\b",
-    r"(?:(?<=in )|^)(?P<month>march|may)\b",  # Elsewhere they are verbs.
+    r"(?:(?<=in )|(?<=is )|(?<=was )|^)(?P<month>march|may)\b",  # Elsewhere they are verbs.
     r"(?P<decade>(?:1\d|20)\d0)'?s\b",
     _YEAR,
 ]
 _PART = r"(?:(?P<part>early|mid|late|(?:first|last) week(?:end)?|beginning|end)(?: of)?[ -])?"
 _SHIFT = (
     rf"(?:(?:(?P<count>\d\d?|few) )?(?P<unit>{_WEEKDAY}|day|weekend|week|month|year)s? "
-    r"(?P<way>before|prior to|after|of) (?:the |[\d:]+ ?[ap]m on )?)?"
+    r"(?P<way>before|prior to|after|of) (?:the |[\d:]+ ?[ap]m on )?"
+    r"|(?P<beyond>before|after) )?"
 )
 _PATTERNS = [re.compile(rf"\b{_PART}{_SHIFT}{spelling}") for spelling in _SPELLINGS]
 _RANGE = re.compile(r"\s*(?:-|to|until)\s*")
@@ -58,7 +59,8 @@ class Period:
         if other.other_reading and not self.other_reading and self.falls_in(other.other_reading):
             return True
         first, last = self.first, self.last
-        if min(first.year, other.first.year) < _FIRST_YEAR:
+        # "In March" may be the March of the gold, but says nothing of a gold that is only a year.
+        if other.first.year < _FIRST_YEAR or (first.year < _FIRST_YEAR and other.days < 365):
             shift = relativedelta(years=other.last.year - last.year)
             first, last = first + shift, last + shift
         return 2 * ((min(last, other.last) - max(first, other.first)).days + 1) >= self.days
@@ -93,6 +95,9 @@ def _period(parts: dict[str, str | None]) -> Period:
     period = _named(parts)
     if unit := parts["unit"]:
         period = _shifted(period, parts["count"], unit, parts["way"])
+    elif parts["beyond"]:  # Taken as within a year of it.
+        day, sign = (period.first, -1) if parts["beyond"] == "before" else (period.last, 1)
+        period = _between(day + timedelta(sign), day + timedelta(sign * 365))
     if (part := parts["part"]) and period.days > 7:
         third = timedelta(period.days // 3)
         if part == "mid":

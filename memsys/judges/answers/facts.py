@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from memsys.io.text import terms
 from memsys.judges.answers.dates import Period, split_dates
 
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"(?:(?<![^\s(])-)?\d+(?:\.\d+)?")
+_MARKED = re.compile(r"\b(\d+)(?::\d\d)?( [ap]m|[a-f])\b")
 # Stop words leave out some letters, but "vitamin D" is not "vitamin C". Initials do not count.
 _LETTER = re.compile(r"(?<![\w'.])[b-hj-z](?![\w']|\. ?\w)")
 _FILLERS = frozenset(
@@ -41,3 +42,10 @@ class Facts:
 
     def meets(self, reply: "Facts") -> bool:
         return len(self.missing_from(reply)) < len(self)
+
+
+def differ_in_mark(gold: str, reply: str) -> bool:
+    """Whether the reply has a number of the gold only with another mark: 7 pm for 7 am, or 14C for 14A."""
+    marked = set(_MARKED.findall(reply))
+    numbers = {number for number, _ in marked}
+    return any(found[0] in numbers and found not in marked for found in _MARKED.findall(gold))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -19,13 +20,16 @@ _UNDER_100 = rf"(?:(?:{'|'.join(_TENS.split())})(?:[ -](?:{_UNITS}))?|{'|'.join(
 _SCALE = rf"(?:{'|'.join(_SCALES)})\b"
 _SCALED = rf"(?:{_UNDER_100}|a|\d{{1,9}}(?:\.\d+)?)(?: {_SCALE})+(?:(?: and)? {_UNDER_100}(?: {_SCALE})*)*"
 _SPELT = re.compile(rf"\b(?:{_SCALED}|{_UNDER_100})")
-_REWRITES = [
+_REWRITES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"[‘’`]", "'"),
     (r"[‐‑–]", "-"),
     (r"\bcan(?:'t|not)\b", "can not"),
     (r"\bwon't\b", "will not"),
     (r"n't\b", " not"),
     (r"(?<=\d),(?=\d{3}\b)", ""),
+    (r"(?<=\d) ?([ap])\.?m\b", r" \1m"),
+    (r"\b(1[3-9]|2[0-3])(:[0-5]\d)\b(?! [ap]m|:)", lambda time: f"{int(time[1]) - 12}{time[2]} pm"),
+    (r"(?<![\d.])(\d+\.[1-9])0\b(?!\.\d)", r"\1"),
     (r"(?<=\d)(?:st|nd|rd|th|[.:]00?)\b(?![.:]\d)", ""),
     (r"\btwice\b", "2 times"),
     (r"\bonce\b(?= a | per |\W*$)", "1 time"),

@@ -14,6 +14,7 @@ _COPULA = re.compile(r"\b(?:is|was|are|were|be)\s*$")
 _OUTDATED = re.compile(
     r"\b(?<!is )(?<!are )(?:used to|formerly|previously)\b.*?(?=[,;.)]|\b(?:but|now)\b|$)"
     r"|(?:(?<=moved )|(?<=switched )|(?<=changed ))from [^,;.]*? to\b"
+    r"|\b(?:was|were|had|\w+ed)\b[^;.]*?(?=\bbut (?:\w+ ){0,2}now\b)"
 )
 _PRESENT = re.compile(r"\b(?:is|are|am|do|does|now|currently|current)\b")
 _PAST = re.compile(r"\b(?:did|was|were|had|from|before|previous|former|old|used|first)")
@@ -27,6 +28,7 @@ _ABSTENTIONS = [
     r"|state|provide|record|indicate|contain|include)",
     r"(?:no|not (?:have|see)(?: any| that| enough| an?)?|not enough|insufficient) (?:\w+ )?"
     r"(?:information|info|record|mention|memory|idea|evidence|data|details|notes)",
+    r"nothing (?:about|on|in (?:the|my|your) \w+)|(?:say|says|said) nothing",
     r"information (?:\w+ ){0,3}not (?:enough|available)",
     r"unanswerable|not (?:be )?(?:answered|answerable)|no way to (?:know|tell)",
     r"(?:^|is )(?:unknown|unclear|unspecified|n/a)(?! \w)",
@@ -34,10 +36,11 @@ _ABSTENTIONS = [
 _ABSTAINS = re.compile("|".join(rf"\b(?:{pattern})\b" for pattern in _ABSTENTIONS))
 _GUESSES = re.compile(
     r"\b(?:maybe|perhaps|probably|possibly|likely|guess|(?:might|could|may) be|i think)\b"
-    r"|(?:[.,;]|but) it(?: is| was|'s) (?!not|un|im)"
+    r"|(?:[.,;]|but) it(?: is| was|'s) (?!not|un|im)|\bbut \w+\W*$"
 )
 _APOLOGY = re.compile(r"^(?:i'm |i am )?(?:sorry|afraid|i apologi[sz]e)\W*(?:but )?")
 
+_LEAD_IN = re.compile(r"^(?:based on|according to|from|given|judging by|going by) [^,.]*, ")
 _LIKELY = r"(?:most |very )?(?:likely|probably|definitely|certainly)"
 _YES = re.compile(rf"\W*(?:(?:{_LIKELY},? )?(?:yes|yeah|yep)\b|(?:true|correct|{_LIKELY})\W*$)")
 _NO = re.compile(
@@ -74,8 +77,21 @@ def asks_about_present(question: str) -> bool:
 
 def abstains(text: str) -> bool:
     """Only its start counts: an answer may go on to say what else is not known."""
-    start = re.split(r"[;(—\n]|\. |\bbut\b|\b(?:al)?though\b", _APOLOGY.sub("", text))[0]
+    start = re.split(r"[;(—\n]|\. |, (?=i )|\bbut\b|\b(?:al)?though\b", _opening(text))[0]
     return bool(_ABSTAINS.search(start))
+
+
+def _opening(text: str) -> str:
+    return re.sub(r"^\w+, ", "", without_lead_in(_APOLOGY.sub("", text)))  # Such as "Unfortunately, ".
+
+
+def without_lead_in(text: str) -> str:
+    return _LEAD_IN.sub("", text)
+
+
+def only_lacks_information(text: str) -> bool:
+    """Such a reply as "No, I have no information about that" denies nothing."""
+    return text.startswith("no, i ") and abstains(text)
 
 
 def guesses(text: str) -> bool:

@@ -45,6 +45,7 @@ def check_judge(specs: Sequence[str], selection: Selection, environment: Environ
         if earlier := folder.earlier("check"):
             earlier.refuse_unless_same(manifest, out)
         folder.write_manifest(manifest)
+        environment.runtime.announce(active.environment.model_names)
         name = record.model
         jobs = [
             partial(_samples, active, name, key, c, item) for key, c in checks.items() for item in c.items

@@ -183,4 +183,8 @@ class Step:
         """In float32, without a copy of the keys."""
         if self._is_wide:
             return torch.bmm(queries, keys.mT, out_dtype=torch.float32)
-        return torch.bmm(queries, keys.mT).float()
+        rounded = torch.bmm(queries, keys.mT)
+        if rounded.dtype == torch.float32:
+            return rounded
+        # Qwen2.5's scores reach thousands, which half precision cannot tell apart. This adds what was lost.
+        return rounded.float().add_(torch.baddbmm(rounded, queries, keys.mT, beta=-1))

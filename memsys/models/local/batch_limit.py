@@ -9,10 +9,15 @@ _FOR_KV_CACHE = 0.5  # Of the free memory. The rest is for activations, logits a
 def kv_bytes(model: Any) -> int:
     """For each token. It errs on the high side for a model whose layers do not all keep keys."""
     config = model.config.get_text_config()
-    heads = getattr(config, "num_attention_heads", 1)
-    head_size = getattr(config, "head_dim", None) or config.hidden_size // heads
-    key_heads = getattr(config, "num_key_value_heads", None) or heads
-    return int(2 * config.num_hidden_layers * key_heads * head_size * model.dtype.itemsize)
+    is_uneven = getattr(config, "is_heterogeneous", False)  # Gemma 4's layers differ in their heads.
+    layers = config.per_layer_config if is_uneven else [config] * config.num_hidden_layers
+    return int(2 * sum(map(_key_features, layers)) * model.dtype.itemsize)
+
+
+def _key_features(layer: Any) -> int:
+    heads = getattr(layer, "num_attention_heads", 1)
+    head_size = getattr(layer, "head_dim", None) or layer.hidden_size // heads
+    return int((getattr(layer, "num_key_value_heads", None) or heads) * head_size)
 
 
 class BatchLimit:
