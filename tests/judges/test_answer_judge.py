@@ -210,7 +210,12 @@ def test_on_real_answers_it_passes_the_gold_in_a_sentence_and_few_wrong_ones(jud
     [
         ("When did Noor graduate?", "2016", ["In June 2016"], ["On 9 April", "In April, in the year 2018"]),
         ("What was the deposit?", "$1200", ["1,200 dollars"], ["It was paid in March."]),
-        ("When did Noor move?", "May 2021", ["In May", "It was May."], ["Before May 2021", "After May 2021"]),
+        (
+            "When did Noor move?",
+            "May 2021",
+            ["In May", "It was May.", "Last week before 20 May 2021", "On or before 3 May 2021"],
+            ["Before May 2021", "After May 2021"],
+        ),
         (
             "Does Noor prefer skiing or sailing?",
             "sailing",

@@ -31,11 +31,14 @@ _SPELLINGS = [
     r"(?P<decade>(?:1\d|20)\d0)'?s\b",
     _YEAR,
 ]
-_PART = r"(?:(?P<part>early|mid|late|(?:first|last) week(?:end)?|beginning|end)(?: of)?[ -])?"
+_PART = (
+    r"(?:(?P<part>early|mid|late|(?:first|last) week(?:end)?|beginning|end)(?: of)?[ -]"
+    r"(?!before|prior|after))?"
+)
 _SHIFT = (
     rf"(?:(?:(?P<count>\d\d?|few) )?(?P<unit>{_WEEKDAY}|day|weekend|week|month|year)s? "
     r"(?P<way>before|prior to|after|of) (?:the |[\d:]+ ?[ap]m on )?"
-    r"|(?P<beyond>before|after) )?"
+    r"|(?<!or )(?<!shortly )(?<!just )(?P<beyond>before|after) )?"
 )
 _PATTERNS = [re.compile(rf"\b{_PART}{_SHIFT}{spelling}") for spelling in _SPELLINGS]
 _RANGE = re.compile(r"\s*(?:-|to|until)\s*")
@@ -95,9 +98,9 @@ def _period(parts: dict[str, str | None]) -> Period:
     period = _named(parts)
     if unit := parts["unit"]:
         period = _shifted(period, parts["count"], unit, parts["way"])
-    elif parts["beyond"]:  # Taken as within a year of it.
+    elif parts["beyond"]:  # Taken as within three years, which is too vague for any one of them.
         day, sign = (period.first, -1) if parts["beyond"] == "before" else (period.last, 1)
-        period = _between(day + timedelta(sign), day + timedelta(sign * 365))
+        period = _between(day + timedelta(sign), day + timedelta(sign * 3 * 365))
     if (part := parts["part"]) and period.days > 7:
         third = timedelta(period.days // 3)
         if part == "mid":

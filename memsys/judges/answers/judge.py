@@ -10,7 +10,7 @@ from memsys.models import defaults
 
 # From scripts/fit-answer-judge, which prints these two lines. Raise `version` with them.
 INTERCEPT = -0.68
-WEIGHTS = Features(recall=4.99, entailment=1.15, contradiction=-2.13)
+WEIGHTS = Features(recall=4.99, entailment=1.16, contradiction=-2.13)
 
 THRESHOLD = 0.6
 """Above a half, because most of the fitted verdicts are by judges that were told to be generous."""
