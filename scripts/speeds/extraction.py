@@ -15,7 +15,7 @@ from .models import new_engine, plain_model
 
 # These few show the rates. All the dialogues would take the script past its 20 minutes.
 ALONE, BATCH = 4, 16
-PASS_TOKENS = 256  # Of `generate_batch`, whose attention on a CPU spans all sequences of a pass.
+PASS_TOKENS = 128  # Of `generate_batch`. On a CPU it was slower with 256, and with 1,024.
 LEAST_SAME = 0.9  # Rounding may flip a near tie, and the rest of that text then differs.
 
 

@@ -26,7 +26,9 @@ def measure(model: Any, work: Callable[[], list[Any]]) -> Measured:
     operations: list[int] = []
     with torch.no_grad():
         model(input_ids=torch.arange(1, 65, device=model.device)[None])
-    hooks = [model.get_input_embeddings().register_forward_pre_hook(lambda _, given: fed.append(given[0]))]
+    hooks = [
+        model.get_input_embeddings().register_forward_pre_hook(lambda _, given: fed.append(given[0].clone()))
+    ]
     for layer in (module for module in model.modules() if isinstance(module, torch.nn.Linear)):
         hooks.append(
             layer.register_forward_pre_hook(
