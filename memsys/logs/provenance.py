@@ -47,13 +47,22 @@ def code_hash(folders: Iterable[Path]) -> str:
     return stable_id(sorted(stable_id(_statements(ast.parse(file.read_bytes()))) for file in sources))
 
 
-def _statements(node: object) -> object:
-    """Without comments, docstrings and layout."""
-    if isinstance(node, list):
-        return [_statements(one) for one in node if not _is_docstring(one)]
-    if isinstance(node, ast.AST):
-        return [type(node).__name__, *(_statements(value) for _, value in ast.iter_fields(node))]
-    return node
+def _statements(tree: ast.AST) -> list[str]:
+    """Without comments, docstrings and layout. Every command waits for this, so it is one flat loop."""
+    words: list[str] = []
+    left: list[object] = [tree]
+    while left:
+        node = left.pop()
+        if isinstance(node, ast.AST):
+            words.append(type(node).__name__)
+            left += [getattr(node, field, None) for field in node._fields]
+        elif isinstance(node, list):
+            kept = [one for one in node if not _is_docstring(one)]
+            words.append(f"[{len(kept)}")
+            left += kept
+        else:
+            words.append(repr(node))
+    return words
 
 
 def _is_docstring(node: object) -> bool:

@@ -15,7 +15,8 @@ from .models import new_engine, plain_model
 
 # These few show the rates. All the dialogues would take the script past its 20 minutes.
 ALONE, BATCH = 4, 16
-PASS_TOKENS = 128  # Of `generate_batch`. On a CPU it was slower with 256, and with 1,024.
+# Of `generate_batch`. On a CPU it took nearly twice as long with 8 or 32 requests at once.
+PASS_TOKENS, AT_ONCE = 256, 4
 LEAST_SAME = 0.9  # Rounding may flip a near tie, and the rest of that text then differs.
 
 
@@ -36,9 +37,14 @@ def batched(name: str, requests: Sequence[GenerateRequest]) -> Measured:
 
 def continuous(name: str, requests: Sequence[GenerateRequest]) -> Measured:
     chat = new_engine(name).chat
-    model, prompts = _endless(plain_model(name), chat), [chat.prompt(one.messages) for one in requests]
+    model, prompts = (
+        _endless(plain_model(name), chat),
+        [chat.prompt(one.messages) for one in requests[:BATCH]],
+    )
     length = requests[0].max_tokens
-    return measure(model, lambda: list(map(chat.text, generate_batch(model, prompts, length, PASS_TOKENS))))
+    return measure(
+        model, lambda: list(map(chat.text, generate_batch(model, prompts, length, PASS_TOKENS, AT_ONCE)))
+    )
 
 
 def _generate(name: str, batches: Sequence[Sequence[GenerateRequest]]) -> Measured:
@@ -92,5 +98,5 @@ def compare(name: str, requests: Sequence[GenerateRequest]) -> tuple[Measured, d
         "memsys": ours.figures,
         "generate": alone.figures | {"dialogues": ALONE},
         "generate_batched": together.figures | {"dialogues": BATCH},
-        "generate_batch": rival.figures,
+        "generate_batch": rival.figures | {"dialogues": BATCH},
     }
