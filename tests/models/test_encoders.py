@@ -2,6 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
 from helpers import MINILM, scripted
 
 from memsys import Context, InputError
@@ -94,10 +95,13 @@ def test_search_is_rounded_but_what_meets_a_threshold_is_not(dtype):
     assert (wanted.probabilities(pairs, "entailment") == found.probabilities(pairs, "entailment")).all()
 
 
-@needs_int8
-def test_an_int8_vector_does_not_depend_on_its_batch():
-    together, alone = (Context(device="cpu", dtype="int8", cache=False).embedder(MINILM) for _ in "ab")
-    assert together.passages(TEXTS)[0] @ alone.passages(TEXTS[:1])[0] > 0.9995
+def test_in_int8_a_token_is_not_rounded_by_the_range_of_its_neighbours():
+    torch.manual_seed(0)
+    layer, rows = torch.nn.Linear(64, 32), torch.randn(2, 64) * torch.tensor([[1], [1000]])
+    wanted = layer(rows[:1])
+    int8.quantise(layer)
+    torch.testing.assert_close(layer(rows)[:1], layer(rows[:1]))
+    torch.testing.assert_close(layer(rows)[:1], wanted, atol=0.05, rtol=0)
 
 
 @needs_int8
