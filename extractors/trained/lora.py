@@ -11,6 +11,7 @@ from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from safetensors.torch import save
 
 from memsys.io.files import replacing
+from memsys.models.local.padded import padded
 from memsys.training.card import Pinned
 from memsys.training.loop import Trainable
 
@@ -46,10 +47,11 @@ class TrainableLora(Trainable):
         """The loss is on the answers only. Padding is on the left, so that only the end needs logits."""
         batch = [self._examples[example] for example in examples]
         inputs = [[*prompt, *answer[:-1]] for prompt, answer in batch]
-        mask = self._padded([[1] * len(row) for row in inputs], 0)
-        answers = self._padded([answer for _, answer in batch], _IGNORED)
+        tokens, mask = padded(inputs, self.model.device, "left")
+        answers, is_real = padded([answer for _, answer in batch], self.model.device, "left")
+        answers.masked_fill_(is_real == 0, _IGNORED)
         logits = self.model(
-            input_ids=self._padded(inputs, 0),
+            input_ids=tokens,
             attention_mask=mask,
             position_ids=(mask.cumsum(dim=1) - 1).clamp(min=0),
             logits_to_keep=answers.shape[1],
@@ -60,10 +62,6 @@ class TrainableLora(Trainable):
         )
         # Each token counts alike, also however processes share a batch: a short answer must not weigh more.
         return loss / (len(batch) * self._mean_answer)
-
-    def _padded(self, rows: Sequence[list[int]], padding: int) -> torch.Tensor:
-        width = max(map(len, rows))
-        return torch.tensor([[padding] * (width - len(row)) + row for row in rows], device=self.model.device)
 
     def save(self) -> None:
         """PEFT's layout, with the base model's own name in place of this machine's cache folder."""

@@ -31,6 +31,7 @@ def devices() -> dict[str, int]:
     return {"cuda": gpus, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
 
 
+@cache  # Every product in int8 asks.
 def instructions() -> str:
     """The best of the processor's vector instructions that memsys has a use for. Only Linux tells them."""
     flags = _of_processor("flags").split()

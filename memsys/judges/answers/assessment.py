@@ -103,11 +103,11 @@ def _polarity(model: PairScorer, question: str, answer: str) -> bool | None:
     said, asked = normalise(first), Facts.of(normalise(question))
     if _ECHO.match(said):
         return not stance.denies(said)
-    if stance.abstains(said) or "?" in said or 2 * len(asked.missing_from(Facts.of(said))) > len(asked):
+    missing = asked.missing_from(Facts.of(said))
+    if stance.abstains(said) or "?" in said or 2 * len(missing) > len(asked):
         return None
-    if stance.denies(said) and asked.missing_from(Facts.of(stance.affirmed(said))) != asked.missing_from(
-        Facts.of(said)
-    ):  # "She has a dog, not a cat" denies nothing that was asked.
+    # "She has a dog, not a cat" denies nothing that was asked.
+    if stance.denies(said) and asked.missing_from(Facts.of(stance.affirmed(said))) != missing:
         return False
     claim = question.partition(" ")[2].rstrip("? ")  # "Is Ana at home?" becomes "Ana at home".
     return _inference(model, first[:_MOST_CHARACTERS], claim)[1] < 0.5

@@ -136,7 +136,7 @@ class Decoder:
         return [self._result(*pair) for pair in zip(sequences, lengths, strict=True)]
 
     def _choose(self, logits: torch.Tensor, sequences: Sequence[_Sequence]) -> None:
-        """All on the device, which is then waited for once."""
+        """All on the device, which is then read from once."""
         is_finite = logits.amax(dim=-1).isfinite()
         if any(sequence.matcher for sequence in sequences):
             _constrain(logits, sequences)
