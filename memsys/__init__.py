@@ -32,6 +32,7 @@ from memsys.protocols import (
     SupportsLikelihood,
     SupportsLoad,
     SupportsRestore,
+    SupportsTime,
     SupportsUpdate,
     Updater,
 )
@@ -108,6 +109,7 @@ __all__ = [
     "SupportsLikelihood",
     "SupportsLoad",
     "SupportsRestore",
+    "SupportsTime",
     "SupportsUpdate",
     "Trace",
     "Turn",

@@ -3,6 +3,7 @@ is enough. Each is constructed as `Class(context, **options)`.
 """
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Protocol, TypeGuard, TypeVar
 
 from typing_extensions import get_protocol_members
@@ -48,6 +49,11 @@ class SupportsHistory(Backend, Protocol):
 class SupportsRestore(Backend, Protocol):
     def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
         """Take back the past and present memories, and the journal. Otherwise a store replays the journal."""
+
+
+class SupportsTime(Backend, Protocol):
+    def set_time(self, time: datetime | None) -> None:
+        """When the next `recall` or `memories` is asked. None if that is not known."""
 
 
 class SupportsClose(Protocol):

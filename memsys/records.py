@@ -85,6 +85,8 @@ class ReaderInput:
     max_tokens: int = 256
     in_view: Sequence[Turn] = ()
     """The latest turns of a live session."""
+    time: datetime | None = None
+    """When the query is asked, if that is known."""
 
 
 def stable_id(*parts: object) -> str:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,10 +63,25 @@ class Probe:
     """Whether an option counts by how much the memories raise its log-probability."""
     gold_answer: str = ""
     """A right answer as the reader would write it. With one, the sample gets the metric `answer_gain`."""
+    time: datetime | None = None
+    """When it is asked. The reader is told, and so is a backend that has `set_time`."""
+    tags: tuple[str, ...] = ()
+    """Groups, such as `type:temporal`, in which each of its scores for `all` counts too."""
 
     def unanswered(self) -> Observe:
         """A live turn for a backend that only listens."""
-        return Observe((Turn(stable_id(self.id, "user"), "user", self.query, self.session or ""),))
+        return Observe((Turn(stable_id(self.id, "user"), "user", self.query, self.session or "", self.time),))
+
+    def grouped(self, scores: Sequence[Score]) -> list[Score]:
+        """The scores, with copies for its tags."""
+        given = {(score.metric, score.group) for score in scores}
+        copies = [
+            replace(score, group=tag)
+            for score in scores
+            for tag in dict.fromkeys(self.tags)
+            if score.group == "all" and (score.metric, tag) not in given
+        ]
+        return [*scores, *copies]
 
 
 Step = Observe | Load | Probe

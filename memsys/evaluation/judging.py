@@ -44,7 +44,8 @@ def judge_tasks(
 
 
 def _ask(benchmark: Benchmark, probe: Probe, sample: Sample, played: Played, judge: Judge) -> Judgement:
-    return benchmark.judge(judge, probe, sample, played)
+    judgement = benchmark.judge(judge, probe, sample, played)
+    return replace(judgement, scores=probe.grouped(judgement.scores)) if probe.tags else judgement
 
 
 def judge_benchmarks(

@@ -119,7 +119,9 @@ class Evaluator:
                 one = self._answered(one)
                 [said] = probe.unanswered().turns
                 answer = one.outcome.answer if isinstance(one.outcome, Output) else None
-                reply = Turn(stable_id(probe.id, "assistant"), "assistant", answer or NO_REPLY, said.session)
+                reply = replace(
+                    said, id=stable_id(probe.id, "assistant"), role="assistant", text=answer or NO_REPLY
+                )
                 player.waiting.append(Observe((said, reply) if answer else (said,)))
                 dialogue += (said, reply)
                 advance()
@@ -173,6 +175,7 @@ class Evaluator:
             by_gain=probe.by_gain,
             max_tokens=probe.max_tokens,
             in_view=tuple(in_view),
+            time=probe.time,
         )
 
     def _gain_scores(self, probe: Probe, output: Output, usage: Usage) -> list[Score]:
@@ -219,7 +222,7 @@ class Evaluator:
             id=probe.id,
             user=probe.unit or episode.user,
             stage=probe.stage,
-            scores=[*scores, *gains],
+            scores=probe.grouped([*scores, *gains]),
             prompt_tokens=usage.prompt_tokens,
             completion_tokens=usage.completion_tokens,
             seconds=round(usage.seconds, 4),
@@ -235,7 +238,7 @@ class Evaluator:
             episode=episode.id,
             stored=list(output.stored),
             dropped=list(output.dropped),
-            uncited_scores=None if uncited == scores else [*uncited, *gains],
+            uncited_scores=None if uncited == scores else probe.grouped([*uncited, *gains]),
         )
 
 

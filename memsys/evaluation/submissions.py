@@ -43,7 +43,18 @@ def score_submission(
         judge.assign(open_ended({name: benchmark}))
     scores = benchmark.score_submission(path)
     samples = [
-        Sample(name, path.name, probe.id, episode.user, probe.stage, scores[probe.id], 0, 0, 0.0, None)
+        Sample(
+            name,
+            path.name,
+            probe.id,
+            episode.user,
+            probe.stage,
+            probe.grouped(scores[probe.id]),
+            0,
+            0,
+            0.0,
+            None,
+        )
         for episode in benchmark.episodes
         for probe in episode.probes
         if probe.id in scores

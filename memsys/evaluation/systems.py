@@ -17,6 +17,7 @@ from memsys.protocols import (
     HasStages,
     Reader,
     SupportsLoad,
+    SupportsTime,
     SupportsUpdate,
     close,
     supports,
@@ -166,6 +167,8 @@ def build_system(environment: Environment, spec: str) -> System:
 def _ask(backend: Backend, probe: Probe, budget: int, guard: Guard) -> Output | Exception:
     try:
         with guard():
+            if supports(backend, SupportsTime):
+                backend.set_time(probe.time)
             if probe.stage not in QUERY_STAGES:
                 return Output(checked_memories(backend.memories()))
             return Output(

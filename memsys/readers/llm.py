@@ -69,7 +69,8 @@ def reader_prompt(given: ReaderInput, model: LanguageModel) -> list[Message]:
 def chat_prompt(given: ReaderInput) -> list[Message]:
     notes = "".join(map(note, given.memories)) or "(none)\n"
     earlier = [Message(turn.role, turn.text) for turn in given.in_view]
-    request = "\n\n".join(filter(None, [given.query, given.instruction]))
+    today = f"Today is {given.time:%A, %Y-%m-%d}." if given.time else ""
+    request = "\n\n".join(filter(None, [today, given.query, given.instruction]))
     return [_INSTRUCTIONS, *earlier, Message("user", f"Notes about me:\n{notes}\n{request}")]
 
 
@@ -79,7 +80,8 @@ def _task(given: ReaderInput) -> str:
     notes = "\n".join(map(_sentence, said))
     # It is brief anyway, and would copy an instruction's example as its answer.
     instruction = "" if given.is_short else f"{given.instruction}\n"
-    return f"Notes:\n{notes}\n\n{instruction}Question: {given.query}\nAnswer:"
+    today = f"Today is {given.time.day} {given.time:%B %Y}.\n" if given.time else ""
+    return f"Notes:\n{notes}\n\n{today}{instruction}Question: {given.query}\nAnswer:"
 
 
 def _sentence(memory: Memory) -> str:
