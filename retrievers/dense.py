@@ -9,6 +9,7 @@ from memsys.models import defaults
 
 _LATIN = regex.compile(r"\p{Latin}+")
 _OTHER_LETTER = regex.compile(r"[\p{L}--\p{Latin}]", regex.V1)
+_DATE = regex.compile(r" \(\d\d? \p{L}+ \d{4}\)$")  # As `searchable` appends it.
 
 
 class Dense:
@@ -32,10 +33,15 @@ class Dense:
         vector = embedder.queries([query])
         index = self._indexes.setdefault(embedder.name, faiss.IndexFlatIP(vector.shape[1]))
         if unindexed := self._texts[index.ntotal :]:
-            index.add(embedder.passages(unindexed))
+            index.add(embedder.passages(list(map(undated, unindexed))))
         scores, positions = index.search(vector, min(k, index.ntotal))
         hits = map(Hit, positions[0].tolist(), scores[0].tolist())
         return sorted(hits, key=lambda hit: (-hit.score, hit.position))
+
+
+def undated(text: str) -> str:
+    """Dates are left to keyword search, so that words which recur on another day are embedded once."""
+    return _DATE.sub("", text)
 
 
 def is_latin(text: str) -> bool:

@@ -38,7 +38,9 @@ class Embedding:
         neighbour_weight: Annotated[float, Field(ge=0, le=1)] = 0.3,
         speaker_weight: NonNegativeFloat = 0.2,
         query: str | None = None,
+        assistant: bool = True,
     ) -> None:
+        self._reads_assistant = assistant
         self._query = query
         self._retriever: Retriever = context.build("retriever", retriever)
         self._chunk_bytes = chunk_bytes
@@ -50,6 +52,8 @@ class Embedding:
 
     def observe(self, turns: Sequence[Turn]) -> None:
         for turn in turns:
+            if turn.role == "assistant" and not self._reads_assistant:
+                continue
             self._speakers.update(filter(None, [turn.speaker]))
             repeats: Counter[str] = Counter()  # An id does not depend on the place, which erasing changes.
             for part in split_text(turn.text, self._chunk_bytes, utf8_size):

@@ -1,4 +1,4 @@
-"""Embedders and cross-encoders. A run computes each text or pair once, and the disk cache keeps it."""
+"""Embedders and cross-encoders. Each text or pair is computed once, and the disk cache keeps it."""
 
 import json
 import logging
@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ Item = tuple[str, str]
 
 _VERSION = 1  # Raise it when a change here alters results, so that cached ones are not reused.
 _SAVE_EVERY = 512
+_MOST_KNOWN = 65_536  # Results kept in memory: at most 250 MB of vectors with 768 dimensions.
 _CPU_BATCH_TOKENS = 768  # Its activations stay in the processor's cache.
 _GPU_BATCH_TOKENS = 32_768
 _MOST_ERROR = 0.15  # Relative. For unit vectors, that is a cosine of 0.989 with the exact ones.
@@ -91,10 +93,11 @@ class _Encoder(ABC):
     def _encode(self, items: Sequence[Item]) -> Sequence[Any]: ...
 
     def _rows(self, items: Sequence[Item]) -> Vectors:
-        missing = [item for item in items if item not in self._known]
+        rows = {item: self._known[item] for item in items if item in self._known}
+        missing = [item for item in items if item not in rows]
         "".join(map("".join, missing)).encode()  # What is not text fails here, and not in a shared batch.
-        self._service(missing)
-        return np.stack([self._known[item] for item in items]) if items else np.zeros((0, 0), np.float32)
+        rows.update(zip(missing, self._service(missing), strict=True))
+        return np.stack([rows[item] for item in items]) if items else np.zeros((0, 0), np.float32)
 
     def _fetch(self, items: Sequence[Item]) -> list[Vectors]:
         weights = self._runtime.files(self.name).revision + ("" if self._dtype == "float32" else self._dtype)
@@ -107,7 +110,10 @@ class _Encoder(ABC):
             for item, row in zip(batch, self._encode(batch), strict=True):
                 self._known[item] = np.asarray(row, np.float32).reshape(-1)
             self._runtime.cache.put({keys[item]: self._known[item].tobytes() for item in batch})
-        return [self._known[item] for item in items]
+        rows = [self._known[item] for item in items]
+        if len(self._known) > _MOST_KNOWN:  # The older half goes, and is on disk if it is needed again.
+            self._known = dict(islice(self._known.items(), len(self._known) - _MOST_KNOWN // 2, None))
+        return rows
 
     def _in_batches(
         self, compute: Callable[..., Any], inputs: Sequence[Any], lengths: Sequence[int]
