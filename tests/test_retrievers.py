@@ -63,3 +63,59 @@ def test_reranking_reorders_only_its_depth():
 def test_an_embedder_is_refused_as_a_reranker():
     with pytest.raises(InputError, match="not a cross-encoder"):
         ranking(f"rerank:first=bm25,model={MINILM}", FACTS, "cello")
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted", "other"),
+    [
+        ("Malmo", "I moved to Malmö", "I moved"),
+        ("Malmö", "I moved to Malmo", "I moved"),
+        ("tromso", "We met in Tromsø", "We met"),
+        ("lodz", "We met in Łódź", "We met"),
+        ("strasse", "Die Straße ist lang", "Die Gasse"),
+        ("istanbul", "İSTANBUL", "Ankara"),
+        ("Diyarbakir", "Diyarbakır", "Ankara"),
+        ("da nang", "Đà Nẵng", "Huế"),
+        ("αθηνα", "Αθήνα", "Πάτρα"),
+        ("елка", "ёлка", "палка"),
+        ("كتب", "كَتَبَ", "قلم"),
+        ("йод", "йод дома", "иод"),
+        ("ガス", "ガスです", "カス"),
+        ("कुल", "कुल दस", "कल"),
+        ("ข้าว", "ข้าวผัด", "ขาว"),
+        ("달", "달이", "다"),
+        ("C#", "I write C# daily", "I write C++ and C"),
+        ("c++", "I write C++17 daily", "I write C# and C"),
+        ("C", "I write C daily", "I write C++"),
+        ("f#", "A sonata in F♯", "A sonata in F"),
+        (".net", "I use ASP.NET daily", "A net"),
+        ("disney", "I watch Disney+", "I watch"),
+        ("A+", "My blood is A+ they say", "My blood is A-"),
+        ("O-", "My blood is O-, they say", "My blood is O+"),
+        ("vitamin d", "I take vitamin D daily", "I'd take vitamin C"),
+        ("vitamin D", "i take vitamin d daily", "I'd take vitamin C"),
+        ("hepatitis b", "Tested for hepatitis B", "Hepatitis A"),
+        ("plan A", "Plan A means Paris", "A plan"),
+        ("what was plan a about", "Plan A means Paris", "I have a plan"),
+        ("IT", "She works in IT", "It works"),
+        ("it job", "An IT job in Leeds", "It is a job"),
+        ("the US", "We toured the U.S. by bus", "Join us"),
+        ("us visa", "My US visa came", "A visa for us"),
+        ("May", "We marry in May", "I may"),
+        ("what happens in may", "We marry in May", "May I?"),
+        ("Who is Will?", "Will plays the drums", "Will you? I will"),
+        ("who is will", "I borrowed Will's drums", "I will"),
+        ("Will", "my friend will plays drums", "I play"),
+        ("don", "Don plays the drums", "I don’t"),
+        ("The Who", "I saw The Who live", "Who saw the film?"),
+    ],
+)
+def test_bm25_tells_apart_what_people_do(query, wanted, other):
+    assert ranking("bm25", [other, wanted], query)[0] == 1
+
+
+def test_a_stop_word_in_a_query_does_not_find_a_name_by_itself():
+    texts = ["I adopted two old dogs last week", "IT", "Plan A"]
+    retriever = scripted().build("retriever", "bm25")
+    retriever.index(texts)
+    assert [hit.position for hit in retriever.search("is it a dog", 3) if hit.score] == [0]

@@ -16,8 +16,8 @@ _WORD_END = regex.compile(r"(?<=\s)")
 _SIZE_PER_TURN = 6  # A turn's number and line break in a prompt.
 
 # These scripts put no space between words or, in Korean, between a word and its particles.
-_UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"([[{_UNSPACED}]&&\w]+)|([\w--[{_UNSPACED}_]]+)", regex.V1)
+UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(rf"([[{UNSPACED}]&&\w]+)|([\w--[{UNSPACED}_]]+)", regex.V1)
 _STEMMERS = {"latin": Stemmer.Stemmer("english"), "cyrillic": Stemmer.Stemmer("russian")}
 _CYRILLIC = regex.compile(r"\p{Cyrillic}")
 
@@ -106,14 +106,22 @@ def terms(text: str) -> tuple[str, ...]:
     found: list[str] = []
     for unspaced, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
         if unspaced:
-            found += [*unspaced, *(unspaced[i : i + 2] for i in range(len(unspaced) - 1))]
-        elif word not in _stop_words():
-            found.append(_STEMMERS["cyrillic" if _CYRILLIC.match(word) else "latin"].stemWord(word))
+            found += characters_and_pairs(unspaced)
+        elif word not in stop_words():
+            found.append(stem(word))
     return tuple(found)
 
 
+def characters_and_pairs(unspaced: str) -> list[str]:
+    return [*unspaced, *(unspaced[i : i + 2] for i in range(len(unspaced) - 1))]
+
+
+def stem(word: str) -> str:
+    return str(_STEMMERS["cyrillic" if _CYRILLIC.match(word) else "latin"].stemWord(word))
+
+
 @lru_cache(maxsize=1)
-def _stop_words() -> frozenset[str]:
+def stop_words() -> frozenset[str]:
     from bm25s.stopwords import STOPWORDS_EN_PLUS  # Importing bm25s is slow.
 
     return frozenset(STOPWORDS_EN_PLUS)
