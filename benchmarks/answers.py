@@ -1,4 +1,4 @@
-"""Files of answers by question id, for benchmarks whose authors fixed no format."""
+"""Files of answers by question id."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -11,7 +11,9 @@ from memsys import InputError, Sample, read_csv, read_jsonl
 class _Answer(BaseModel, coerce_numbers_to_str=True):
     question_id: str
     # Not `answer`: in published files, that is the gold.
-    prediction: str | None = Field(validation_alias=AliasChoices("prediction", "predicted_answer", "p"))
+    prediction: str | None = Field(
+        validation_alias=AliasChoices("prediction", "hypothesis", "predicted_answer", "p")
+    )
 
 
 def read_answers(path: Path, known: Collection[str]) -> dict[str, str]:

@@ -6,7 +6,17 @@ from memsys.runtime import privacy  # noqa: F401 (first, since libraries read it
 from memsys.api import compare, diagnose, evaluate, load_run
 from memsys.context import Context
 from memsys.errors import Failure, InputError, SetupError, first_problem, unknown_name
-from memsys.evaluation.benchmark import Benchmark, Episode, Load, Observe, Output, Played, Probe, Step
+from memsys.evaluation.benchmark import (
+    Benchmark,
+    Episode,
+    LazyTurns,
+    Load,
+    Observe,
+    Output,
+    Played,
+    Probe,
+    Step,
+)
 from memsys.io.chats.labelled import LabelledChat, LabelledProbe, has_labels, read_labelled
 from memsys.io.dates import read_time
 from memsys.io.downloads import DataFile, find_path
@@ -82,6 +92,7 @@ __all__ = [
     "LabelledChat",
     "LabelledProbe",
     "LanguageModel",
+    "LazyTurns",
     "Load",
     "Memory",
     "MemoryType",

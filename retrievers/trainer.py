@@ -12,7 +12,7 @@ from sentence_transformers.cross_encoder import losses as pair_losses
 from sentence_transformers.sentence_transformer import losses
 from sentence_transformers.util import batch_to_device
 
-from memsys import Embedder, InputError, PairScorer, utf8_size
+from memsys import Embedder, InputError, Memory, PairScorer, utf8_size
 from memsys.environment import Environment
 from memsys.io.text import indexed_text
 from memsys.models import defaults
@@ -20,7 +20,7 @@ from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import Search
 from memsys.training.loop import Schedule, Trainable, TrainLoop
 
-from .dense import is_latin
+from .dense import is_latin, undated
 
 _MINED = 8
 _NEGATIVES = 3  # Drawn from the mined ones at each step.
@@ -80,7 +80,10 @@ def mine(embedder: Embedder, searches: Sequence[Search]) -> list[Triple]:
 
     They come from the query's own pool or, if that has none, from all queries' memories.
     """
-    text = partial(indexed_text, with_label=True)
+
+    def text(memory: Memory) -> str:
+        return undated(indexed_text(memory, with_label=True))
+
     every = list(dict.fromkeys(text(m) for search in searches for m in (*search.wanted, *search.pool)))
     rows = {one: row for row, one in enumerate(every)}
     vectors = embedder.passages(every)

@@ -115,3 +115,56 @@ def run_of(samples):
     systems = {s.system: SystemInfo(spec=s.system, role=ROLES.get(s.system, "backend")) for s in samples}
     infos = {"made-up": BenchmarkInfo(systems=systems)}
     return RunLog(Manifest(settings={}, versions={}, code={}, data={}, benchmarks=infos), samples)
+
+
+_LONGMEMEVAL = {
+    "single-session-user": ("What colour is my kayak?", "My kayak is crimson.", "crimson"),
+    "single-session-assistant": ("Which knot did you suggest?", "I suggest the bowline knot.", "the bowline"),
+    "single-session-preference": (
+        "Any ideas for a snack?",
+        "For a snack I only eat salted almonds.",
+        "The user would prefer salted almonds. They would not prefer sweets.",
+    ),
+    "multi-session": ("How many hives do I keep?", "I keep 3 hives.", 3),
+    "temporal-reasoning": ("How many days ago was my regatta?", "My regatta was today.", "9 days"),
+    "knowledge-update": ("Where is my studio?", "My studio is in Tromsø now.", "Tromsø"),
+}
+
+
+def longmemeval_rows(each=2):
+    """Synthetic rows in LongMemEval's layout, ordered by type. All that must stay hidden holds LEAK."""
+    filler = [{"role": "user", "content": "Explain tides."}, {"role": "assistant", "content": "The moon."}]
+    rows = []
+    for kind, (question, said, answer) in _LONGMEMEVAL.items():
+        role = "assistant" if kind.endswith("assistant") else "user"
+        evidence = [
+            {"role": "user", "content": "Good day."},
+            {"role": role, "content": said, "has_answer": True},
+        ]
+        for _ in range(each):
+            day = len(rows) % 9 + 1
+            rows.append(
+                {
+                    "question_id": f"leak{len(rows)}",
+                    "question_type": kind,
+                    "question": question,
+                    "answer": answer,
+                    "question_date": "2023/05/30 (Tue) 23:40",
+                    "answer_session_ids": ["answer_LEAK"],
+                    "haystack_session_ids": ["answer_LEAK", "filler_LEAK"],
+                    "haystack_dates": ["2023/05/21 (Sun) 09:00", f"2023/05/0{day} (Mon) 18:15"],
+                    "haystack_sessions": [evidence, filler],
+                }
+            )
+    unanswerable = {
+        "question_id": "leak0_abs",
+        "question": "What colour is my van?",
+        "answer": "No van LEAK.",
+    }
+    return [*rows, rows[0] | unanswerable]
+
+
+def write_longmemeval(folder, rows=None, name="longmemeval_s_cleaned.json"):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(json.dumps(rows or longmemeval_rows()))
+    return folder

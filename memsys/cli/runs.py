@@ -1,5 +1,6 @@
 """The commands that score memory systems."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -206,7 +207,11 @@ def score(
     """Score a file of predictions. Rows that it lacks count as unscored."""
     environment = Environment(judge=judge, cache=not no_cache)
     active = open_judge(environment) if judge else None
-    results = summarize(score_submission(benchmark, predictions, Selection(data, split), environment, active))
+    scored = partial(score_submission, benchmark, predictions, Selection(data, split), environment)
+    samples = scored(active)
+    if not active and not any(sample.scores for sample in samples):  # All of its metrics need a judge.
+        samples = scored(active := open_judge(environment))
+    results = summarize(samples)
     record = active.record if active else None
     judges = {result.benchmark: record for result in results}
     if as_json:

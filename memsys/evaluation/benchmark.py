@@ -1,7 +1,7 @@
 """What a benchmark consists of. Gold lives in probes, and a backend is never handed a probe."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -14,9 +14,30 @@ from memsys.logs.samples import STAGES, Judgement, Sample, Score, Stage
 from memsys.records import Change, Memory, Turn, stable_id
 
 
+@dataclass(frozen=True, slots=True)
+class LazyTurns(Sequence[Turn]):
+    """Turns that are read each time that they are needed, for histories that do not fit in memory together.
+
+    A run then plays fewer episodes at once, and logs only the stored memories that rest on gold evidence.
+    """
+
+    read: Callable[[], Sequence[Turn]]
+    characters: int
+    """About how much text they hold."""
+
+    def __iter__(self) -> Iterator[Turn]:
+        return iter(self.read())
+
+    def __len__(self) -> int:
+        return len(self.read())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.read()[index]
+
+
 @dataclass(frozen=True)
 class Observe:
-    turns: tuple[Turn, ...]
+    turns: Sequence[Turn]
     extracted: tuple[Memory, ...] | None = None
     """What a perfect extractor finds in them, if that is known. Only a diagnosis uses it."""
     changes: tuple[Change, ...] | None = None
@@ -103,6 +124,11 @@ class Episode:
     @property
     def id(self) -> str:
         return next(step.id for step in self.steps if isinstance(step, Probe))
+
+    @property
+    def lazy_characters(self) -> int:
+        observed = (step.turns for step in self.steps if isinstance(step, Observe))
+        return sum(turns.characters for turns in observed if isinstance(turns, LazyTurns))
 
     def keeping(self, wanted: Callable[[Probe], bool]) -> "Episode":
         """Only the wanted probes, and no history after the last of them."""

@@ -15,7 +15,7 @@ from memsys.models.hub import is_address
 from memsys.runtime import registry
 from memsys.runtime.registry import Kind
 
-DATA_SETS = ("alpsbench", "personamem", "locomo", "bespoke", "llmbar")
+DATA_SETS = ("alpsbench", "personamem", "locomo", "longmemeval", "prefeval", "bespoke", "llmbar")
 
 Fetch = tuple[str, Callable[[], object]]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.ablation import ORACLE, ablation_for
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe
+from memsys.evaluation.benchmark import Benchmark, Episode, LazyTurns, Observe
 from memsys.evaluation.play import Evaluator, Task
 from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.io.selection import Selection
@@ -16,6 +16,7 @@ from memsys.logs.manifest import BenchmarkInfo, SystemInfo
 from memsys.logs.samples import STAGES, Stage, SystemRole
 from memsys.readers.active import ActiveReader, chosen_reader
 from memsys.readers.budget import BUDGET
+from memsys.records import Turn
 from memsys.runtime import registry
 
 BACKENDS = ("structured", "embedding", "profile")
@@ -217,9 +218,14 @@ def _capped(episode: Episode, cap: int | None) -> Episode:
     if any(probe.session for probe in episode.probes):
         raise InputError("--turn-cap cannot cut the turns of a live session. Use the benchmark's max_tokens.")
     steps = [
-        replace(step, turns=tuple(replace(turn, text=turn.text[:cap]) for turn in step.turns))
-        if isinstance(step, Observe)
-        else step
+        replace(step, turns=_capped_turns(step.turns, cap)) if isinstance(step, Observe) else step
         for step in episode.steps
     ]
     return replace(episode, steps=tuple(steps))
+
+
+def _capped_turns(turns: Sequence[Turn], cap: int) -> Sequence[Turn]:
+    def cut() -> tuple[Turn, ...]:
+        return tuple(replace(turn, text=turn.text[:cap]) for turn in turns)
+
+    return replace(turns, read=cut) if isinstance(turns, LazyTurns) else cut()

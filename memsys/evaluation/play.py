@@ -19,6 +19,7 @@ from memsys.runtime.timeouts import Guard, attempt
 from memsys.runtime.usage import Usage, metering
 
 _LOGGED_HITS = 10
+_CHARACTERS_IN_FLIGHT = 24_000_000  # Of lazy histories. A backend's index takes some twenty times as much.
 
 
 @dataclass(frozen=True)
@@ -249,4 +250,6 @@ def play_here(
     tasks: Sequence[Task], environment: Environment, advance: Callable[[], None] = lambda: None
 ) -> Iterator[list[Sample]]:
     jobs = (partial(evaluator.play, episode, advance) for evaluator, episode in tasks)
-    return interleave(jobs, environment.runtime.jobs_in_flight)
+    longest = max((episode.lazy_characters for _, episode in tasks), default=0)
+    fitting = max(1, _CHARACTERS_IN_FLIGHT // max(1, longest))
+    return interleave(jobs, min(environment.runtime.jobs_in_flight, fitting))

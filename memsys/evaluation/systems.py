@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from memsys.environment import Environment
 from memsys.errors import Failure, InputError, first_problem
-from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
+from memsys.evaluation.benchmark import Episode, LazyTurns, Load, Observe, Output, Probe, Step
 from memsys.logs.samples import QUERY_STAGES, STAGES, SystemRole
 from memsys.protocols import (
     Backend,
@@ -30,6 +30,7 @@ from memsys.runtime.timeouts import Guard
 Outputs = Generator[Output | Exception, None, None]
 
 _NO_BUDGET = 1_000_000  # Retrieval scores the whole ranking.
+_FEW_MEMORIES = 50
 _MEMORIES = TypeAdapter(list[Memory])
 
 
@@ -122,6 +123,7 @@ class BackendSystem(System):
         backend, guard = self._environment.build("backend", self._spec), self._environment.parts.guard
         logged: dict[str, Memory] = {}
         has_news = False  # Loaded memories are the benchmark's own, and would swamp the log.
+        is_lazy = False
         try:
             for step in steps:
                 if isinstance(step, Observe):
@@ -130,14 +132,17 @@ class BackendSystem(System):
                             backend.update(list(step.extracted or ()))
                         else:
                             backend.observe(list(step.turns))
-                    has_news = True
+                    has_news, is_lazy = True, isinstance(step.turns, LazyTurns)
                 elif isinstance(step, Load):
                     with guard():
                         backend.load(list(step.memories))
                 else:
                     output = _ask(backend, step, budget, guard)
                     if has_news and step.stage in QUERY_STAGES and isinstance(output, Output):
-                        output, has_news = _with_changes(output, backend, logged, guard), False
+                        only = (
+                            {t for memory in step.ideal or () for t in memory.evidence} if is_lazy else None
+                        )
+                        output, has_news = _with_changes(output, backend, logged, guard, only), False
                     yield output
         finally:
             with guard():
@@ -180,11 +185,18 @@ def _ask(backend: Backend, probe: Probe, budget: int, guard: Guard) -> Output | 
         return error
 
 
-def _with_changes(output: Output, backend: Backend, logged: dict[str, Memory], guard: Guard) -> Output:
-    """Adds how the backend's memories differ from `logged`, and brings that up to date."""
+def _with_changes(
+    output: Output, backend: Backend, logged: dict[str, Memory], guard: Guard, only: set[str] | None
+) -> Output:
+    """Adds how the backend's memories differ from `logged`, and brings that up to date.
+
+    `only` names turns: unless the memories are few, those that cite none of them are left out.
+    """
     try:
         with guard():
             held = {memory.id: memory for memory in backend.memories()}
+        if only is not None and len(held) > _FEW_MEMORIES:
+            held = {key: memory for key, memory in held.items() if not only.isdisjoint(memory.evidence)}
         stored = checked_memories([memory for key, memory in held.items() if logged.get(key) != memory])
     except Exception:  # They are listed only for the report, so this must not cost the answer.
         usage.count("memories_not_listed")

@@ -7,7 +7,6 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, TypeVar
 
@@ -19,6 +18,7 @@ from memsys.io import files
 Row = TypeVar("Row")
 
 _CHUNK = 2**20
+_PEEK = 4096
 _LONGEST_TOKEN = 16  # An error further than this from the end of what has been read is not due to the end.
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _OPENING = re.compile(r'[\s\ufeff]*(\{|\[\s*([\[\]{"]|null|$))')
@@ -58,11 +58,11 @@ def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator
 
 def _json_texts(path: Path) -> Iterator[tuple[int, str]]:
     """Each line, or each item if the rows were saved as one array."""
-    lines = ((number, text) for number, line in files.read_lines(path) if (text := line.strip()))
-    first = list(islice(lines, 1))
-    if first and first[0][1].startswith("["):
+    with files.opened(path) as text:  # Not by its first line: an array may be one line of gigabytes.
+        is_array = text.read(_PEEK).lstrip().startswith("[")
+    if is_array:
         return ((record.line, record.text) for record in json_records(path))
-    return chain(first, lines)
+    return ((number, text) for number, line in files.read_lines(path) if (text := line.strip()))
 
 
 def is_json(path: Path) -> bool:

@@ -55,6 +55,11 @@ class Judge:
         has_labels = self._model is not None and self._model.scoring != "nothing"
         return has_labels or type(self).weigh is not Judge.weigh
 
+    @property
+    def follows_rules(self) -> bool:
+        """Whether a benchmark may ask by rules of its own, through `affirms`, in place of `correct`."""
+        return self.can_weigh and type(self).correct is Judge.correct
+
     def weigh(self, material: str, question: str, labels: Sequence[str]) -> list[float] | None:
         """The probability of each label, given that the answer is one of them."""
         if not self._model:
@@ -90,6 +95,10 @@ class Judge:
         shown = {"question": question, "truth": gold, "reply": answer}
         material = "\n".join(tagged(name, text) for name, text in shown.items())
         return self.affirms(material, "Does the reply give the specific answer that is the truth?")
+
+    def meets(self, question: str, rubric: str, answer: str) -> float | None:
+        """`correct`, where the gold describes a good answer and is not one itself."""
+        return self.correct(question, rubric, answer)
 
     def affirms(self, material: str, question: str) -> float | None:
         """1 if yes is likelier than no, else 0."""

@@ -32,7 +32,7 @@ def extraction_examples(episodes: Iterable[Episode]) -> Iterator[ExtractionExamp
             if isinstance(step, Load):
                 held = {memory.id: memory for memory in step.memories}
             elif isinstance(step, Observe) and step.changes is not None:
-                yield ExtractionExample(step.turns, tuple(held.values()), step.changes)
+                yield ExtractionExample(tuple(step.turns), tuple(held.values()), step.changes)
                 for change in step.changes:
                     if change.action in ("modify", "delete"):
                         del held[change.target]

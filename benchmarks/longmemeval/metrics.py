@@ -1,0 +1,41 @@
+"""The official metrics of retrieval."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+from memsys import Memory, Score
+
+from .release import Question
+
+_SESSION_DEPTHS, _TURN_DEPTHS = (5, 10), (5, 10, 50)
+
+
+def retrieval_scores(question: Question, memories: Sequence[Memory]) -> list[Score]:
+    """Sessions and the user's turns rank by the first memory that cites them."""
+    turns = {turn.id: turn for session in question.sessions for turn in session.turns()}
+    cited = [turns[key] for memory in memories for key in memory.evidence if key in turns]
+    gold = [turn for turn in question.evidence if turn.role == "user"]
+    by_user = (turn.id for turn in cited if turn.role == "user")
+    return [
+        *_scores("", (turn.session for turn in cited), {turn.session for turn in gold}, _SESSION_DEPTHS),
+        *_scores("turn_", by_user, {turn.id for turn in gold}, _TURN_DEPTHS),
+    ]
+
+
+def _scores(level: str, ranked: Iterable[str], gold: Collection[str], depths: Sequence[int]) -> list[Score]:
+    ranks = [rank for rank, key in enumerate(dict.fromkeys(ranked), 1) if key in gold]
+    scores = []
+    for k in depths:
+        found = [rank for rank in ranks if rank <= k]
+        values = {
+            "recall_all": float(len(found) == len(gold)),
+            "recall_any": float(bool(found)),
+            "ndcg_any": _dcg(found) / _dcg(range(1, min(k, len(gold)) + 1)),
+        }
+        scores += [Score(f"{level}{name}@{k}", value) for name, value in values.items()]
+    return scores
+
+
+def _dcg(ranks: Iterable[int]) -> float:
+    """As the official scorer has it: ranks 1 and 2 weigh the same."""
+    return sum(1 / math.log2(max(2, rank)) for rank in ranks)
