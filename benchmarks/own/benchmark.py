@@ -9,6 +9,7 @@ from memsys import (
     InputError,
     Judge,
     Judgement,
+    LabelledChat,
     Output,
     Played,
     Probe,
@@ -66,6 +67,10 @@ class Own(Benchmark):
             ]
         if ignored := sorted({key for row in rows for key in row.model_extra or ()}):
             self.notes += [f"Keys of chats that are not read: {', '.join(ignored[:MOST_NAMED])}."]
+        if unread := sum(isinstance(row, LabelledChat) and row.valid_tags is None for row in rows):
+            self.notes += [f"Chats whose `tags` are not read, since they are no list of names: {unread:,}."]
+        if any("all" in probe.tags for episode in episodes for probe in episode.probes):
+            self.notes += ["The tag `all` makes no group of its own: that group holds every probe."]
         answers = [probe for episode in episodes for probe in episode.probes if probe.stage == "generation"]
         self._has_options = any(probe.options for probe in answers)
         self.judging = "never" if all(probe.options for probe in answers) else "answers"
@@ -82,7 +87,7 @@ class Own(Benchmark):
         if probe.stage == "retrieval":
             return scoring.recall_scores(self._matcher.embedder, probe.gold, output)
         if probe.stage != "generation":
-            return state_scores(self._matcher, probe.gold, output)
+            return state_scores(self._matcher, probe.gold, output, probe.tags)
         if probe.options:
             return [Score("accuracy", float(output.answer == probe.expected))]
         return [Score("f1", scoring.word_f1(output.answer or "", probe.expected))]

@@ -9,14 +9,20 @@ from ..matching import semantic_f1
 from .timeline import Changes
 
 
-def state_scores(matcher: FaithfulMatcher, case: Changes, output: Output) -> list[Score]:
+def state_scores(matcher: FaithfulMatcher, case: Changes, output: Output, tags: Sequence[str]) -> list[Score]:
     gold, final = case.after, [memory.value for memory in output.memories]
     scores = [
         Score("faithful_f1", faithful_f1(matcher, gold, final) if gold else float(not final)),
         Score("semantic_f1", semantic_f1(matcher.embedder, gold, final) if gold else float(not final)),
     ]
-    actions = _actions(matcher, case, output) if case.before else ()
-    return [*(Score("action_accuracy", credit, action) for action, credit in actions), *scores]
+    actions = list(_actions(matcher, case, output)) if case.before else []
+    # It is the mean of its groups, so a tag's group would enter that mean. Each tag gets a metric instead.
+    by_tag = [f"action_accuracy[{tag}]" for tag in dict.fromkeys(tags) if tag != "all"]
+    return [
+        *(Score("action_accuracy", credit, action) for action, credit in actions),
+        *scores,
+        *(Score(metric, credit, action) for metric in by_tag for action, credit in actions),
+    ]
 
 
 def _actions(matcher: FaithfulMatcher, case: Changes, output: Output) -> Iterator[tuple[str, float]]:

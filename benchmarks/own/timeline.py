@@ -132,7 +132,8 @@ class Timeline:
         if self._is_complete or self._apart:
             after = tuple((self._state if before else new).values())
             stage: Stage = "update" if before else "extraction"
-            self._steps.append(Probe(key, stage, ideal=after, gold=Changes(before, changes, sources)))
+            gold = Changes(before, changes, sources)
+            self._steps.append(Probe(key, stage, ideal=after, gold=gold, tags=tuple(chat.valid_tags or ())))
         else:
             self.unscored += 1
 
@@ -178,7 +179,14 @@ class Timeline:
         cited = next((chat for chat in chats if any(turn.id in evidence for turn in chat)), ())
         unit = cited[0].session if cited else key
         probe = Probe(
-            f"{key}/retrieval", "retrieval", asked.query, ideal=ideal or None, gold=question, unit=unit
+            f"{key}/retrieval",
+            "retrieval",
+            asked.query,
+            ideal=ideal or None,
+            gold=question,
+            unit=unit,
+            time=asked.time,
+            tags=tuple(asked.tags),
         )
         if self._apart:
             if ideal:

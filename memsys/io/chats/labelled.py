@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     AliasChoices,
     BaseModel,
     BeforeValidator,
@@ -15,6 +16,8 @@ from pydantic import (
     Field,
     StringConstraints,
     Tag,
+    TypeAdapter,
+    ValidationError,
     model_validator,
 )
 
@@ -33,6 +36,21 @@ Time = Annotated[datetime | None, BeforeValidator(lambda given: read_time(given)
 _LOWER = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 _LABEL_KEYS = ("memories", "held", "forget", "queries")
 _LABELS = {*_LABEL_KEYS, "query", "labelled_by", "label_error"}
+
+
+def _group_name(tag: str) -> str:
+    """So that `type: temporal` and `type:temporal` are one group."""
+    parts = [" ".join(part.split()) for part in tag.split(":")]
+    if not all(parts):
+        raise ValueError(f"'{tag}' is no tag. Write a name, or a facet and a value as in `type:temporal`")
+    return ":".join(parts)
+
+
+Tags = Annotated[
+    list[Annotated[str, AfterValidator(_group_name)]],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+]
+_TAGS: TypeAdapter[list[str]] = TypeAdapter(Tags, config=ConfigDict(coerce_numbers_to_str=True))
 
 
 class _Keys(BaseModel):
@@ -84,6 +102,9 @@ class LabelledProbe(_Keys):
     """Each is a chat's id and the number of a message, as in `3:1`."""
     answer: Text | None = None
     options: list[Text] = []
+    time: Time = None
+    """When it is asked."""
+    tags: Tags = []
     note: str | None = None
     labelled_by: str | None = None
 
@@ -108,7 +129,17 @@ class LabelledChat(_Keys):
     """None until it is labelled. An empty list says that there is nothing to remember."""
     forget: list[Noted] = []
     queries: list[LabelledProbe] = []
+    tags: Any = []
+    """A chat may have any keys, and a log may use this one for something else. See `valid_tags`."""
     labelled_by: str | None = None
+
+    @property
+    def valid_tags(self) -> list[str] | None:
+        """None unless `tags` has the form of a probe's."""
+        try:
+            return _TAGS.validate_python(self.tags)
+        except ValidationError:
+            return None
 
     @model_validator(mode="after")
     def _cites_the_user(self) -> Self:
