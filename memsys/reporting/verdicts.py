@@ -91,8 +91,10 @@ def _verdict(board: Leaderboard) -> Verdict:
     topic = f"{board.title}, by {board.metric}"
     backends = [name for name in board.scores if board.systems[name].role == "backend"]
     if not backends:
-        return Verdict(topic, "open", "No backend was scored here.", list(_on_gold(board)))
+        return Verdict(topic, "open", f"No backend was scored here.{_on_reader(board)}", [*_on_gold(board)])
     tone, heading = _heading(board, backends)
+    if tone == "warning":
+        heading += _on_reader(board)
     failed = {name: counted for name, counted in board.failures.items() if counted.count}
     if broken := [name for name, counted in failed.items() if counted.share >= MANY_FAILURES]:
         tone, heading = "warning", f"{heading} But {_some(broken)} failed on many samples."
@@ -194,6 +196,31 @@ def _subject(names: Sequence[str], backends: Sequence[str]) -> str:
     if len(names) == 1:
         return f"{names[0]} is"
     return "all backends are" if len(names) == len(backends) else f"{_some(names)} are"
+
+
+def _on_reader(board: Leaderboard) -> str:
+    """A sentence to append, if gold memories do not lift the reader above the rows that have no memory.
+
+    It belongs in the heading, which is all that a command prints: it says that the backends may not be to blame.
+    """
+    if board.stage != "generation":
+        return ""
+    oracles = [name for name in board.scores if board.systems[name].spec == "oracle"]
+    unbeaten = [list(_unbeaten_by_gold(board, name)) for name in oracles]
+    if not unbeaten or not all(unbeaten):  # With several readers, one that works is enough to rank by.
+        return ""
+    return (
+        f" Even with gold memories ({oracles[0]}, {_score(board, oracles[0])}), the reader is not shown "
+        f"to beat {_some(unbeaten[0])}."
+    )
+
+
+def _unbeaten_by_gold(board: Leaderboard, oracle: str) -> Iterator[str]:
+    for difference in _against(board, oracle, *_BASELINES):
+        # A good reader may need many users to prove its lead over a strong shortcut. That is no failure.
+        leads_a_shortcut = board.systems[difference.other].role == "shortcut" and difference.value > TIE
+        if difference.outcome in ("not distinguishable", "worse") and not leads_a_shortcut:
+            yield difference.other
 
 
 def _on_gold(board: Leaderboard) -> Iterator[str]:
