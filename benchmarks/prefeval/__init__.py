@@ -1,0 +1,1 @@
+"""PrefEval: does a reply follow a preference that the user gave long before?"""
