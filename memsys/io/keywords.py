@@ -82,7 +82,7 @@ def _folded(token: str) -> str:
     if token.isascii():
         return token.lower()
     letters = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", token.casefold())))
-    return _OPTIONAL_MARK.sub("", letters).translate(_PLAIN)
+    return str(_OPTIONAL_MARK.sub("", letters)).translate(_PLAIN)
 
 
 def _is_name(stop_word: str, token: str, text: str, start: int) -> bool:
