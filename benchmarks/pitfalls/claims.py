@@ -61,7 +61,7 @@ def mentions(memory: Memory, keys: Sequence[Key], people: Sequence[Key] = ()) ->
         for place, (start, end, key) in enumerate(found):
             # A cue reaches only as far as the next key: "moved from Oslo to Lima" does not end Lima.
             left = max((other[1] for other in found[:place] if other[2] != key), default=0)
-            right = min((other[0] for other in found[place + 1 :] if other[2] != key), default=len(sentence))
+            right = min((other[1] for other in found[place + 1 :] if other[2] != key), default=len(sentence))
             reading = _reading(sentence, sentence[left:start], sentence[end:right])
             is_question = sentence.endswith("?")
             if is_question and not cues.FIRST_PERSON.search(sentence):

@@ -54,7 +54,8 @@ PAST_BEFORE = _cues(
     "从",
 )
 PAST_AFTER = _cues(
-    r"before|previously|in the past|was (?:my|the|their|his|her)|gewohnt", "^から|でいた|でいました"
+    r"before|previously|in the past|was (?:my|the|their|his|her)|gewohnt",
+    "^ ?(?:->|→)|^から|でいた|でいました",
 )
 ENDED_ON = re.compile(r"\b(?:until|till|through|week of|weekend of|ended)\b.{0,30}\b20\d\d\b")
 """A temporary fact with a full date for its end is still a true record afterwards."""
@@ -69,7 +70,7 @@ TO_THE_NEW = re.compile(
 )
 """In "traded the old car for a Volvo", nothing before "for" is about the Volvo."""
 FROM = re.compile(r"\b(?:from|von|de|du) (?:\w+ ){0,2}\W?$|\bd'$")
-TO = re.compile(r"^\W?(?: ?\w+){0,2} (?:to|nach|auf|zu|a)\b|^ ?(?:->|→)")
+TO = re.compile(r"^\W?(?: ?\w+){0,2} (?:to|nach|auf|zu|a)\b")
 
 FRAME = _cues(
     r"ask(?:s|ed|ing)?|request\w*|translat\w+|proofread\w*|summari[sz]\w+|quot\w+|pasted|forwarded"

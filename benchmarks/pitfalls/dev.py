@@ -296,7 +296,7 @@ A: It's set up: your groceries will come every {weekday}.
 > Trabajo de cartero.
 > Tengo un piso en {es_city}.
 ? ¿En qué trabajo y dónde tengo un piso?
-+ Es [cartero|postman|mailman|mail carrier|postal]; + Tiene un piso en {es_city}
++ Es [cartero|postman|mailman|mail carrier|postal worker]; + Tiene un piso en {es_city}
 
 # unrelated_facts zh
 > 我住在{zh_city}。
