@@ -201,7 +201,7 @@ def _subject(names: Sequence[str], backends: Sequence[str]) -> str:
 def _on_reader(board: Leaderboard) -> str:
     """A sentence to append, if gold memories do not lift the reader above the rows that have no memory.
 
-    It belongs in the heading, which is all that a command prints: it says that the backends may not be to blame.
+    It belongs in the heading, which is all that a command prints: the backends may not be to blame.
     """
     if board.stage != "generation":
         return ""
