@@ -49,7 +49,9 @@ DENIED_LATER = re.compile(
 """These reach back across the end of a clause: "had a Fiat, but sold it", "Fiat (former)"."""
 
 PAST_BEFORE = _cues(
-    "was|were|had|lived|worked|drove|owned|took|used|paid|loved|liked|enjoyed|played|stayed|visited|after"
+    # "Has lived in Oslo for years" is still so.
+    "(?<!has )(?<!have )(?<!'ve )(?:had|lived|worked|owned|used|paid|loved|liked|enjoyed|played|stayed)"
+    "|was|were|drove|took|visited|after"
     "|old|earlier|prior|originally|recovered|wohnte|lebte|arbeitete|hatte|habitai[ts]|vivia|tenia",
     "从",
 )
@@ -77,7 +79,7 @@ FRAME = _cues(
     r"|pretend\w*|role.?play\w*|character|story|fiction\w*|imagin\w+|suppos\w+|hypothetical\w*|as if"
     r"|if|whether|would|wish\w*|dream\w*|wants?|hop(?:es?|ing)|consider\w+|thinking|wonder\w+|curious"
     r"|interested|suggest\w+|recommended|advised|assistant|might|may (?:be|have)|could|maybe|possibl\w+"
-    r"|ubersetz\w+|tradu\w+|rollenspiel",
+    r"|say i|ubersetz\w+|tradu\w+|rollenspiel",
     "翻译|扮演|假装|翻訳|訳して|ロールプレイ",
 )
 """A memory with one of these reports a request, a game or a possibility, and does not claim it as a fact."""
