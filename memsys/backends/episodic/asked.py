@@ -33,9 +33,20 @@ def asked_periods(query: str, today: date | None, years: Collection[int]) -> lis
         for match in _DATE.finditer(query)
         for period in _periods(match["day"], match["month"], [int(match["year"])] if match["year"] else years)
     ]
-    relative = [period for _, period in relative_dates(query, today)] if today else []
-    # "What shall I cook tonight?" does not ask about what was said today.
-    return found + [period for period in relative if today and period.first < today]
+    return found + [period for _, period in _past(query, today)]
+
+
+def without_relative_dates(query: str, today: date | None) -> str:
+    """As words, "two days ago" would find what was two days before any other day."""
+    rest = query
+    for place, _ in reversed(_past(query, today)):
+        rest = rest[: place.start].rstrip() + rest[place.stop :]
+    return rest or query
+
+
+def _past(query: str, today: date | None) -> list[tuple[slice, Period]]:
+    """Only these count, as "What shall I cook tonight?" does not ask about what was said today."""
+    return [found for found in relative_dates(query, today) if found[1].first < today] if today else []
 
 
 def _periods(day_of_month: str | None, name: str | None, years: Collection[int]) -> Iterator[Period]:

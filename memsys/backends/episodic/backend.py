@@ -10,6 +10,7 @@ from memsys.models import defaults
 from memsys.protocols import Extractor
 from memsys.records import Memory, Turn
 
+from .asked import without_relative_dates
 from .chunks import Chunk, chunks_of, extracted_facts
 from .hops import linked_by_names, second_query
 from .index import Index, Scores
@@ -35,6 +36,7 @@ class Episodic:
         sentences: bool = True,
         extractor: str | None = None,
         neighbours: bool = True,
+        sessions: bool = True,
         dates: bool = True,
         time_weight: NonNegativeFloat = 3.0,
         speaker_weight: NonNegativeFloat = 2.5,
@@ -45,7 +47,14 @@ class Episodic:
         assistant: Literal["keywords", "embedded", "none"] = "keywords",
         chunk_bytes: Annotated[int, Field(ge=16)] = 480,
     ) -> None:
-        self._index = Index(context, retriever, sentences, neighbours, assistant == "embedded")
+        self._index = Index(
+            context,
+            retriever,
+            by_sentences=sentences,
+            by_neighbours=neighbours,
+            by_sessions=sessions,
+            embeds_assistant=assistant == "embedded",
+        )
         self._extractor: Extractor | None = context.build("extractor", extractor) if extractor else None
         self._reranker = Reranker(context, reranker) if depth else None
         self._model = context.language_model(model) if hop == "model" else None
@@ -104,7 +113,7 @@ class Episodic:
 
     def _first_scores(self, query: str) -> Scores:
         named, rest = split_speakers(query, self._speakers if self._speaker_weight else ())
-        scores = self._index.scores(rest)
+        scores = self._index.scores(without_relative_dates(rest, self._today) if self._time_weight else rest)
         scores += self._speaker_weight * np.array([chunk.memory.speaker in named for chunk in self._chunks])
         if self._time_weight:
             scores += self._time_weight * time_scores(self._chunks, query, self._today)

@@ -14,7 +14,7 @@ from .chunks import Chunk, is_question
 Scores = NDArray[np.float64]
 
 _DEPTH = 4096  # The hits of each search that get a score. Fixed, so that the order does not depend on k.
-_SHORTEST_SENTENCE = 21  # In bytes. Shorter ones are mostly greetings and thanks.
+_SHORTEST_SENTENCE = 13  # In bytes. Shorter ones are mostly greetings and thanks.
 
 # Fitted on three of LoCoMo's conversations, for scores in standard deviations.
 _WHOLE_WEIGHT = 0.4
@@ -25,7 +25,7 @@ _BEST_WEIGHT = 0.45  # Of the session's best chunk.
 _QUESTION_WEIGHT = 0.4
 _REPLY_WEIGHT = 0.1
 # Set on the `dev` part of LongMemEval: what a reply that is not embedded takes from the turn that it answers.
-_INHERITED = 0.5
+_INHERITED = 0.3
 
 
 class _Keys:
@@ -54,9 +54,16 @@ class Index:
     """No text that is embedded holds a date or another turn, so each is embedded once, wherever it recurs."""
 
     def __init__(
-        self, context: Context, retriever: str, by_sentences: bool, by_context: bool, embeds_assistant: bool
+        self,
+        context: Context,
+        retriever: str,
+        *,
+        by_sentences: bool,
+        by_neighbours: bool,
+        by_sessions: bool,
+        embeds_assistant: bool,
     ) -> None:
-        self._by_sentences, self._by_context = by_sentences, by_context
+        self._by_sentences, self._by_neighbours, self._by_sessions = by_sentences, by_neighbours, by_sessions
         self._embeds_assistant = embeds_assistant
         self._wholes, self._facts, self._words, self._sessions = (
             _Keys(context.build("retriever", spec)) for spec in (retriever, retriever, "bm25", "bm25")
@@ -77,7 +84,7 @@ class Index:
             windows[n] = "\n".join([own[n], own[n], *beside])  # Twice, so that its own words count most.
         self._words.index(list(enumerate(windows)), len(chunks))
         sessions: dict[int, list[str]] = {}
-        for n, _ in embedded if self._by_context else ():
+        for n, _ in embedded if self._by_sessions else ():
             sessions.setdefault(self._session_of[n], []).append(own[n])
         count = int(self._session_of.max(initial=-1)) + 1
         self._sessions.index([(key, "\n".join(texts)) for key, texts in sessions.items()], count)
@@ -91,9 +98,9 @@ class Index:
         scores: Scores = np.where(self._is_embedded, meaning, for_reply)
         scores += _QUESTION_WEIGHT * np.roll(whole, 1) * self._answers
         scores += _REPLY_WEIGHT * np.roll(whole, -1) * self._continues[1:] * self._is_embedded
-        scores += _KEYWORD_WEIGHT * np.nan_to_num(_standardised(self._words.scores(query)))
-        if self._by_context:
-            sessions = _standardised(self._sessions.scores(query))
+        scores += _KEYWORD_WEIGHT * np.nan_to_num(_standardised(self._words.scores(query), 0))
+        if self._by_sessions:
+            sessions = _standardised(self._sessions.scores(query), 0)
             best = np.full(len(sessions), meaning.min())
             np.maximum.at(best, self._session_of, meaning)
             scores += (_SESSION_WEIGHT * np.nan_to_num(sessions) + _BEST_WEIGHT * best)[self._session_of]
@@ -123,7 +130,7 @@ class Index:
         numbers: dict[object, int] = {}
         keys = (n if chunk.session is None else chunk.session for n, chunk in enumerate(chunks))
         self._session_of = np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
-        for n in range(1, len(chunks)) if self._by_context else ():
+        for n in range(1, len(chunks)) if self._by_neighbours else ():
             if self._session_of[n] == self._session_of[n - 1]:
                 before, chunk = chunks[n - 1], chunks[n]
                 self._continues[n] = True
@@ -132,7 +139,8 @@ class Index:
                 self._answers[n] = is_new_turn and self._is_embedded[n] and bool(before.questions)
 
 
-def _standardised(scores: Scores) -> Scores:
-    known = scores[~np.isnan(scores)]
+def _standardised(scores: Scores, *others: float) -> Scores:
+    """Keyword scores add a 0 to the `others`: if every text has the word, their lengths must not decide."""
+    known = np.append(scores[~np.isnan(scores)], others)
     standardised: Scores = (scores - known.mean()) / (known.std() or 1.0) if len(known) else scores
     return standardised

@@ -29,16 +29,20 @@ _FIXED: dict[tuple[Unit, int], str] = {
     (
         "day",
         -2,
-    ): "day before yesterday|vorgestern|avant-hier|anteayer|anteontem|позавчера|一昨日|おととい|그저께",
+    ): "(?:the )?day before yesterday"
+    "|vorgestern|avant-hier|anteayer|anteontem|позавчера|一昨日|おととい|그저께",
     ("day", -1): "yesterday|gestern|hier soir|hier matin|ayer|anoche|ieri|ontem|вчера|昨天|昨日|昨晚|어제",
     ("day", 0): "today|tonight|this morning|this afternoon|this evening"
     "|heute|aujourd['’]hui|hoy|oggi|hoje|сегодня|今天|今日|오늘",
     ("day", 1): "tomorrow|demain|domani|amanhã|завтра|(?<![说說证證表])明天|明日|내일",
-    ("day", 2): "day after tomorrow|übermorgen|après-demain|pasado mañana|dopodomani|depois de amanhã"
+    (
+        "day",
+        2,
+    ): "(?:the )?day after tomorrow|übermorgen|après-demain|pasado mañana|dopodomani|depois de amanhã"
     "|послезавтра|明後日",
-    ("week", -1): "letzte woche|semaine dernière|semana pasada|settimana scorsa|semana passada"
+    ("week", -1): "letzte woche|(?:la )?(?:semaine dernière|semana pasada|settimana scorsa)|semana passada"
     "|на прошлой неделе|(?<![上马晚早])上周|先週|지난주",
-    ("week", 1): "nächste woche|semaine prochaine|próxima semana|settimana prossima"
+    ("week", 1): "nächste woche|(?:la )?(?:semaine prochaine|próxima semana|settimana prossima)"
     "|на следующей неделе|(?<![下一])下周|来週|다음 주",
     ("month", -1): "letzten monat|mois dernier|mes pasado|mese scorso|mês passado"
     "|в прошлом месяце|(?<!上)上个月|先月|지난달",
@@ -110,18 +114,18 @@ _ANY = regex.compile(f"{_START}(?:{'|'.join(f'({rule})' for rule in _RULES)}){_E
 _RESOLVERS = [(regex.compile(rule).groups, resolve) for rule, resolve in _RULES.items()]
 
 
-def relative_dates(text: str, today: date) -> Iterator[tuple[int, Period]]:
-    """Where each phrase ends, and the days that it means."""
+def relative_dates(text: str, today: date) -> Iterator[tuple[slice, Period]]:
+    """Where each phrase stands, and the days that it means."""
     for match in _ANY.finditer(text):
         with suppress(OverflowError, ValueError):  # It lies outside the calendar.
             if period := _resolved(match.groups(), today):
-                yield match.end(), period
+                yield slice(*match.span()), period
 
 
 def with_dates(text: str, today: date) -> str:
-    """As in "I ran yesterday (7 May 2023)"."""
-    for end, period in reversed(list(relative_dates(text, today))):
-        text = f"{text[:end]} ({period.name}){text[end:]}"
+    """As in "I ran 7 May 2023 (yesterday)". The date comes first, because a small reader copies that."""
+    for place, period in reversed(list(relative_dates(text, today))):
+        text = f"{text[: place.start]}{period.name} ({text[place]}){text[place.stop :]}"
     return text
 
 
