@@ -41,7 +41,7 @@ class Dense:
 
 def undated(text: str) -> str:
     """Dates are left to keyword search, so that words which recur on another day are embedded once."""
-    return _DATE.sub("", text)
+    return str(_DATE.sub("", text))
 
 
 def is_latin(text: str) -> bool:

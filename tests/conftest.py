@@ -16,6 +16,7 @@ from hypothesis import settings
 from memsys.benchmarks.alpsbench import download
 from memsys.benchmarks.conversation import scenarios
 from memsys.benchmarks.locomo import benchmark as locomo
+from memsys.benchmarks.prefeval import release as prefeval
 
 from memsys import cli
 from memsys.environment import Environment
@@ -48,6 +49,7 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setattr(locomo, "DATA", replace(locomo.DATA, address=f"{nowhere}/data"))
     monkeypatch.setattr(locomo, "AUDIT", replace(locomo.AUDIT, address=f"{nowhere}/audit"))
     monkeypatch.setattr(llmbar, "ADDRESS", nowhere)
+    monkeypatch.setattr(prefeval, "ADDRESS", nowhere)
     local = {split: replace(source, address=f"{nowhere}/data") for split, source in scenarios.SOURCES.items()}
     monkeypatch.setattr(scenarios, "SOURCES", local)
 

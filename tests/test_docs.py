@@ -14,7 +14,8 @@ import typer
 from exports import chatgpt, write_zip
 from helpers import ScriptedEngine, write_alpsbench, write_jsonl
 from speeds.standins import random_vectors
-from synthetic import write_locomo, write_personamem
+from synthetic import write_locomo, write_longmemeval, write_personamem
+from synthetic_prefeval import write_prefeval
 
 from memsys import Store, cli
 from memsys.models.encoders import Embedder, PairScorer
@@ -63,6 +64,9 @@ def desk(tmp_path, monkeypatch):
     write_alpsbench(tmp_path / "DIR/alpsbench")
     write_personamem(tmp_path / "DIR/personamem")
     write_locomo(tmp_path / "DIR/locomo")
+    write_longmemeval(tmp_path / "DIR/longmemeval")
+    write_prefeval(tmp_path / "DIR/prefeval")
+    write_jsonl(tmp_path / "hypotheses.jsonl", [{"question_id": "leak0", "hypothesis": "Crimson."}])
     (tmp_path / "DIR/llmbar").mkdir()
     pair = {"input": "Greet me.", "output_1": "Hello.", "output_2": "Go away.", "label": 1}
     (tmp_path / "DIR/llmbar/natural.json").write_text(json.dumps([pair]))
@@ -96,9 +100,11 @@ def assert_nothing_failed(desk):
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run_in_order(page, desk, memsys):
+    text = page.read_text()
+    measured = "".join(re.findall(r"<!-- \{\{.*?<!-- end -->", text, re.DOTALL))  # These take hours.
     for line in commands(page):
         check_flags(line)
-        if page.name != "results.md" and not ELSEWHERE.search(line):
+        if page.name != "results.md" and line not in measured and not ELSEWHERE.search(line):
             if " ID " in line:
                 with Store("me.db") as store:
                     line = line.replace(" ID ", f" {store.memories('me')[0].id} ")

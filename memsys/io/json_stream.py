@@ -58,8 +58,8 @@ def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator
 
 def _json_texts(path: Path) -> Iterator[tuple[int, str]]:
     """Each line, or each item if the rows were saved as one array."""
-    with files.opened(path) as text:  # Not by its first line: an array may be one line of gigabytes.
-        is_array = text.read(_PEEK).lstrip().startswith("[")
+    with files.opened(path) as file:  # Not by its first line: an array may be one line of gigabytes.
+        is_array = file.read(_PEEK).lstrip().startswith("[")
     if is_array:
         return ((record.line, record.text) for record in json_records(path))
     return ((number, text) for number, line in files.read_lines(path) if (text := line.strip()))

@@ -14,6 +14,8 @@ from memsys.logs.samples import STAGES, Sample, Stage, by_system
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number, rate, users_to_settle
 
+_MOST_GROUP_COLUMNS = 16
+
 
 @dataclass(frozen=True)
 class Table:
@@ -57,7 +59,9 @@ def stage_tables(
             facet, _, group = result.group.rpartition(":")
             facets.setdefault(facet, {})[result.system, group] = result
         for facet in sorted(facets):
-            yield _table(f"{title}, {marked(result)} by {facet or 'group'}", systems, facets[facet], judge)
+            table = _table(f"{title}, {marked(result)} by {facet or 'group'}", systems, facets[facet], judge)
+            is_wide = len(table.columns) > max(_MOST_GROUP_COLUMNS, len(systems))
+            yield _transposed(table, facet or "group") if is_wide else table
 
 
 def marked(result: Result) -> str:
@@ -166,6 +170,11 @@ def _table(
     rows = [[system, *(score_cell(cells.get((system, column))) for column in columns)] for system in systems]
     note = footnote(judge) if any(result.judged for result in cells.values()) else ""
     return Table(f"{title} ({sample_sizes(cells.values())})", ["system", *columns], rows, note)
+
+
+def _transposed(table: Table, corner: str) -> Table:
+    (_, *systems), *rows = map(list, zip(table.columns, *table.rows, strict=True))
+    return Table(table.title, [corner, *systems], rows, table.note)
 
 
 def score_cell(result: Result | None) -> str:

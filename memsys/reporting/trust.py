@@ -27,6 +27,7 @@ _DETAILS = {
     ("planted", "passes_vague"): "It passes {} of vague answers.",
     ("planted", "passes_wrong"): "It passes {} of wrong answers.",
     ("planted", "passes_stale"): "It passes {} of stale answers.",
+    ("longmemeval", "published_agreement"): "On {data}, it agrees with frontier judges {} of the time.",
     ("bespoke", "pearson"): "On {data}, its ratings correlate with the given ones at {} (Pearson).",
     ("bespoke", "spearman"): "On {data}, its ratings correlate with the given ones at {} (Spearman).",
 }

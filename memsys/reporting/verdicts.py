@@ -119,7 +119,7 @@ def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
     lead = f"{leader} leads" if ahead == [leader] else f"{_some(ahead)} tie for the lead"
     if outscored := strongest and strongest.value < -TIE:
         lead = (
-            f"{strongest.other}, which has no memory of the user, leads "
+            f"{strongest.other}, a baseline that any backend should beat, leads "
             f"({_score(board, strongest.other)} against {_score(board, leader)} for {leader})"
         )
     if all(difference.outcome == "too few users" for difference in board.differences):

@@ -21,12 +21,15 @@ Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever", "rea
 _BUILT_IN: dict[Kind, dict[str, str]] = {
     "benchmark": {
         "lifecycle": "memsys.benchmarks.lifecycle.benchmark:Lifecycle",
+        "pitfalls": "memsys.benchmarks.pitfalls.benchmark:Pitfalls",
         "alpsbench/extraction": "memsys.benchmarks.alpsbench.extraction:Extraction",
         "alpsbench/update": "memsys.benchmarks.alpsbench.update:Update",
         "alpsbench/retrieval": "memsys.benchmarks.alpsbench.retrieval:Retrieval",
         "alpsbench/utilization": "memsys.benchmarks.alpsbench.utilization:Utilization",
         "personamem": "memsys.benchmarks.personamem.benchmark:PersonaMem",
         "locomo": "memsys.benchmarks.locomo.benchmark:LoCoMo",
+        "longmemeval": "memsys.benchmarks.longmemeval.benchmark:LongMemEval",
+        "prefeval": "memsys.benchmarks.prefeval.benchmark:PrefEval",
         "memora": "memsys.benchmarks.memora.benchmark:Memora",
         "labelled": "memsys.benchmarks.own.benchmark:Labelled",
         "likebench": "memsys.benchmarks.likebench.benchmark:LikeBench",
@@ -37,6 +40,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "structured": "memsys.backends.structured:Structured",
         "embedding": "memsys.backends.embedding:Embedding",
         "profile": "memsys.backends.profile:Profile",
+        "episodic": "memsys.backends.episodic.backend:Episodic",
         "mem0": "memsys.backends.outside.mem0:Mem0",
         "none": "memsys.evaluation.controls:NoMemory",
         "full": "memsys.evaluation.controls:FullHistory",
@@ -64,6 +68,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "llmbar": "memsys.judges.checks.llmbar:LLMBar",
         "planted": "memsys.judges.checks.planted:Planted",
         "answers": "memsys.judges.checks.answers:Answers",
+        "longmemeval": "memsys.benchmarks.longmemeval.check:JudgedAnswers",
         "bespoke": "memsys.benchmarks.bespoke.meta:MetaEvaluation",
     },
 }

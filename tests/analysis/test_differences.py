@@ -116,10 +116,10 @@ def verdict_on(users, **rates):
             12,
             {"a": 0.35, "none": 0.1, "longest": 0.6},
             "warning",
-            "longest, which has no memory of the user, leads",
+            "longest, a baseline that any backend should beat, leads",
         ),
         (5, {"a": 0.9, "none": 0.1}, "warning", "a leads. Too few users to tell: 5"),
-        (1, {"a": 0.3, "longest": 0.6}, "warning", "longest, which has no memory of the user, leads"),
+        (1, {"a": 0.3, "longest": 0.6}, "warning", "longest, a baseline that any backend should beat, leads"),
         (12, {"oracle": 0.9, "none": 0.1}, "open", "No backend was scored"),
     ],
 )
@@ -230,7 +230,7 @@ def test_each_backend_is_held_against_the_controls_of_its_own_reader():
         system_info.role = "control" if name.startswith("none") else "backend"
         system_info.settings = {"model": name.split()[1]}
     heading = (
-        "none big, which has no memory of the user, leads (0.800 against 0.700 for a big). "
+        "none big, a baseline that any backend should beat, leads (0.800 against 0.700 for a big). "
         "The controls are beaten only by a small."
     )
     assert verdicts(analyse(run))[0].heading == heading
