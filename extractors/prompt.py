@@ -15,6 +15,7 @@ from memsys import (
     read_text,
 )
 from memsys.models import defaults
+from memsys.statements.listener import ASSISTANT_NOTE
 
 from .labels import BY_SHORT_NAME, UNMAPPED, nearest_labels, read_labels
 
@@ -64,7 +65,11 @@ class Prompt(NamedTuple):
 
 
 def build_prompt(
-    context: Context, instructions: Path | None, label_file: Path | None, with_examples: bool
+    context: Context,
+    instructions: Path | None,
+    label_file: Path | None,
+    with_examples: bool,
+    assistant: bool = False,
 ) -> Prompt:
     names, meanings = BY_SHORT_NAME, {}
     if label_file:
@@ -78,6 +83,8 @@ def build_prompt(
         text = f"{task}\n\n{_FORMAT.format(phrase='the memory', omit='', labels=listed)}"
     else:
         raise SetupError(f"{instructions} is empty. It should say what to remember.")
+    if assistant:
+        text += f"\n{ASSISTANT_NOTE}"
     examples = _EXAMPLES if with_examples else {}
     if label_file:
         examples = {turns: _relabelled(context, rows, meanings) for turns, rows in examples.items()}

@@ -1,56 +1,45 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from memsys import Context, Memory, Turn, sentences, stable_id, terms, usage, utf8_size
-from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS, outside_fiction
+from memsys import FORGET, Context, Memory, Turn, stable_id
 from memsys.models import defaults
+from memsys.statements.listener import Heard, Listener
 
 from .labels import EXAMPLES, nearest_labels, read_labels
-
-_MAX_BYTES = 400  # A longer sentence is pasted text or code.
 
 
 class RuleExtractor:
     """The baseline with no language model: first-person sentences, labelled by a small embedder."""
 
     def __init__(
-        self, context: Context, embedder: str = defaults.MULTILINGUAL_EMBEDDER, labels: Path | None = None
+        self,
+        context: Context,
+        embedder: str = defaults.MULTILINGUAL_EMBEDDER,
+        labels: Path | None = None,
+        assistant: bool = False,
+        skip_role_play: bool = True,
+        skip_pasted: bool = True,
     ) -> None:
-        self._meanings = context.shared(read_labels, labels) if labels else EXAMPLES
+        meanings = context.shared(read_labels, labels) if labels else EXAMPLES
+        # Only the user's words make a request to forget, and never a likeness to one.
+        self._meanings = {label: meaning for label, meaning in meanings.items() if label != FORGET}
         self._embedder = context.embedder(embedder)
+        self._listener = Listener(skip_role_play, skip_pasted, assistant)
 
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
-        found = [
-            (turn, sentence)
-            for turn in turns
-            if turn.role == "user"
-            for sentence in _real_sentences(turn.text)
-            if _is_about_speaker(sentence)
-        ]
-        labels = nearest_labels(self._embedder, [sentence for _, sentence in found], self._meanings)
-        return [
-            Memory(
-                id=stable_id(turn.id, sentence),
-                value=sentence,
-                label=label,
-                confidence=0.5,
-                evidence=(turn.id,),
-                time=turn.time,
-                speaker=turn.speaker,
-            )
-            for (turn, sentence), label in zip(found, labels, strict=True)
-        ]
+        found = [one for one in self._listener.hear(turns) if one.kind in ("statement", "request to forget")]
+        labels = nearest_labels(self._embedder, [one.text for one in found], self._meanings)
+        return [in_own_words(one, label) for one, label in zip(found, labels, strict=True)]
 
 
-def _real_sentences(text: str) -> list[str]:
-    if (real := outside_fiction(text)) != text:
-        usage.count("role_play_skipped")
-    return sentences(real)
-
-
-def _is_about_speaker(sentence: str) -> bool:
-    return (
-        utf8_size(sentence) <= _MAX_BYTES
-        and not sentence.endswith(QUESTION_MARKS)
-        and bool(FIRST_PERSON.search(sentence) and terms(sentence))
+def in_own_words(heard: Heard, label: str) -> Memory:
+    turn = heard.turn
+    return Memory(
+        id=stable_id(turn.id, heard.text),
+        value=heard.text,
+        label=FORGET if heard.kind == "request to forget" else label,
+        confidence=0.5,
+        evidence=(turn.id,),
+        time=turn.time,
+        speaker=turn.speaker,
     )

@@ -11,7 +11,7 @@ SWAPPABLE = ("benchmarks", "extractors", "retrievers")
 LAYERS = (
     "errors records",
     "io protocols",
-    "runtime",
+    "runtime statements",
     "models",
     "context",
     "backends environment logs",

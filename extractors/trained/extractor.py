@@ -9,11 +9,10 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from memsys import FORGET, Change, Context, Failure, Memory, Turn, gather, stable_id, usage
 from memsys.backends.grounding import supporting
-from memsys.backends.heuristics import outside_fiction
+from memsys.statements.listener import outside_fiction
 from memsys.training.card import model_folder
 
 from .. import labels
-from ..updaters import repeated
 from . import prompts
 from .passages import ENDS, Passage, passages
 from .picker import Picker
@@ -138,7 +137,7 @@ def _consistent(changes: Sequence[Change], current: Sequence[Memory]) -> list[Ch
         if change.action == "delete":
             if held.pop(target or "", None):
                 ordered.append(Change("delete", new, target))
-        elif (repeat := repeated(new, list(held.values()))) and (repeat.target == target or not target):
+        elif (repeat := _repeated(new, list(held.values()))) and (repeat.target == target or not target):
             ordered.append(repeat)
         elif change.target and held.pop(target or "", None):
             held[new.id], successors[change.target] = new, new.id
@@ -147,3 +146,11 @@ def _consistent(changes: Sequence[Change], current: Sequence[Memory]) -> list[Ch
             held[new.id] = new
             ordered.append(Change("add", new))
     return ordered
+
+
+def _repeated(new: Memory, current: Sequence[Memory]) -> Change | None:
+    value = new.value.casefold()
+    for old in current:
+        if old.value.casefold() == value and old.speaker == new.speaker:
+            return Change("retain", new, old.id)
+    return None

@@ -1,5 +1,6 @@
 """Chooses the passages that the language model reads. It never sees where in a dialogue one stands."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
@@ -11,12 +12,17 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from memsys import Embedder, Memory, terms, utf8_size
-from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS
+from memsys.statements.short_answers import QUESTION_MARKS
 
 from .alignment import Aligned
 from .arrays import read_arrays, write_arrays
 from .passages import Passage
 
+# A feature of trained pickers, so it cannot change.
+_FIRST_PERSON = re.compile(
+    r"\bI\b(?![/.])|\b(?i:i['’]m|i['’]ve|i (am|have|like|love|hate|want|prefer|work|live|don)|my"
+    r"|je|mon|ich|meine?|yo|soy|tengo|eu|meu|minha|я|мой|моя|меня|мне|أنا)\b|我|私|僕|나는|저는|내가|제가"
+)
 FILE = "picker.npz"
 
 HeadName = Literal["first", "new", "revision"]
@@ -148,7 +154,7 @@ def _features(embedder: Embedder, passages: Sequence[Passage], held: Sequence[Me
             (sizes - sizes.mean()) / 2,
             (np.log([utf8_size(passage.turn.text) for passage in passages]) - sizes) / 2,
             np.full(len(texts), np.log(len(texts)) / 2),
-            [bool(FIRST_PERSON.search(text)) for text in texts],
+            [bool(_FIRST_PERSON.search(text)) for text in texts],
             [text.endswith(QUESTION_MARKS) for text in texts],
             2 * to_others.sum(axis=1) / max(1, len(texts) - 1),
             2 * to_others.max(axis=1),

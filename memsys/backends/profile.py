@@ -8,13 +8,14 @@ from pydantic import BaseModel, PositiveInt
 from memsys.backends.dynamic_profile import DynamicProfile
 from memsys.backends.embedding import Embedding
 from memsys.backends.grounding import content_words, supporting
-from memsys.backends.heuristics import asks_to_forget, outside_fiction
 from memsys.context import Context
 from memsys.errors import Failure
 from memsys.io.text import numbered, sentences, user_parts
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Memory, Message, Turn, stable_id
 from memsys.runtime import usage
+from memsys.statements.listener import ASSISTANT_NOTE, Heard, Listener, as_shown, outside_fiction
+from memsys.statements.requests import asks_to_forget
 
 _LINE_CHARACTERS = 200
 _TOKENS_PER_LINE = 64
@@ -79,7 +80,18 @@ class Profile:
         query: str | None = None,
         dynamic: bool = False,
         model: str | None = None,
+        assistant: bool = False,
+        skip_role_play: bool = True,
+        skip_pasted: bool = True,
+        grounding: bool = True,
     ) -> None:
+        self._listener = Listener(skip_role_play, skip_pasted, assistant)
+        self._real = outside_fiction if skip_role_play else str
+        self._reads_assistant, self._grounds = assistant, grounding
+        system, *examples = _PROMPT
+        self._prompt = (
+            (Message("system", f"{system.content} {ASSISTANT_NOTE}"), *examples) if assistant else _PROMPT
+        )
         self._context = context
         self._model = context.language_model(model)
         self._max_lines = max_lines
@@ -92,16 +104,14 @@ class Profile:
         self._dynamic = DynamicProfile(self._model) if dynamic else None
 
     def observe(self, turns: Sequence[Turn]) -> None:
-        said = [turn for turn in turns if turn.role == "user"]
         if self._dialogue:
-            self._dialogue.observe(said)
+            self._dialogue.observe([turn for turn in turns if turn.role == "user"])
+        heard = self._listener.hear(turns)
+        said = as_shown(turns, heard, self._reads_assistant)
         for news in [[turn] for turn in said] if self._dynamic else [said]:
             for part in self._parts(news):
-                sources = [
-                    Memory(turn.id, turn.text, evidence=(turn.id,), time=turn.time, speaker=turn.speaker)
-                    for turn in part
-                ]
-                lines = self._write(_PROMPT, self._lines, f"Messages:\n{numbered(part)}", sources)
+                sources = [_own_words(turn, heard) for turn in part]
+                lines = self._write(self._prompt, self._lines, f"Messages:\n{numbered(part)}", sources)
                 self._replace_lines(lines, part[-1])
                 if self._dynamic:
                     self._dynamic.update(part)
@@ -139,7 +149,8 @@ class Profile:
         lines = self._lines
         for part in self._parts(turns) or [[]]:
             material = f"Messages:\n{numbered(part)}\nRequest: {query}"
-            lines = self._write(_QUERY_PROMPT, lines, material, [by_id[turn.id] for turn in part])
+            sources = [replace(by_id[turn.id], value=self._real(by_id[turn.id].value)) for turn in part]
+            lines = self._write(_QUERY_PROMPT, lines, material, sources)
         return [*self._inferred(), *lines]
 
     def _replace_lines(self, lines: list[Memory], cause: Turn) -> None:
@@ -159,16 +170,15 @@ class Profile:
     def _parts(self, turns: Sequence[Turn]) -> list[list[Turn]]:
         model = self._model
         # The profile takes room twice: once to be read, once to be written.
-        room = model.room(_PROMPT, 2 * self._max_lines * _TOKENS_PER_LINE)
+        room = model.room(self._prompt, 2 * self._max_lines * _TOKENS_PER_LINE)
         return list(
             user_parts(turns, min(self._part_tokens, max(room, _MIN_PART_TOKENS)), model.count_tokens)
         )
 
     def _write(
-        self, prompt: Sequence[Message], old: list[Memory], material: str, said: list[Memory]
+        self, prompt: Sequence[Message], old: list[Memory], material: str, sources: list[Memory]
     ) -> list[Memory]:
         """New lines, each traced to an old line or a source. After a failure, the old lines."""
-        sources = [replace(source, value=outside_fiction(source.value)) for source in said]
         listing = json.dumps([line.value for line in old], ensure_ascii=False)
         # A weak model fills every place that it is given, so little material gets few.
         news = sum(len(sentences(source.value)) for source in sources)
@@ -199,10 +209,10 @@ class Profile:
             return kept
         origins = [*sources, *old]
         position = supporting(self._context, text, [origin.value for origin in origins], _EXAMPLE_LINES)
-        if position is None:
+        if position is None and (self._grounds or not origins):
             usage.count("unsupported_memory")
             return None
-        origin = origins[position]
+        origin = origins[position or 0]
         return Memory(
             stable_id(origin.id, text),
             text,
@@ -210,3 +220,9 @@ class Profile:
             time=origin.time,
             speaker=origin.speaker,
         )
+
+
+def _own_words(turn: Turn, heard: Sequence[Heard]) -> Memory:
+    """What a line of the profile may rest on."""
+    own = " ".join(one.text for one in heard if one.turn.id == turn.id and one.opens_in(turn.text))
+    return Memory(turn.id, own, evidence=(turn.id,), time=turn.time, speaker=turn.speaker)

@@ -1,57 +1,92 @@
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import date, datetime
 
+from memsys.backends.held import Held, MergingUpdater
 from memsys.context import Context
-from memsys.io.dates import moment
 from memsys.io.text import indexed_text
 from memsys.protocols import Extractor, Retriever, Updater, UpdatingExtractor, reads_labels, supports
-from memsys.records import Change, Memory, Turn, stable_id
-from memsys.runtime import usage
+from memsys.records import Change, Memory, Turn
+from memsys.runtime import registry
+from memsys.statements.expiry import last_day
 
 
 class Structured:
     """Typed facts: an extractor finds them, an updater merges them, a retriever ranks them."""
 
     def __init__(
-        self, context: Context, extractor: str = "llm", updater: str = "auto", retriever: str = "hybrid"
+        self,
+        context: Context,
+        extractor: str = "llm",
+        updater: str = "auto",
+        retriever: str = "hybrid",
+        assistant: bool = False,
+        expire: bool = True,
     ) -> None:
+        if assistant:
+            extractor = registry.with_options(extractor, {"assistant": True})
         self._extractor: Extractor = context.build("extractor", extractor)
         self._joint = None
         if updater.lower() == "auto" and supports(self._extractor, UpdatingExtractor):
             self._joint = self._extractor.changes
         self._updater: Updater = context.build("updater", updater)
         self._retriever: Retriever = context.build("retriever", retriever)
-        self._all: dict[str, Memory] = {}
+        self._expires = expire
+        self._latest: tuple[date, str] | None = None
+        """The day and the id of the latest turn."""
+        self._asked_on: date | None = None
         self._indexed: list[Memory] | None = None
-        self.changes: list[Change] = []
-        """Every decision of the updater, in order."""
+        self.load(())
 
     def observe(self, turns: Sequence[Turn]) -> None:
+        self._note(turns)
         if self._joint and (changes := self._joint(turns, self.memories())) is not None:
             for change in changes:
-                self._apply(change)
+                self._apply(replace(change, memory=self._held.with_new_id(change.memory)))
         else:
             self.update(self._extractor.extract(turns))
+        if self._latest:
+            for key in self._over_by(self._latest[0]):
+                self._held.retire(self._held.current[key], self._latest[1])
+                self._indexed = None
 
     def update(self, memories: Sequence[Memory]) -> None:
         # One at a time, because a session may state a fact and then change it.
-        for memory in memories:
-            self._apply(self._updater.decide(memory, self.memories()))
+        for new in map(self._held.with_new_id, memories):
+            if supports(self._updater, MergingUpdater):
+                changes = self._updater.merge(new, self._held)
+            else:
+                change = self._updater.decide(new, list(self._held.current.values()))
+                changes = [replace(change, memory=self._held.with_new_id(change.memory))]
+            for change in changes:
+                self._apply(change)
 
     def load(self, memories: Sequence[Memory]) -> None:
-        self._all = {memory.id: memory for memory in memories}
+        self._held = Held(memories)
+        self._temporary: dict[str, date] = {}
         self._indexed = None
-        self.changes = []
+        self.changes: list[Change] = []
+        """Every decision of the updater, in order."""
 
     def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
         self.load(memories)
+        self._note(turns)
+        for memory in self._held.added:
+            self._watch(memory)
+
+    def set_time(self, time: datetime | None) -> None:
+        before = self._over_by(self._asked_on)
+        self._asked_on = time.date() if time else None
+        if self._over_by(self._asked_on) != before:
+            self._indexed = None
 
     def memories(self) -> list[Memory]:
-        return [memory for memory in self._all.values() if memory.superseded_by is None]
+        over = self._over_by(self._asked_on)
+        return [memory for key, memory in self._held.current.items() if key not in over]
 
     def history(self) -> list[Memory]:
-        """The memories that were replaced or retracted."""
-        return [memory for memory in self._all.values() if memory.superseded_by is not None]
+        """The memories that were replaced or retracted, or whose time is over."""
+        return [memory for memory in self._held.all.values() if memory.superseded_by is not None]
 
     def recall(self, query: str, budget: int) -> list[Memory]:
         if self._indexed is None:
@@ -61,27 +96,20 @@ class Structured:
         return [self._indexed[hit.position] for hit in self._retriever.search(query, budget)]
 
     def _apply(self, change: Change) -> None:
-        new = change.memory
-        while new.id in self._all:  # The same words again must not overwrite their own history.
-            new = replace(new, id=stable_id(new.id, len(self._all)))
-        target = self._all.get(change.target or "")
-        if change.action != "add" and (target is None or target.superseded_by):
-            usage.count("bad_operation")
-            change = Change("add", new)
-        if change.action in ("add", "modify"):
-            self._all[new.id] = new
-        if target and change.action in ("modify", "delete") and _is_older(new, target):
-            usage.count("older_than_held")  # An old export may be ingested after a newer one.
-            if change.action == "modify":
-                self._all[new.id] = replace(new, superseded_by=target.id)
-        elif target and change.action == "retain":
-            evidence = tuple(dict.fromkeys(target.evidence + new.evidence))
-            self._all[target.id] = replace(target, evidence=evidence)
-        elif target and change.action != "add":
-            self._all[target.id] = replace(target, superseded_by=new.id)
-        self.changes.append(replace(change, memory=new))
+        self.changes.append(done := self._held.apply(change))
+        if kept := self._held.current.get((done.target or "") if done.action == "retain" else done.memory.id):
+            self._watch(kept)
         self._indexed = None
 
+    def _note(self, turns: Sequence[Turn]) -> None:
+        self._held.note_turns(turns)
+        dated = [(turn.time.date(), turn.id) for turn in turns if turn.time]
+        self._latest = max([*dated, *filter(None, [self._latest])], key=lambda pair: pair[0], default=None)
 
-def _is_older(memory: Memory, other: Memory) -> bool:
-    return bool(memory.time and other.time and moment(memory.time) < moment(other.time))
+    def _watch(self, memory: Memory) -> None:
+        if self._expires and (day := last_day(memory)):
+            self._temporary[memory.id] = day
+
+    def _over_by(self, today: date | None) -> set[str]:
+        self._temporary = {key: day for key, day in self._temporary.items() if key in self._held.current}
+        return {key for key, day in self._temporary.items() if today and day < today}

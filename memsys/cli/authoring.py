@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from memsys.cli.options import (
+    Assistant,
     BatchSize,
     Data,
     Device,
@@ -36,6 +37,7 @@ def draft(
     dtype: Dtype = "auto",
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
+    assistant: Assistant = False,
 ) -> None:
     """Have a model draft a benchmark from your chats."""
     from memsys.labelling.drafting import draft_probes
@@ -44,7 +46,7 @@ def draft(
         model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
     )
     with resumable(out):
-        show([], draft_probes(files, environment, out, probes, limit))
+        show([], draft_probes(files, environment, out, probes, limit, assistant))
 
 
 @commands.command("check-plugin", epilog="Example: memsys check-plugin examples/recent.py:Recent")

@@ -22,6 +22,10 @@ Data = Annotated[
     typer.Option(envvar="MEMSYS_DATA", metavar="DIR", help="The data folder. Without one, it is downloaded."),
 ]
 Split = Annotated[str | None, typer.Option(metavar="NAME", help="Default: dev; for personamem, 32k.")]
+Assistant = Annotated[
+    bool,
+    typer.Option("--assistant", help="Also read the assistant's turns, for what it has promised or done."),
+]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached model calls.")]
 Verbose = Annotated[
     bool, typer.Option("--verbose", help="Also print every metric, the costs, and each verdict's details.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsys.cli.options import (
+    Assistant,
     BatchSize,
     Data,
     Device,
@@ -140,6 +141,7 @@ def label(
     dtype: Dtype = "auto",
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
+    assistant: Assistant = False,
 ) -> None:
     """Have a larger model label your chats for `memsys train extractor`."""
     from memsys.labelling.teacher import label_chats
@@ -148,7 +150,7 @@ def label(
         model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
     )
     with resumable(out):
-        show([], label_chats(chats, environment, out, limit))
+        show([], label_chats(chats, environment, out, limit, assistant))
 
 
 def export(

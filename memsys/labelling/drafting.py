@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from memsys.backends.grounding import content_words
-from memsys.backends.heuristics import FIRST_PERSON, QUESTION_MARKS, outside_fiction
 from memsys.environment import Environment
 from memsys.errors import Failure, InputError
 from memsys.io.chats.conversation import Conversation, Skipped
 from memsys.io.chats.external_sort import sampled
 from memsys.io.chats.labelled import as_row
 from memsys.io.files import refuse_to_overwrite, write_jsonl
-from memsys.io.text import sentences
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Message, stable_id
 from memsys.runtime.progress import progress
 from memsys.runtime.scheduler import interleave
+from memsys.statements.listener import Listener
+from memsys.statements.short_answers import QUESTION_MARKS
 
 _LONGEST_STATEMENT = 300
 _TOKENS = 96
@@ -54,13 +54,18 @@ class _Statement(NamedTuple):
 
 
 def draft_probes(
-    paths: Sequence[Path], environment: Environment, out: Path, count: int, limit: int | None
+    paths: Sequence[Path],
+    environment: Environment,
+    out: Path,
+    count: int,
+    limit: int | None,
+    assistant: bool = False,
 ) -> list[str]:
     """Gives what there is to tell the user."""
     refuse_to_overwrite(out)
     skipped = Skipped()
     chats = dict(enumerate(sampled(paths, limit, environment.seed, skipped), 1))
-    if not (statements := _spread(chats, environment.seed)[: _TRIES * count]):
+    if not (statements := _spread(chats, environment.seed, assistant)[: _TRIES * count]):
         raise InputError(
             "The user states nothing about themselves in these chats, so there is nothing to ask."
         )
@@ -90,21 +95,28 @@ def _user(chat: Conversation) -> str:
     return chat.user or "me"
 
 
-def _spread(chats: dict[int, Conversation], seed: int) -> list[_Statement]:
+def _spread(chats: dict[int, Conversation], seed: int, assistant: bool) -> list[_Statement]:
     """One from each chat in turn, so that the probes are as independent as they can be."""
     lots = {}
     for number, chat in chats.items():
-        shuffled = sorted(_statements(number, chat), key=lambda statement: stable_id(seed, statement.text))
+        shuffled = sorted(
+            _statements(number, chat, assistant), key=lambda statement: stable_id(seed, statement.text)
+        )
         for place, statement in enumerate(shuffled):
             lots[statement.user, statement.text] = (place, stable_id(seed, statement.text)), statement
     return [statement for _, statement in sorted(lots.values())]
 
 
-def _statements(number: int, chat: Conversation) -> Iterator[_Statement]:
+def _statements(number: int, chat: Conversation, assistant: bool) -> Iterator[_Statement]:
+    listener = Listener(assistant=assistant)
     for message, turn in enumerate(chat.turns, 1):
-        for text in sentences(outside_fiction(turn.text)) if turn.role == "user" else ():
-            is_statement = FIRST_PERSON.search(text) and not text.endswith(QUESTION_MARKS)
-            if is_statement and len(text) <= _LONGEST_STATEMENT and len(content_words(text)) > 1:
+        for one in listener.hear([turn]):
+            if (
+                one.kind == "statement"
+                and len(one.text) <= _LONGEST_STATEMENT
+                and len(content_words(one.text)) > 1
+            ):
+                text = f"The assistant said: {one.text}" if turn.role == "assistant" else one.text
                 yield _Statement(_user(chat), f"{number}:{message}", text)
 
 

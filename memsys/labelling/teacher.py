@@ -17,7 +17,9 @@ from memsys.runtime.scheduler import interleave
 from memsys.runtime.usage import Usage, metering
 
 
-def label_chats(path: Path, environment: Environment, out: Path, limit: int | None = None) -> list[str]:
+def label_chats(
+    path: Path, environment: Environment, out: Path, limit: int | None = None, assistant: bool = False
+) -> list[str]:
     """Rows that have labels are copied. Gives what there is to tell the user."""
     refuse_to_overwrite(out)
     skipped = Skipped()
@@ -37,7 +39,7 @@ def label_chats(path: Path, environment: Environment, out: Path, limit: int | No
 
     def fill(position: int) -> None:
         with metering(Usage()) as usage:
-            labels = _labels(wanted[position], environment)
+            labels = _labels(wanted[position], environment, assistant)
         rows[position].pop("label_error", None)
         if usage.failed_calls:  # An empty list would teach that there is nothing to remember.
             failed.append(position + 1)
@@ -60,10 +62,10 @@ def label_chats(path: Path, environment: Environment, out: Path, limit: int | No
     ]
 
 
-def _labels(chat: LabelledChat, environment: Environment) -> dict[str, Any]:
+def _labels(chat: LabelledChat, environment: Environment, assistant: bool) -> dict[str, Any]:
     turns, before = chat.turns(), {stable_id(value): Memory(stable_id(value), value) for value in chat.held}
-    numbers = {turn.id: number for number, turn in turns.items()}
-    backend = Structured(environment, "llm", "llm", "bm25")
+    numbers = {turn.id: number for number, turn in turns.items() if turn.role == "user"}
+    backend = Structured(environment, "llm", "llm", "bm25", assistant, expire=False)
     backend.load(list(before.values()))
     backend.observe(list(turns.values()))
     # A memory may be replaced twice in one chat. Only the last counts, against what was held before.
@@ -75,7 +77,9 @@ def _labels(chat: LabelledChat, environment: Environment) -> dict[str, Any]:
         elif origin and change.action == "delete":
             forget.append({"value": origin, "message": numbers[change.memory.evidence[0]]})
     memories = [
-        {"value": new.value, "message": numbers[new.evidence[0]], "label": new.label, "type": new.type}
+        {"value": new.value, "label": new.label, "type": new.type}
+        # Only a message of the user's can be cited. The rest of a held memory has none.
+        | next(({"message": numbers[key]} for key in new.evidence if key in numbers), {})
         | ({"replaces": origins[new.id]} if new.id in origins else {})
         for new in backend.memories()
         if new.id not in before

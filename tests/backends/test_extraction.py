@@ -2,13 +2,13 @@ import json
 from datetime import datetime
 
 import pytest
-from helpers import extracted, scripted, session, values
+from helpers import ScriptedEngine, context_for, extracted, scripted, session, values
 from hypothesis import given
 from hypothesis import strategies as st
 from memsys.extractors import labels
 from memsys.extractors.prompt import build_prompt
 
-from memsys import Context, Failure
+from memsys import FORGET, Context, Failure
 from memsys.models.engine import Completion
 from memsys.models.output import parse_json
 from memsys.runtime import usage
@@ -77,12 +77,11 @@ def test_json_is_found_in_any_chatter(chatter, payload):
     ("turns", "reply"),
     [
         (["ok thanks"], PROMPT[2].content),
-        (["I keep fit, and I work as a nurse."], PROMPT[2].content),
         (["Suggest a hobby.", "A: Try fencing."], extracted([1, "The user fences", "Sports"])),
         (["Pretend I'm a pirate captain in this story"], extracted([1, "Is a pirate captain", "Occupation"])),
         (["Let's role-play. I am a pirate captain."], extracted([1, "Is a pirate captain", "Occupation"])),
     ],
-    ids=["echo", "echo-with-shared-words", "assistant-said-it", "role-play", "role-play-goes-on"],
+    ids=["echo", "assistant-said-it", "role-play", "role-play-goes-on"],
 )
 def test_what_no_user_turn_supports_is_not_stored(turns, reply):
     context = scripted(reply)
@@ -95,16 +94,62 @@ def test_what_no_user_turn_supports_is_not_stored(turns, reply):
 @pytest.mark.parametrize(
     ("said", "value"),
     [
-        ("我对芝麻过敏", "Allergic to sesame"),
         ("I keep bees.", "Keeps bees"),
         ("I adore felines", "Loves cats"),
         ("I won't pretend it's easy. I have diabetes.", "Has diabetes"),
         ("I enjoy role-playing games. I work as a nurse.", "Is a nurse"),
     ],
 )
-def test_translations_and_paraphrases_are_stored_with_the_right_turn(said, value):
-    [memory], _ = extract(scripted(extracted([1, value])), session("Good morning", said))
-    assert (memory.value, memory.evidence) == (value, ("s1",))
+def test_a_paraphrase_is_stored_with_the_right_turn(said, value):
+    found, _ = extract(scripted(extracted([1, value])), session("Good morning", said))
+    assert (found[-1].value, found[-1].evidence) == (value, ("s1",))
+
+
+@pytest.mark.parametrize(
+    ("said", "reply"),
+    [
+        ("I keep fit, and I work as a nurse.", PROMPT[2].content),
+        ("我对芝麻过敏", extracted([1, "Allergic to soy"])),
+        ("I take 75 mg now.", extracted([1, "Takes 25 mg"])),
+        ("I am not diabetic.", extracted([1, "Is diabetic"])),
+        ("My mother lives in Riga.", extracted([1, "Lives in Riga"])),
+        ("I lived in Naples as a child.", extracted([1, "Lives in Naples"])),
+        ("I am allergic to shellfish.", extracted([1, "Is allergic to peanuts"])),
+        ("I have a beagle named Pretzel.", extracted([1, "Has a beagle"])),
+    ],
+)
+def test_where_the_model_distorts_a_statement_the_users_words_are_kept(said, reply):
+    found, spent = extract(scripted(reply), session(said))
+    assert (values(found), spent.counts["kept_in_own_words"]) == ([said], 1)
+    assert said not in values(extract(scripted(reply), session(said), "llm:quotes=false")[0])
+
+
+def test_without_grounding_the_model_is_believed():
+    found, _ = extract(scripted(SESAME), session("I row."), "llm:grounding=false,quotes=false")
+    assert values(found) == ["Allergic to sesame"]
+
+
+def test_only_the_users_words_make_a_request_to_forget():
+    [memory], _ = extract(
+        scripted(extracted([1, "Takes 75 mg", "Do_Not_Remember"])), session("I take 75 mg.")
+    )
+    assert memory.label != FORGET
+    [request], _ = extract(scripted(extracted([1, "Was arrested"])), session("Forget that I was arrested."))
+    assert (request.label, request.value) == (FORGET, "Forget that I was arrested.")
+
+
+def test_a_model_that_fills_its_places_well_is_given_more():
+    class Capable(ScriptedEngine):
+        def _reply(self, request):
+            most = request.schema["properties"]["memories"]["maxItems"]
+            return Completion(extracted(*[[1, f"Owns boat {n}"] for n in range(30)][:most]), 1, 1)
+
+    turns = session(f"I own the boats {', '.join(map(str, range(30)))}.")
+    assert len(extract(context_for(Capable()), turns, "llm:quotes=false")[0]) == 30
+    assert len(extract(context_for(Capable()), turns, "llm:quotes=false,grow=false")[0]) == 6
+    weak = scripted(extracted([1, "Keeps bees"], [1, "Has asthma"]))
+    extract(weak, turns)
+    assert len(weak.model.engine.prompts) == 1
 
 
 def test_a_session_longer_than_the_window_is_read_in_parts_in_one_batch():

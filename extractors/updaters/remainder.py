@@ -1,0 +1,70 @@
+"""What still holds of a memory that says several things, once one of them has ended."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+import regex
+
+from memsys import Change, Memory, stable_id
+from memsys.statements.claims import Claim, Words, claims_of, stems
+
+
+def what_is_left(old: Memory, ended: Mapping[str, Words]) -> list[Change]:
+    """`ended` has, for the text of each claim that is over, the words of it that were named."""
+    left = []
+    for claim in claims_of(old.value):
+        text = _without_item(claim, ended[claim.text]) if claim.text in ended else claim.text
+        is_a_fact = (
+            claim.holds and claim.words and (claim.text in ended or not claim.has(claim.language.switch))
+        )
+        if text and (is_a_fact or claim.polarity == "denies"):
+            left.append(_standing_alone(claim, text, old.value))
+    memories = (replace(old, id=stable_id(old.id, text), value=text) for text in left)
+    return [Change("add", memory) for memory in memories]
+
+
+def _without_item(claim: Claim, named: Collection[str]) -> str:
+    """The rest of a list such as "allergic to nuts and fish", or of "a nurse at Mercy". Else nothing."""
+    language = claim.language
+    first, *items = regex.split(language.list_break, claim.text.rstrip(".!。"))
+    staying = [item for item in items if set(named).isdisjoint(stems(language, item))]
+    if not items:
+        values = [value for value in claim.values.values() if not value.isdisjoint(named)]
+        rest = _before(claim, first, values[0]) if len(values) == 1 < len(claim.values) else ""
+        return rest if rest and claims_of(rest)[0].values else ""
+    if len(staying) < len(items):
+        kept = [first, *staying] if not set(stems(language, first)[-1:]) <= set(named) else []
+        return ", ".join(kept)
+    # The first item stands behind the verb that all of them share.
+    size = len(staying[0].split()) if language.is_spaced else len(staying[0])
+    pieces = first.split(" ") if language.is_spaced else list(first)
+    lead, item = pieces[:-size], pieces[-size:]
+    joint = " " if language.is_spaced else ""
+    if not lead or set(named).isdisjoint(stems(language, joint.join(item))):
+        return ""
+    return joint.join([*lead, ", ".join(staying)])
+
+
+def _before(claim: Claim, text: str, value: Words) -> str:
+    kept = []
+    for word in text.split():
+        if not value.isdisjoint(stems(claim.language, word)):
+            break
+        kept.append(word)
+    while kept and not stems(claim.language, kept[-1]):
+        kept.pop()
+    return " ".join(kept)
+
+
+def _standing_alone(claim: Claim, text: str, whole: str) -> str:
+    language = claim.language
+    if (
+        whole.startswith(text[:12])
+        or language.has(language.first_person, text)
+        or language.has(language.subject, text)
+    ):
+        return text[0].upper() + text[1:]
+    someone = language.pattern(language.subject).search(whole)
+    is_own = language.has(language.first_person, whole)
+    text = f"{someone[0]} {text}" if someone and claim.subject else language.pronoun * is_own + text
+    return text[0].upper() + text[1:]

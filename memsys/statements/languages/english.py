@@ -1,0 +1,339 @@
+"""English, in the first person and as a model rewords it ("Lives in Oslo")."""
+
+from .language import CARS, PHONES, UNITS, Language
+
+_ONE_PERSON = (
+    "mother|mum|mom|father|dad|wife|husband|spouse|partner|girlfriend|boyfriend|fianc[eé]e?|boss|manager"
+    "|supervisor|landlord|landlady|doctor|gp|dentist|therapist|accountant|advis[eo]r|hairdresser|vet"
+)
+_PEOPLE = (
+    f"{_ONE_PERSON}|parents?|(?:sister|brother|son|daughter|aunt|uncle|cousin|niece|nephew|friend|colleague"
+    "|co-?worker|neighbou?r|(?:room|flat|house)mate|kid|twin|client|student|teacher|dog|cat|sibling)s?"
+    r"|child(?:ren)?|baby|grand\w+|granny|step\w+(?:er|on)|in-laws|ex|family"
+)
+_MY = r"(?:my|our|(?:the )?user's|their)"
+_OPENING = r"^\W*(?:(?:and|but|so|also|now|actually|well|oh|update|by the way|these days|btw)\W+)*"
+_NOW = r"(?:(?:now|currently|still|mostly|actually|just|also|recently|finally|remotely|full[- ]time) )*"
+_AM = rf"(?:(?:'m|'re|am|is|are) |(?<=^)){_NOW}"
+_VALUE = (
+    r"(?P<value>[^,.;!?()]+?)(?=[,.;!?()]|$| (?:with|since|for|at|as|in|on|near|and|but|because|where|which"
+    r"|now|these|last|this|from|after|so|is|to)\b)"
+)
+_NO_PLACE = r"(?!(?:an?|my|our|his|her|their|fear|hope|constant|the (?:moment|past|country|suburbs|city))\b)"
+_FIRM = r"[^,.;]*\b(?:labs?|inc|ltd|llc|gmbh|corp|bank|group|systems|technologies|company|team|department)\b"
+_JOBS = (
+    "accountant|actor|analyst|architect|baker|barista|bartender|builder|carpenter|cashier|chef|chemist"
+    "|cleaner|clerk|consultant|cook|dentist|designer|developer|doctor|driver|economist|editor|electrician"
+    "|engineer|farmer|firefighter|florist|hairdresser|journalist|lawyer|lecturer|librarian|manager|mechanic"
+    "|midwife|nurse|officer|paramedic|pharmacist|photographer|physician|physiotherapist|pilot|plumber"
+    "|professor|programmer|psychologist|receptionist|researcher|scientist|secretary|soldier|solicitor"
+    "|surgeon|tailor|teacher|technician|therapist|translator|vet|waiter|waitress|welder"
+)
+_SPAN = r"(?:a|an|one|two|three|four|five|six|\d+|a few|a couple of) (?:more )?(?:day|night|week|month)s?"
+# Where an imperative can stand. "I always forget my keys" and "don't forget" are no requests.
+_ASKING = (
+    r"(?:^\W*|[,;:.–—-]\s+|(?<=,) ?(?:so|but|and) |please,? |kindly |(?<!\bI )(?:can|could|would|will) you "
+    r"|(?:want|need|like|ask) you to |(?:rather|prefer) (?:that )?you |you (?:can|should|must|may|could) "
+    r"|let's |let us |assistant to )(?:(?:oh|ok|okay|actually|also|and|so|now|just|please|wait|no|hey)\W+)*"
+)
+_MEMORY = (
+    r"(?:from|out of|in) (?:your |the |my )?(?:memory|memories|notes|records?|profile|history|mind|files?)"
+)
+_TOLD = (
+    r"(?:what(?:ever)?|everything|anything|all|the (?:thing|bit|part|stuff)s?) (?:that )?"
+    r"(?:(?:I|you)(?:'ve| have| had| just| ever)* (?:said|told|mentioned|shared|wrote|know|stored|saved|noted"
+    r"|remember|got|have)|(?=about|regarding))"
+)
+
+ENGLISH = Language(
+    "English",
+    stemmer="english",
+    stop_words="EN_PLUS",
+    common="(?-i:I)|my|now|the|and|with|of|not|you|your|that|this|it|yes|what|have|user|are|was|for|at",
+    filler=(
+        "users?|owns?|owned|got|gets?|go(?:es)?|uses?|using|really|quite|pretty|still|usually|always|ever|yet"
+        r"|called|named|would|could|i'\w+|\w+'(?:ve|ll|re|d)|it's|that's|cannot|for good|at all|by the way"
+        "|btw|fyi|oh|well|ok|okay|yes|yeah|sorry|please|sadly|unfortunately|honestly|finally|recently|lately"
+        "|as (?:I said|you know|mentioned)|like I said|(?:just )?so you know|(?:don't forget|remember) that"
+        "|update|good news|big news|a lot|any|last (?:week|month|year)|yesterday|today"
+    ),
+    numbers=(
+        "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:twen|thir|for|fif|six)ty|twice"
+    ),
+    clause_break=(
+        r";\s*|\s+[–—-]\s+|:\s+(?=(?:I|we|my|our)\b)|,\s+(?:(?:and|but|so) )?(?=(?:now )?(?:I|we|my|our"
+        r"|it's)\b)|,\s+(?=the \w+ (?:is|are) )|,? (?:but|so|although|though) |(?<!^\W*(?!I\b|we\b)(?:my "
+        r"|our )?\w+(?: (?-i:\p{Lu})\w+)?),? and (?=(?:now|then|these days|I|we|am|is|have|has|had|took"
+        r"|bought|got|went|no longer|\w{3,}ed(?! \w+s\b)|(?:live|work|drive|speak|play|love|like|hate|own"
+        r"|take|use|eat|study|keep|only)s?)\b|(?:my|our) (?:\w+ ){1,3}(?:is|are|\w+s) )"
+    ),
+    list_break=r",? and (?:to )?|, |,? or ",
+    pronoun="I ",
+    first_person=r"I(?![/.]\w)|i'm|i've|im|my|mine|we|our|me|myself",
+    request=(
+        f"{_OPENING}(?:please )?(?:write|give|tell|show|help|explain|suggest|recommend|list|make|create|draft"
+        "|plan|find|fix|check|translate|summari[sz]e|rewrite|generate|describe|compare|let me|let's|let us"
+        "|excuse|pardon|thanks?(?! to)|delete|remove|erase|send|book|cancel|I(?: hope| wonder| was wondering"
+        r"| see(?=\W*$| what| why| now)| mean it| agree| apologi[sz]e|'ll be right| need (?:you|help|a hand)"
+        "| want you|'d like you| would like you| have (?:a|another|one more) (?:quick )?question|'ll (?:try"
+        r"|check|think|get back|let you|give it|have a look|take a look)))(?![^.]*\b(?:I(?:'m| am| have|'ve"
+        "| live| work)|we(?:'re| are| have)) )"
+    ),
+    chatter=(
+        "good (?:morning|evening|night|day)|(?:that|it) work(?:s|ed)|my bad|(?<='m |am |be )(?:back|lost)"
+        "|wait|understand|understood|try|tried|trying|again|think|thought|guess|see|know|knew|mean|meant|sure"
+        "|thanks?|appreciate|help(?:s|ed|ful)?|question|confused|follow|makes? sense|wrong|right(?!-)|good"
+        "|great|fine|nice|cool|perfect|hmm+|hi|hello|hey|bye|goodbye|cheers|done|ready|later|idea|looks?"
+        "|moment|minutes?|second|sec|spare|need|want|ask|asking|answer|say|said|mistake|typo|point|suppose"
+        "|believe|let|give|gotta|talk|soon|tomorrow|missed|misread|something|anything|nothing|thing|sounds?"
+        "|testing|bit|little|rather|keep|private|read (?:that|it|this)|agree|hang on|hold on|fresh start"
+        "|misunderstood|clear|explain|check|checking|curious|wondering|worry|never mind|oops|whoops|ha(?:ha)+"
+        "|lol|wow|alright|useful|interesting|exactly|enough|go on"
+    ),
+    supposed=(
+        f"{_OPENING}(?:if|what if|suppose|supposing|assuming|say) (?:that )?(?:I|we|my) |hypothetically"
+        "|I wish (?:I|we|my)|(?:^|, )were I|^had I|(?:would|'d) [^,.]* if (?:I|we) |in my dream|I dream(?:t"
+        "|ed) (?:that )?I|just kidding|(?:was|am|'m) (?:only )?joking"
+    ),
+    fiction=(
+        rf"{_ASKING}(?:pretend|role-?\s?play|stay in character|(?:imagine|suppose) (?:that )?(?:I|we|you)"
+        "|act (?:as|like) (?:if |though )?(?:my|I|we)|(?:do|start|try|begin|continue|have) (?:an?|some|our"
+        r"|the) (?:\w+ ){0,2}(?:role-?\s?play\w*|improv\w*|scene|campaign|adventure|mock interview)|act out"
+        "|improvise|be my (?:dungeon|game) ?master)|let's (?:say (?:that )?I|play (?:an? "
+        r"|some )?(?:\w+ )?(?:game|pretend|d&d|dnd|dungeons|rpg|make-believe))|^\W*(?:in|for) (?:this|our|the"
+        r"|my) (?:\S+ ){0,2}(?:story|game|scene|campaign|role-?\s?play|scenario|novel|sketch"
+        "|simulation)(?=,? (?:I|my|you))|I(?:'ll| will|'m| am) (?:be )?(?:speak|talk|writ|answer|act"
+        r"|play)\w* as|(?:let's|we're|we are|shall we) (?:writ|tell|mak"
+        r"|creat)\w* (?:up )?an? (?:\w+ )?(?:story|scene|tale)|(?:let's|shall we|can we"
+        "|want to) (?:practi[sc]e|rehearse|simulate) an?|game of (?:d&d|pretend)|I(?:'ll| will) (?:play"
+        r"|be) (?:the|an?) [^.]*\byou|you(?:'ll| will)? (?:play|be) (?:the|an?|my) [^.]*\bI|you(?:'re"
+        "| are) (?:the|an?|my) [^.]* and I(?:'m| am)|my character(?: is|'s)"
+    ),
+    fiction_over=(
+        "out of character|ooc|in real life|irl|for real|back to (?:reality|real life)|seriously,|joking aside"
+        "|(?:end|stop|enough|done with|finish|quit|drop|pause)(?: of)? (?:the |this "
+        r"|our )?(?:role-?\s?play\w*|game|story|scene|pretending|act|playing)|(?:game|role-?\s?play"
+        "|story)(?:'s| is)? over"
+    ),
+    second_person="you|your",
+    pasting=(
+        r"translat\w+|proof-?read|summari[sz]e|re(?:write|phrase|word)|paraphrase|spell-?check|polish this"
+        "|(?:correct|fix|check|edit|review|improve|shorten|analy[sz]e|grade|rate|read|answer|reply to"
+        "|respond to|explain|continue|look at|look over|tidy(?: up)?|think of|make of) (?:this|these"
+        "|the (?:following|grammar|text))|how (?:do|would|can) (?:I|you) (?:say|reply|respond|answer)"
+        "|what does this|grammar|(?:here(?:'s| is| are)|this is|got|received|found|below is|forwarding"
+        r"|forwarded) (?:\S+ ){0,4}?(?:e-?mail|message|letter|text|post|review|note|article|essay|quote|line"
+        "|passage|poem|lyrics|excerpt|ad|dm|chat|conversation|transcript|thread|speech|paragraph)s?"
+        r"|(?<!\bI )(?:wrote|writes|said|says|texted|posted|e-?mailed|messaged|sent|reads"
+        r"|replied)(?: (?:to )?(?:me|us))?(?: this| the following)?(?=[^:\n]{0,20}:)|(?:example|sample"
+        "|practice) sentences?|fwd|forwarded message|original message"
+    ),
+    yes=(
+        "yes|yeah|yep|yup|indeed|of course|absolutely|definitely|that's right"
+        "|(?:correct|sure|right|I (?:am|do|have|can|did))(?=[,.!]|$)"
+    ),
+    no=(
+        "no(?! (?:worries|problem|idea|thanks))|nope|nah|not (?:really|at all|any ?more)"
+        "|(?:never|I(?:'m not| am not| do not| don't| haven't| can't))(?=[,.!]|$)"
+    ),
+    offer=(
+        "(?:would|do) you (?:like|want|need)|(?:shall|should|can|may) (?:I|we)|anything else|(?:does|did|is"
+        "|was) (?:that|this|it)|are you (?:sure|ready|there|still there)|how are you|can you (?:tell|give"
+        "|share|send)|who are you|make sense|any (?:other|more|further)|help"
+    ),
+    promise=(
+        r"(?:I|we)(?:'ll| will| am going to|'m going to)(?! (?:\w+ )?(?:explain|try|help|need|be|start|assume"
+        "|keep|walk|show|give|list|use|do my|note|remember))|(?:I|we)(?:'ve| have| just| promise"
+        r"| guarantee)(?! (?:no|an?|to|some))|(?:your|the) (?:\S+ ){1,5}(?:will (?:be \w+ed|be sent|arrive"
+        "|reach|come|ship|go out)|ha(?:s|ve) been|is (?:confirmed|booked|approved|scheduled|set|on its way))"
+        r"|your (?:\w+ ){1,3}is (?:\S+ )?\S*\d\S*|you(?:'ll| will) (?:get|receive|be (?:refunded|credited"
+        "|charged|contacted))|you(?:'re| are) booked"
+    ),
+    subject=(
+        rf"{_OPENING}(?:{_MY} (?P<who>(?:[\w-]+ ){{0,2}}?(?:\w+-)?(?:{_PEOPLE})(?:-in-law)?(?:,? "
+        r"(?-i:\p{Lu}\p{Ll}+))?)(?! and (?:I|me)\b)(?! (?:\w+ ){1,2}?(?:me (?:on|to|off)|my (?:\w+ )?dos\w+"
+        rf"|my \w+ (?:from|to) \d))|(?P<who>{_PEOPLE}|he|she|they|his|her)|(?:a"
+        f"|one) (?:of my )?(?P<who>{_PEOPLE})|(?!(?:user|the|it|this|that|home|i|we|now|currently|still|also"
+        "|there|who|work|name|job|car|age|no|not|never|just|only|my|our|life"
+        r"|favou?rite)\b)(?P<who>(?-i:\p{Lu}\p{Ll}+(?<!ly|ed|s)(?: \p{Lu}\p{Ll}+)?))(?='s| (?:now |just "
+        "|also |no longer )?(?:lives|works|drives|moved|has|takes|likes|loves|hates|speaks|quit|sold|stopped"
+        r"|left|started|switched|bought|uses|doesn't|is (?:an?|not|allergic|married|\d+)|isn't)\b))"
+    ),
+    only_one=(
+        f"{_ONE_PERSON}|parents|favou?rite|preferred|main|name|surname|nickname|address|e-?mail|phone|mobile"
+        "|bank|birthday|post ?code|zip|salary|rent|budget|weight|height|size|age|time ?zone|pronouns|password"
+        "|pin|blood (?:group|type)|title|employer|major|dose|dosage|deadline|provider|insurer|username"
+    ),
+    slot=(
+        rf"{_OPENING}(?:{_MY} |the (?=.*\b(?:now|new|days)\b)|(?=favou?rite))(?P<slot>[^,.;]{{2,40}}?)(?: is"
+        r"| are|'s(?= now| an? | \d)|(?: has| have| was)?(?: been)? (?:changed|moved|gone up|gone down"
+        "|went up|went down|risen|dropped) to) (?P<value>[^,;!?]+)|(?:changed|switched|moved"
+        f"|updated) {_MY} (?P<slot>[^,.;]{{2,40}}?) to (?P<value>[^,;!?]+)|(?:have|got"
+        r"|has) a new (?P<slot>[\w ]{2,30}?)(?: now)?(?:[,:]| called| named) (?P<value>[^,;!?]+)"
+        r"|^(?P<value>(?-i:\p{Lu})[\w ]{1,25}?) (?:is|has become"
+        f"|took over as) {_NOW}{_MY} (?P<slot>[^,.;]+)"
+    ),
+    attributes={
+        "home": (
+            rf"(?:(?:lives?|living|resides?|residing|based|settled|(?:have|has|'ve) lived) {_NOW}(?:in|at)"
+            rf"|(?:moved|relocated|emigrated)(?: \w+){{0,2}}? to(?!{_FIRM})"
+            r"|(?:my|our) (?:new )?(?:flat|apartment|house|home|place) (?:is )?(?:now )?in"
+            rf"|home(?: town)?(?: for me)? is(?: now)?) {_NO_PLACE}{_VALUE}"
+            r"|^(?P<value>[\w ]+?) is (?:now )?(?:my |our )?(?:new )?home"
+        ),
+        "employer": (
+            f"(?:(?:works?|working|employed) {_NOW}(?:as [^,.;]+? )?(?:at|for|by)|(?:job|position"
+            f"|role) (?:is )?(?:at|with)|employer is|hired by|(?:{_JOBS}) (?:at|for)|(?:started"
+            f"|joined)(?: at)?(?={_FIRM})|started at|(?:moved|switched)(?: jobs)? to(?={_FIRM})"
+            rf"|jobs to) (?!home|night|weekends?|\d|myself|the (?:moment|weekend)){_VALUE}"
+        ),
+        "job": (
+            rf"(?:(?:works?|working|employed|job|living|started|retrained|career)(?: at [^,.;]+?)? {_NOW}as"
+            rf"|(?:job|profession|occupation) is(?! at)|promoted to) {_VALUE}"
+            rf"|(?:{_AM}|became |become )an? (?P<value>(?:\w+ ){{0,2}}(?:{_JOBS}))"
+        ),
+        "car": (
+            f"(?:drives?|driving|car is) {_NOW}an? {_VALUE}|(?:switched|upgraded|changed|traded|swapped"
+            f"|replaced)[^,.]* (?:to|for|with) an? (?P<value>{CARS})|(?:have|has|owns?|got|bought|my)(?: an?"
+            rf"| new| old)* (?P<value>(?:{CARS})\b)(?=.*\b(?:now|instead)\b)"
+        ),
+        "phone": (
+            "(?:uses?|using|have|has|owns?|phone is|phone's|to|got|for|on)(?: an?| the| new| now| google"
+            f"| samsung)* (?P<value>{PHONES})"
+        ),
+        "name": rf"(?:(?<=(?:^|my |user's ))name(?: is|'s)|call me|go(?:es)? by|changed my name to) {_VALUE}",
+        "age": rf"(?:{_AM}|turned )(?P<value>\d\d?)(?: years? old|(?=[.!,]|$| now| today| last))",
+        "marital status": (
+            f"(?:{_AM}|got {_NOW}|been )(?:happily |newly )?(?P<value>single|married|engaged|divorced|widowed"
+            "|separated)(?![- ](?:mum|mom|mother|dad|father|parent|minded|in))"
+        ),
+        "diet": (
+            f"(?:{_AM}|went |gone |became |become |turned )(?:an? |fully |strictly )?(?P<value>vegan"
+            "|vegetarian|pescatarian)"
+        ),
+    },
+    nouns={
+        "home": r"where I live|(?<!work |office |e-?mail |ip )address|home ?town|location|city|home",
+        "employer": "where I work|employer|workplace|job|company|work(?! address| phone| e-?mail)",
+        "job": "job|profession|occupation|career|what I do|work(?! address| phone| e-?mail)",
+        "car": "car",
+        "phone": "phone(?! number)",
+        "name": "name",
+        "age": "age|how old I am",
+        "marital status": "marriage|marital status",
+        "diet": "diet",
+    },
+    several=(
+        r"allerg\w+|intoleran\w+|speaks?|plays?|takes?(?! the)|taking|learn\w*|stud(?:y|ies|ying)|collects?"
+        r"|reads?|reading|watch\w*|likes?|loves?|enjoys?|suffers?|diagnos\w+|afraid|grows?|keeps?|knows?"
+        "|volunteers?|follows?|hobb(?:y|ies)|orders?|tickets?|invoices?|appointments?|meetings?|flights?"
+        r"|exams?|goals?|projects?|medic\w+|bookings?|parcels?|cards?|accounts?|polic(?:y|ies)|claims?|cases?"
+        "|rooms?|pets?|languages?|class(?:es)?"
+    ),
+    measure=(
+        f"{UNITS}|units|milligrams?|pounds|stone|euros?|dollars?|[$€£]|years? old|children|kids|hours|times"
+        "|days|(?:a|per|every) (?:day|week|month|year)|earns?|weighs?"
+    ),
+    dosing=(
+        "tak(?:e|es|ing)|dos(?:e|age)|raised|upped|increased|lowered|reduced|doubled|cut|dropped|put|went"
+        r"|gone|doctor|gp|prescri\w+|daily|(?:a|per|every|each) day|make|supposed"
+    ),
+    negation=r"not|never|no|\w+n't|cannot|dont|cant|neither|nor",
+    ending=(
+        "no longer|no more|any ?more|any longer|(?<!(?:am|is|are|'m|get|got|be) )used to|stopped(?! by| at"
+        "| to)|quit|(?:gave|given) (?:up|away)(?: on)?|sold|left|dropped(?! off| my| to| by)|cancell?ed"
+        "|got(?:ten)? rid of|cut out|moved (?:out of|away from)|resigned(?: from)?|retired(?: from| as)?"
+        "|(?:was|got|been) (?:fired|laid off|let go)(?: from| by)?|lost(?= my job)|died|passed away"
+        "|put (?:down|to sleep)|broke(?:n)? up(?: with)?|split up(?: with)?|recovered from|outgr[eo]wn?|(?:'m"
+        "|am|is|came|come) off|done with|finished(?: with)?|rehomed|ended|closed|paid off|scrapped|ditched"
+        "|(?:is|are) (?:gone|over)|has healed|cleared up"
+    ),
+    replaced=(
+        "(?<=(?:moved|switched|changed|relocated|upgraded|went|gone|raised|increased|lowered|reduced|upped"
+        r"|cut)(?: \w+){0,5} )from (?P<old>[^,.;]+?)(?= to )|(?<=(?:traded|swapped|exchanged"
+        "|replaced)(?: in)? )(?P<old>[^,.;]+?)(?= (?:for|with) )|(?:instead of|rather than|in place of"
+        "|, not(?! (?:that|to|sure|because|only))) (?P<old>[^,.;]+)|(?<=found )(?P<old>[^,.;]+?) a new home"
+        r"|(?<=\bleft )(?P<old>[^,.;]+?)(?= for (?!good))"
+    ),
+    reason=(
+        r"because|since|due to|as it|when|after (?:I|my|the|\w+ years)|on (?:my|the) \w+'s|last|ago"
+        "|to (?:save|focus|play|learn)|for good"
+    ),
+    condition=(
+        r"after|before|at (?:night|work|home)|on (?:week\w+|\w+days)|in the|during|unless|except|without"
+        "|as (?:much|often)"
+    ),
+    likes=(
+        "likes?|lov(?:e|es|ing)|enjoys?|enjoying|adores?|fond of|fan of|keen on|crazy about|(?<=(?:'m|am|is"
+        "|really) )into|delicious"
+    ),
+    dislikes=(
+        "hates?|dislikes?|detests?|loathes?|despises?|(?:can't|cannot|can no longer) (?:stand|bear|stomach)"
+        r"|(?:sick|tired) of|(?:gone|went) off|fed up with|bored (?:of|with)|bores me|disgust\w+|revolting"
+        "|awful|gross|boring"
+    ),
+    unsettled=(
+        r"as an? (?:child|kid|teen\w*|student|boy|girl)|when (?:I|we) (?:was|were)|back (?:in|then|when)"
+        r"|years ago|growing up|grew up|in (?:19|20)\d\d|in (?:my (?:youth|childhood|\w+ies)|college"
+        "|the past)|formerly|previously|originally|before that|(?:my|our) (?:first|previous|former|childhood)"
+        r"|once (?:\w+ed|had|was)|will|\w+'ll|going to|about to|(?:plan\w*|want\w*|hop\w+|like|love|need\w*"
+        r"|tr(?:y|ying|ied)|intend\w*|dream\w*|thinking|considering|ought) (?:to|of|about|on)|considering"
+        r"|might|maybe|perhaps|may|should|would|\w+'d|almost|nearly|next (?:week|month|year)|some ?day"
+        "|one day|soon|until|till|temporarily|for now|for the (?:summer|winter|weekend|week|month|time being"
+        f"|next)|for {_SPAN}|on (?:holiday|vacation|a trip)|visiting|staying|while|rental|borrowed|sometimes"
+        "|occasionally|for lent|born|raised in"
+    ),
+    once=(
+        "today|tonight|yesterday|tomorrow|last night|this (?:morning|afternoon|evening|week|weekend|month"
+        "|time|once)|right now"
+    ),
+    event=(
+        r"(?<!(?:am|is|are|'m|'re) )\w{2,}[^e\W]ed|bought|paid|spent|ran|got|took|went|had|was|were|made|won"
+        "|lost|ate|sent|did"
+    ),
+    also=(
+        "also|too|as well|another|second|other|additionally|in addition|on the side|part-time|weekends?"
+        "|besides|both"
+    ),
+    now=(
+        "now|these days|nowadays|currently|current|actually|instead|again|lately|from now on|no longer"
+        "|any ?more|new"
+    ),
+    switch=(
+        "switch(?:ed)?|changed|replaced|traded|swapped|upgraded|moved|relocated|retrained|became|become"
+        "|promoted|raised|increased|upped|lowered|reduced|rescheduled|turned|went (?:up|down|vegan"
+        "|vegetarian)|gone (?:up|down)|new job|my new|got (?:married|engaged|divorced)|(?:started"
+        "|joined)(?= (?:at|as|a new|work))|my only|I meant|correction|make that|misspoke|typo|took over"
+    ),
+    until=(
+        f"(?:until|till|through) (?P<end>[^,.;]+)|for (?:the next |another )(?P<end>(?:{_SPAN}|week|month))"
+    ),
+    months=(
+        *("january|jan", "february|feb", "march", "april|apr", "may", "june"),
+        *("july", "august|aug", "september|sept?", "october|oct", "november|nov", "december|dec"),
+    ),
+    forget=(
+        f"{_ASKING}(?:(?:forget|disregard|unlearn|scratch|strike|stop (?:remembering"
+        r"|storing))(?! (?:it,? )?not\b|-| (?:to|the) (?!\w+ I))|forget(?= the)|(?:do not|don't|never|didn't"
+        "|not|no longer) (?:remember|store|save|record|retain|memori[sz]e)|(?:delete|remove|erase|wipe|clear"
+        f"|drop|purge|ignore|discard|get rid of|take|(?:do not|don't) keep)(?= (?:{_TOLD}|the (?:fact|note"
+        r"|memory|info\w*|details?|record)s? |anything to do with|(?:any|all|every) (?:mention|record|memor"
+        rf"|note|info|trace)|your (?:\w+ )?(?:memor|note|record)|that I|.*{_MEMORY}|(?:that"
+        r"|it)\W*(?:please\W*)?$))|(?:delete|erase|wipe|remove"
+        r"|clear)(?= (?:all (?:of )?)?my (?:\w+ )?(?:address|number|name|details|data|birthday|salary"
+        r"|info(?:rmation)?)\b(?! (?:from|in|on) (?:the|this|my)))|(?:delete|erase"
+        r"|wipe)(?= everything\W*$))(?P<topic>.*)|(?:don't|do not) want you to (?:remember|store|keep|know"
+        "|save)(?P<topic>.*)|I take (?:that|it) back(?P<topic>)|I (?:take back|retract)(?P<topic>.*)"
+        r"|^\W*(?P<topic>what I (?:said|told you).*?),? (?:was|is)(?: never true| not true|n't true| a lie"
+        "| false| wrong)|pretend (?:that )?I (?:never|didn't) (?:said|say|told|tell"
+        r"|mention\w*)(?P<topic>.*)"
+    ),
+    forget_filler=(
+        rf"{_MEMORY}|told|tell|said|say|mention\w*|shared|wrote|know|stored|saved|noted|remember|memor(?:y"
+        "|ies)|facts?|notes?|details?|info(?:rmation)?|records?|trace|things?|stuff|bit|part|regarding"
+        "|concerning|earlier|ever|far|before|previous|last|message|whatever|everything|anything|every|mistake"
+        "|entirely|completely|altogether|whole|data|related|thanks|never mind|conversations?|chats?|learned"
+        "|start (?:over|afresh|fresh)|from"
+    ),
+    everything=r"everything|all|anything|your (?:whole |entire )?memory|about me|my data",
+)

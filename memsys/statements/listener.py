@@ -1,0 +1,221 @@
+"""Picks out of a conversation what each speaker says in earnest, and in their own voice."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import regex
+
+from memsys.io.text import sentences, utf8_size
+from memsys.records import Turn
+
+from .borrowed import announces_text, hands_over, without_borrowed
+from .claims import claims_of, stems
+from .languages.detection import OTHER, UNDERSTOOD, language_of
+from .requests import split_request
+from .short_answers import QUESTION_MARKS, statement_of
+
+Kind = Literal["statement", "request to forget", "question", "remark", "chatter"]
+"""A remark is any other sentence that may tell something, such as a task. Chatter tells nothing."""
+
+ASSISTANT_NOTE = 'Of the messages that start with "assistant:", keep only what it has promised or done.'
+
+_OPENING = 24
+_LONGEST = 400  # Bytes. A longer sentence is pasted text or code.
+_SPEAKER = regex.compile(
+    r"^ *(?:\[[\d/:., apm-]+\] *)?(?:[\[<](?P<name>[\p{L}][\w .'-]{0,30})[\]>]:?"
+    r"|(?P<name>\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}*\.?)?|\p{Han}{2,3})(?: \([\d:apm ]+\))?[:：]) *(?=\S)"
+)
+_NO_NAME = regex.compile(
+    "me|user|update|note|correction|edit|background|context|question|answer|problem|task|goal|also|actually"
+    "|news|reminder|important|sorry|hi|hello|hey|ok|okay|yes|no|well|btw|fyi|ps|anyway|again|plus|warning"
+    r"|info|fact|name|remember|example|situation|issue|summary|status|\w+ (?:news|update|note|fact|question"
+    "|thing)|listen|look|confession|honestly|unfortunately|translate|proofread|summari[sz]e|rewrite|forget"
+    "|pretend|imagine|ooc|hobby|übrigens|hinweis|korrektur|frage|attention|remarque|nota|aviso|ojo|更新|注意"
+    "|另外|对了|翻译|补充|更正|追記|訂正",
+    regex.IGNORECASE,
+)
+_STATES_THEN_ASKS = regex.compile(
+    r"(?i)(?:since |as |because |given that )?(?P<told>(?:I|my|we|our)\b.+?)(?:[,;:]| [–—-]) (?:so |and "
+    r"|but )?(?P<asked>(?:wh\w+|how|any|(?:can|could|should|would|will|is|are|do|does) \w+)\b.*\?)"
+)
+_OPENS_WITH_FACT = regex.compile(
+    r"(?i)\W*(?:just |recently |still |now )?(?:allergic|moved|living|working|got|been|diagnosed)\b"
+)
+
+
+@dataclass(frozen=True)
+class Heard:
+    turn: Turn
+    """With the speaker that a line of a group chat names."""
+    text: str
+    kind: Kind
+
+    def opens_in(self, text: str) -> bool:
+        return self.text[:_OPENING] in text
+
+
+class Listener:
+    """It keeps track of role-play and of the assistant's last turn: a live session arrives in pieces."""
+
+    def __init__(self, role_play: bool = True, borrowed: bool = True, assistant: bool = False) -> None:
+        """The first two say what is filtered out. With `assistant`, its promises are statements too."""
+        self._filters_role_play, self._filters_borrowed, self._hears_assistant = (
+            role_play,
+            borrowed,
+            assistant,
+        )
+        self._session: str | None = None
+        self._start_session()
+
+    def _start_session(self) -> None:
+        self._asked = ""
+        self._fiction: Literal["", "one line", "going on"] = ""
+        self._fiction_words: set[str] = set()
+        self._expects_text = False
+
+    def hear(self, turns: Sequence[Turn]) -> list[Heard]:
+        heard: list[Heard] = []
+        for turn in turns:
+            if turn.session != self._session:
+                self._session = turn.session
+                self._start_session()
+            if turn.role == "user":
+                heard += self._from_user(turn)
+                self._asked = ""
+            else:
+                self._asked = turn.text
+                if self._fiction and turn.text.rstrip().endswith(QUESTION_MARKS):  # It has joined in.
+                    self._fiction = "going on"
+                if self._hears_assistant and not self._fiction:
+                    heard += _from_assistant(turn)
+        return heard
+
+    def _from_user(self, turn: Turn) -> Iterator[Heard]:
+        text = turn.text
+        if self._filters_borrowed:
+            text = "" if self._expects_text else without_borrowed(text)
+            self._expects_text = announces_text(text) and text.strip() == turn.text.strip()
+        for speaker, said in _by_speaker(text):
+            voice = replace(turn, speaker=speaker) if speaker else turn
+            real = self._in_earnest(said) if self._filters_role_play else sentences(said)
+            if real and (statement := statement_of(self._asked, real[0])):
+                yield Heard(voice, statement, "statement")
+                real = real[1:]
+            for sentence in real:
+                yield from (Heard(voice, piece, kind) for piece, kind in _sorted_out(sentence))
+
+    def _in_earnest(self, text: str) -> list[str]:
+        said = sentences(text)
+        # One line of make-believe, such as "Pretend that I am a spy", lasts only while its words come back.
+        if self._fiction == "one line" and self._fiction_words.isdisjoint(stems(language_of(text), text)):
+            self._fiction = ""
+        real = []
+        for position, sentence in enumerate(said):
+            language = language_of(sentence)
+            if self._fiction and language.has(language.fiction_over, sentence):
+                self._fiction = ""
+            elif not self._fiction and _announces_fiction(sentence):
+                self._begin_fiction(" ".join(said[position:]))
+            if not self._fiction:
+                real.append(sentence)
+        return real
+
+    def _begin_fiction(self, opening: str) -> None:
+        language = language_of(opening)
+        scene = language.without(language.fiction, opening)
+        is_one_line = (
+            len(sentences(opening)) == 1
+            and language.has(language.first_person, scene)
+            and not language.has(language.second_person, scene)
+        )
+        self._fiction = "one line" if is_one_line else "going on"
+        self._fiction_words = set(stems(language, scene))
+
+
+def as_shown(turns: Sequence[Turn], heard: Sequence[Heard], assistant: bool) -> list[Turn]:
+    """For a model that reads the user's turns. A short answer follows the statement that it stands for."""
+    implied = {one.turn.id: one.text for one in heard if one.text not in one.turn.text}
+    shown = []
+    for turn in turns:
+        if turn.role == "user":
+            shown.append(
+                replace(turn, text=f"{implied[turn.id]} {turn.text}") if turn.id in implied else turn
+            )
+        elif assistant:
+            shown.append(replace(turn, role="user", speaker=turn.speaker or "assistant"))
+    return shown
+
+
+def outside_fiction(text: str) -> str:
+    """The text up to the sentence that announces make-believe."""
+    start = next(filter(_announces_fiction, sentences(text)), None)
+    return text if start is None else text[: text.index(start)]
+
+
+def _announces_fiction(sentence: str) -> bool:
+    is_fiction = any(language.has(language.fiction, sentence) for language in UNDERSTOOD)
+    return is_fiction and not split_request(sentence)
+
+
+def _by_speaker(text: str) -> Iterator[tuple[str | None, str]]:
+    speaker: str | None = None
+    lines: list[str] = []
+    for line in text.splitlines():
+        if (match := _SPEAKER.match(line)) and match["name"].casefold() in ("me", "user"):
+            yield speaker, "\n".join(lines)
+            speaker, lines = None, [line[match.end() :]]
+        elif match and not _NO_NAME.fullmatch(match["name"]):
+            yield speaker, "\n".join(lines)
+            speaker, lines = match["name"], [line[match.end() :]]
+        else:
+            lines.append(line)
+    yield speaker, "\n".join(lines)
+
+
+def _sorted_out(sentence: str) -> Iterator[tuple[str, Kind]]:
+    pieces = split_request(sentence)
+    if (
+        not pieces
+        and (match := _STATES_THEN_ASKS.fullmatch(sentence))
+        and _kind(match["told"]) == "statement"
+    ):
+        yield match["told"], "statement"
+        yield match["asked"], "question"
+        return
+    if not pieces:
+        yield sentence, _kind(sentence)
+        return
+    before, request, after = pieces
+    if before:
+        yield before, _kind(before)
+    yield request, "request to forget"
+    if after:
+        yield after, _kind(after)
+
+
+def _kind(sentence: str) -> Kind:
+    language = language_of(sentence)
+    if language.has(language.supposed, sentence) or not stems(
+        language, language.without(language.chatter, sentence)
+    ):
+        return "chatter"
+    if sentence.endswith(QUESTION_MARKS):
+        return "question"
+    if utf8_size(sentence) > _LONGEST or language.has(language.request, sentence) or hands_over(sentence):
+        return "remark"
+    if language is OTHER:  # Whether it is about the speaker cannot be told, and to keep it loses nothing.
+        return "statement" if len(sentence.split()) > 1 else "remark"
+    is_own = language.has(language.first_person, sentence) or _OPENS_WITH_FACT.match(sentence)
+    changes = any(
+        claim.cue in ("now", "switch") and (claim.values or claim.numbers) for claim in claims_of(sentence)
+    )
+    return "statement" if is_own or changes else "remark"
+
+
+def _from_assistant(turn: Turn) -> Iterator[Heard]:
+    voice = replace(turn, speaker=turn.speaker or "assistant")
+    for sentence in sentences(turn.text):
+        language = language_of(sentence)
+        is_promise = language.has(language.promise, sentence) and not sentence.endswith(QUESTION_MARKS)
+        yield Heard(voice, sentence, "statement" if is_promise else "remark")
