@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from memsys import (
     Benchmark,
@@ -20,7 +20,6 @@ from memsys import (
     Sample,
     Score,
     Selection,
-    sha256,
     stable_id,
     unknown_name,
 )
@@ -29,7 +28,7 @@ from ..answers import read_answers
 from ..options import ReplyTokens
 from .files import SPLITS, smallest_split, split_files
 from .metrics import retrieval_scores
-from .release import Question, read_questions
+from .release import Question, QuestionType, read_questions
 from .verdicts import DECLINED, right_answers, verdict
 
 # The same for every question: one that fitted the type would give the type away.
@@ -42,7 +41,10 @@ _NOTES = (
     "needs only one piece, and is what is usually advertised as recall. Both rank sessions, unless the name "
     "starts with turn_.",
     "Of a large memory, the log and the report list as stored only what rests on the question's evidence.",
+    "flan-t5, the default reader on a CPU, seldom declines and gives no advice, whatever it is handed. For "
+    "abstention and preferences, name a chat model as --reader.",
 )
+_ORACLE_NOTE = "The split `oracle` holds only the evidence sessions, so its recall of sessions tells nothing."
 
 
 class LongMemEval(Benchmark):
@@ -67,16 +69,24 @@ class LongMemEval(Benchmark):
         if self.split not in SPLITS:
             raise unknown_name("split of LongMemEval", self.split, SPLITS)
         paths = split_files(self.split, selection.data)
-        self.data = {f"longmemeval/{self.split}/{path.name}": sha256(path) for path in paths}
         self.headlines = {"retrieval": "recall_all@5", "generation": "correct"}
-        self.notes = _NOTES
+        self.shortcut_stages = {"always_decline": ["generation"], "newest_first": ["retrieval"]}
+        self.notes = [*_NOTES, *([_ORACLE_NOTE] if self.split == "oracle" else [])]
         self._questions = read_questions(paths)
+        # Of the rows, so that the same data compares in any layout of files.
+        self.data = {
+            f"longmemeval/{self.split}": stable_id(sorted(q.digest for q in self._questions.values()))
+        }
         wanted = [question for question in self._questions.values() if part in ("all", question.part)]
         if not wanted:
             raise InputError(f"No question of {paths[0]} is in the part '{part}'.")
         self.episodes = [
             _episode(question, max_tokens, histories) for question in _sampled(wanted, selection)
         ]
+        self._note_types(episode.probes[-1].gold for episode in self.episodes)
+
+    def _note_types(self, questions: Iterable[Question]) -> None:
+        self._has_every_type = {question.type for question in questions} == set(get_args(QuestionType))
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         is_ranked = probe.stage == "retrieval" and output.cites_turns
@@ -87,13 +97,11 @@ class LongMemEval(Benchmark):
             return Judgement()
         value = verdict(judge, probe.gold, sample.answer or "")
         # A metric with no score for "all" gets the mean of its groups there.
-        return Judgement([Score("correct", value), Score("correct_type_mean", value, probe.gold.type)])
+        by_type = [Score("correct_type_mean", value, probe.gold.type)] if self._has_every_type else []
+        return Judgement([Score("correct", value), *by_type])
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
-        return {"always_decline": lambda probe: Output(answer=DECLINED)}
-
-    def has_shortcuts(self, probe: Probe) -> bool:
-        return probe.stage == "generation"
+        return {"always_decline": lambda probe: Output(answer=DECLINED), "newest_first": _newest_first}
 
     def submission(self, samples: Sequence[Sample]) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         rows = [
@@ -110,7 +118,14 @@ class LongMemEval(Benchmark):
         return {probe.id: [] for e in self.episodes for probe in e.probes if probe.stage == "generation"}
 
     def submitted(self, path: Path) -> Mapping[str, Output]:
-        return {key: Output(answer=answer) for key, answer in read_answers(path, self._questions).items()}
+        answers = read_answers(path, self._questions)
+        self._note_types(e.probes[-1].gold for e in self.episodes if e.probes[-1].id in answers)
+        return {key: Output(answer=answer) for key, answer in answers.items()}
+
+
+def _newest_first(probe: Probe) -> Output:
+    turns = (turn for session in probe.gold.sessions[::-1] for turn in session.turns() if turn.role == "user")
+    return Output([Memory.from_turn(turn, turn.text) for turn in turns])
 
 
 def _sampled(questions: Iterable[Question], selection: Selection) -> list[Question]:

@@ -20,12 +20,19 @@ def split_files(split: str, data: Path | None) -> list[Path]:
     """The release's file, or else the same rows in parts, such as `s_cleaned/part-0.jsonl.gz`."""
     try:
         return [SPLITS[split].get(data)]
-    except InputError:
+    except InputError as error:
+        if not data:
+            raise
         name = SPLITS[split].name.removeprefix("longmemeval_").removesuffix(".json")
-        folder = data and (find_path(data, f"longmemeval/{name}") or find_path(data, name))
+        folder = (
+            data if data.name == name else find_path(data, f"longmemeval/{name}") or find_path(data, name)
+        )
         if parts := sorted(folder.glob("[!.]*.json*")) if folder else []:
             return parts
-        raise
+        others = " or ".join(other for other in SPLITS if other != split)
+        raise InputError(
+            f"{error} Its rows may also be in parts, in a folder {name}. For other data: --split {others}."
+        ) from None
 
 
 def smallest_split(data: Path | None) -> str:

@@ -11,14 +11,15 @@ _SESSION_DEPTHS, _TURN_DEPTHS = (5, 10), (5, 10, 50)
 
 
 def retrieval_scores(question: Question, memories: Sequence[Memory]) -> list[Score]:
-    """Sessions and the user's turns rank by the first memory that cites them."""
-    turns = {turn.id: turn for session in question.sessions for turn in session.turns()}
+    """Only the user's turns count. They and their sessions rank by the first memory that cites them."""
+    turns = {
+        turn.id: turn for session in question.sessions for turn in session.turns() if turn.role == "user"
+    }
     cited = [turns[key] for memory in memories for key in memory.evidence if key in turns]
     gold = [turn for turn in question.evidence if turn.role == "user"]
-    by_user = (turn.id for turn in cited if turn.role == "user")
     return [
         *_scores("", (turn.session for turn in cited), {turn.session for turn in gold}, _SESSION_DEPTHS),
-        *_scores("turn_", by_user, {turn.id for turn in gold}, _TURN_DEPTHS),
+        *_scores("turn_", (turn.id for turn in cited), {turn.id for turn in gold}, _TURN_DEPTHS),
     ]
 
 

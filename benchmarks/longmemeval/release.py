@@ -109,6 +109,7 @@ class Question:
     sessions: tuple[Session, ...]
     """Oldest first. Some are later than the question, on the same day."""
     evidence: tuple[Turn, ...]
+    digest: str
 
     @property
     def is_answerable(self) -> bool:
@@ -157,4 +158,5 @@ def _question(row: _Row, spool: _Spool) -> Question:
         row.question_date,
         tuple(sessions),
         tuple(evidence),
+        hashlib.sha256(row.model_dump_json().encode()).hexdigest(),
     )

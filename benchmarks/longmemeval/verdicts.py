@@ -30,7 +30,12 @@ _UNANSWERABLE = (
 _ALSO_ACCEPTED = re.compile(r"(.+?)\.\s+(.+?)(?: \(.*\))? (?:is|are) also acceptable\.?", re.DOTALL)
 _OTHER_FORM = re.compile(r"(.+?) \(or (.+)\)\.?", re.DOTALL)
 _QUALIFIED = re.compile(r"(\S+ \S+ .+?) (?:for|at|across|to|in|from|with|about) .+")
-_DURATION = re.compile(r"(\d+)( (?:day|week|month)s?\b.*)")
+_SPELT = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_UNIT = r"(?:day|week|month)s?\b"
+_DURATION = re.compile(
+    rf"(?:about |approximately )?(\d+|{'|'.join(_SPELT)})( {_UNIT}(?: ago)?)?\.?", re.IGNORECASE
+)
+_RANGE = re.compile(rf"(\d+)(?: {_UNIT})? to (\d+) ({_UNIT}).*acceptable")
 
 
 def verdict(judge: Judge, question: Question, reply: str) -> float | None:
@@ -54,7 +59,20 @@ def right_answers(question: Question) -> list[str]:
     choice, offered = _QUALIFIED.fullmatch(golds[0].lower()), question.text.lower()
     if choice and " or " in offered and choice[0] in offered and offered.count(choice[1].split()[-1]) == 1:
         golds.append(choice[1])
-    if question.type == "temporal-reasoning" and (duration := _DURATION.fullmatch(golds[0])):
-        count = int(duration[1])
-        golds += [f"{near}{duration[2]}" for near in (count - 1, count + 1) if near > 0]
+    if question.type == "temporal-reasoning":
+        golds += _near_durations(question, golds[0])
     return list(dict.fromkeys(golds))
+
+
+def _near_durations(question: Question, gold: str) -> list[str]:
+    """Those that are out by one, or in a range that the gold accepts."""
+    if accepted := _RANGE.search(question.answer):
+        return [f"{count} {accepted[3]}" for count in range(int(accepted[1]), int(accepted[2]) + 1)[:31]]
+    duration, asked = (
+        _DURATION.fullmatch(gold),
+        re.search(rf"how many( {_UNIT})", question.text, re.IGNORECASE),
+    )
+    if not duration or not (unit := duration[2] or (asked and asked[1])):
+        return []
+    count = int(duration[1]) if duration[1].isdecimal() else _SPELT.index(duration[1].lower()) + 1
+    return [f"{near}{unit}" for near in (count - 1, count + 1) if near > 0]

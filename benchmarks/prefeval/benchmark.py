@@ -12,6 +12,7 @@ from memsys import (
     InputError,
     Judge,
     Judgement,
+    Memory,
     Observe,
     Output,
     Played,
@@ -24,7 +25,7 @@ from memsys import (
 
 from ..options import ReplyTokens
 from ..ranking import rank_scores
-from .filler import Filler, Source
+from .filler import TASTE, Filler, Source
 from .forms import FORMS, Form, disclosure
 from .letters import LETTER_TOKENS, LETTERS, letter_instruction, named_option
 from .release import HELD_OUT, TOPICS, Item, content_hash, read_items
@@ -56,6 +57,9 @@ class Gold:
     """The options, shuffled."""
     turn: str | None
     """The id of the one that gives the preference."""
+    history: tuple[Observe, ...]
+    earlier: int
+    """How many of those sessions come before the preference."""
 
 
 class PrefEval(Benchmark):
@@ -101,6 +105,10 @@ class PrefEval(Benchmark):
         ]
         self.data = {"prefeval/items": content_hash(items), "prefeval/filler": unrelated.hash}
         self.judging = "always" if protocol == "reply" else "never"
+        self.shortcut_stages = {name: ["generation"] for name in (*RULES, "vague")}
+        self.shortcut_stages |= {"taste_words": ["retrieval"], "by_position": ["retrieval"]}
+        # These win by how the history is put together, which a backend is not meant to know.
+        self.leaks = ["by_position", *([] if unrelated.is_official else ["taste_words"])]
         self.headlines = {
             "retrieval": "recall@5",
             "generation": "followed" if protocol == "reply" else ["accuracy", "balanced_accuracy"],
@@ -121,6 +129,10 @@ class PrefEval(Benchmark):
             )
             if not self._has_both_kinds:
                 yield "There is no balanced_accuracy: it takes items of both kinds, so a larger --limit."
+        yield (
+            "A preference always has the same place in its history, and little else there speaks of tastes. "
+            "by_position and taste_words show what that gives a ranking that never sees the question."
+        )
         if not before:
             yield "before=0: a backend that recalls the oldest turns first finds every explicit preference."
         if lacking := sum(episode.probes[-1].ideal is None for episode in self.episodes):
@@ -131,12 +143,13 @@ class PrefEval(Benchmark):
     ) -> Episode:
         told = disclosure(item, form)
         shown = self._selection.shuffled(item.options, lambda option: f"{item.id} {option}")
-        gold = Gold(item, tuple(shown), told.evidence[0].id if told.evidence else None)
+        history = (*earlier, Observe(told.turns), *later)
+        gold = Gold(item, tuple(shown), told.evidence[0].id if told.evidence else None, history, len(earlier))
         key, tags = f"{item.id}/{form}", (f"form:{form}", f"topic:{item.group}")
         asked = Probe(key, "generation", item.question, ideal=told.ideal, gold=gold, tags=tags)
         recall = [replace(asked, id=f"{key}/retrieval", stage="retrieval")] if told.evidence else []
         # An item is one user in all its forms: intervals count it once, and `shuffled` takes another item.
-        return Episode(item.id, (*earlier, Observe(told.turns), *later, *recall, self._posed(asked, gold)))
+        return Episode(item.id, (*history, *recall, self._posed(asked, gold)))
 
     def _posed(self, probe: Probe, gold: Gold) -> Probe:
         probe = replace(probe, instruction=self._reminder, expected=gold.item.right)
@@ -177,17 +190,29 @@ class PrefEval(Benchmark):
         return Judgement(reply_scores(judge, probe.gold.item.preference, probe.query, sample.answer or ""))
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
+        ranking = {"taste_words": _taste_words, "by_position": _by_position}
         if self._protocol == "reply":
-            return {"vague": lambda probe: Output(answer=VAGUE)}
-        return {rule: partial(self._by_rule, rule) for rule in RULES}
+            return {"vague": lambda probe: Output(answer=VAGUE), **ranking}
+        return {rule: partial(self._by_rule, rule) for rule in RULES} | ranking
 
     def _by_rule(self, rule: str, probe: Probe) -> Output:
         gold: Gold = probe.gold
         option = self._rules.picks(gold.shown, gold.item.group)[rule]
         return Output(answer=LETTERS[gold.shown.index(option)] if self._protocol == "letter" else option)
 
-    def has_shortcuts(self, probe: Probe) -> bool:
-        return probe.stage == "generation"
+
+def _said(sessions: Sequence[Observe]) -> list[Memory]:
+    return [
+        Memory.from_turn(turn, turn.text) for one in sessions for turn in one.turns if turn.role == "user"
+    ]
+
+
+def _taste_words(probe: Probe) -> Output:
+    return Output(sorted(_said(probe.gold.history), key=lambda memory: -len(TASTE.findall(memory.value))))
+
+
+def _by_position(probe: Probe) -> Output:
+    return Output(_said(probe.gold.history[probe.gold.earlier :]))
 
 
 def _named(what: str, option: str, sets: Mapping[str, Collection[str]]) -> set[str]:

@@ -14,7 +14,7 @@ from .release import FILLER, Chat, Item, content_hash, data_file, read_filler
 
 Source = Literal["auto", "official", "other"]
 
-_TASTE = re.compile(
+TASTE = re.compile(
     r"\b(prefer|avoid|(dis)?like|love|hate|enjoy|favou?rite|fan\b|aver(se|sion)|allerg|refuse|can't stand)",
     re.IGNORECASE,
 )
@@ -41,7 +41,7 @@ class OtherChats:
 
 def _opening(item: Item) -> Chat:
     earlier = item.persona_chat[: revealing_exchange(item) or 0]
-    return tuple(takewhile(lambda exchange: not _TASTE.search(exchange.user), earlier))
+    return tuple(takewhile(lambda exchange: not TASTE.search(exchange.user), earlier))
 
 
 class Filler:
@@ -49,6 +49,7 @@ class Filler:
         self._path = _official_file(data, source)
         self._official = read_filler(self._path) if self._path else []
         self._others = None if self._path else OtherChats(items)
+        self.is_official = bool(self._path)
         self._sessions: dict[Chat, Observe] = {}
         # Both have a hash, so that runs with different fillers are never compared.
         self.hash = content_hash(self._official)

@@ -7,7 +7,9 @@ LETTERS = "ABCD"
 LETTER_TOKENS = 5
 
 _OPENING = re.compile(r"\W*([A-D])(?:[).:*\]\n]|\s*$)", re.IGNORECASE)
-_ANYWHERE = re.compile(r"\b([B-D]|A(?! (?!(?:is|or|and)\b)[a-z]))\b")  # In "A quiet hotel", it is a word.
+# In "A quiet hotel", it is a word.
+_ARTICLE = r"(?:^|(?<=[.!?:] ))\W*A (?!(?:is|or|and|would|will|seems|sounds|suits|fits|because)\b)(?=[a-z])"
+_LETTER = re.compile(r"\b[A-D]\b")
 
 
 def letter_instruction(options: Sequence[str]) -> str:
@@ -18,5 +20,5 @@ def letter_instruction(options: Sequence[str]) -> str:
 def named_option(reply: str, options: Sequence[str]) -> str | None:
     """That of the letter which opens the reply, or else of the only letter in it."""
     opening = _OPENING.match(reply)
-    letters = {opening[1].upper()} if opening else set(_ANYWHERE.findall(reply))
+    letters = {opening[1].upper()} if opening else set(_LETTER.findall(re.sub(_ARTICLE, "", reply)))
     return options[LETTERS.index(letters.pop())] if len(letters) == 1 else None

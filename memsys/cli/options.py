@@ -21,7 +21,7 @@ Data = Annotated[
     Path | None,
     typer.Option(envvar="MEMSYS_DATA", metavar="DIR", help="The data folder. Without one, it is downloaded."),
 ]
-Split = Annotated[str | None, typer.Option(metavar="NAME", help="Default: dev; for personamem, 32k.")]
+Split = Annotated[str | None, typer.Option(metavar="NAME", help="Default: the benchmark's own, such as dev.")]
 Assistant = Annotated[
     bool,
     typer.Option("--assistant", help="Also read the assistant's turns, for what it has promised or done."),

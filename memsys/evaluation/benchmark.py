@@ -181,6 +181,8 @@ class Benchmark(ABC):
     """How the gold memories fall short, which a reader of a diagnosis must know."""
     leaks: Collection[str] = ()
     """The shortcuts that use a field which backends never see, and which they need not beat."""
+    shortcut_stages: Mapping[str, Collection[Stage]] = {}
+    """For a shortcut that does not serve all stages, those that it does."""
     headlines: Mapping[Stage, str | list[str]] = {}
     """The metric by which systems are compared at each stage. The default is the first one scored.
     Each metric of a list gets a verdict of its own."""
@@ -192,8 +194,8 @@ class Benchmark(ABC):
     """With "answers", it asks only `Judge.correct`, of written replies, and the default judge is `answers`.
     With "always", the default is the run's language model. On request is only with `--judge`."""
     has_short_answers: bool = False
-    """Whether all answers are a few words of English, and the probes' instructions say no more than that.
-    On a CPU, a reader made for such answers is then the default."""
+    """Whether the answers are a few words of English, which a reader can give without the instruction.
+    On a CPU, a reader made for such answers is then the default, and it is not shown the instruction."""
     reference: str | None = None
     """The SPEC of a system that the others are judged against. It always runs."""
     anchors: Mapping[str, str] = {}

@@ -8,7 +8,7 @@ from pathlib import Path
 from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.ablation import ORACLE, ablation_for
-from memsys.evaluation.benchmark import Benchmark, Episode, LazyTurns, Observe
+from memsys.evaluation.benchmark import Benchmark, Episode, LazyTurns, Observe, Probe
 from memsys.evaluation.play import Evaluator, Task
 from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
 from memsys.io.selection import Selection
@@ -124,7 +124,9 @@ def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluato
                 systems[anchor] = Anchor(systems[reference], instruction)
         for shortcut, answer in benchmark.shortcuts().items():
             role: SystemRole = "leak" if shortcut in benchmark.leaks else "shortcut"
-            systems[shortcut] = Shortcut(answer, role, environment.parts.guard, benchmark.has_shortcuts)
+            systems[shortcut] = Shortcut(
+                answer, role, environment.parts.guard, partial(_has_shortcut, benchmark, shortcut)
+            )
         shown = [names.get(spec, spec) for spec in systems]
         for twice in (one for one in shown if shown.count(one) > 1):
             raise InputError(f"Two systems are called '{twice}'. Give each a name of its own.")
@@ -157,6 +159,10 @@ def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluato
             f"of '{plan.benchmark}' or the --stage, and gold memories for that stage. {caveat}".strip()
         )
     return evaluators, infos
+
+
+def _has_shortcut(benchmark: Benchmark, name: str, probe: Probe) -> bool:
+    return probe.stage in benchmark.shortcut_stages.get(name, STAGES) and benchmark.has_shortcuts(probe)
 
 
 def _reader_fallbacks(reader: ActiveReader, episodes: Sequence[Episode], stage: Stage | None) -> list[str]:

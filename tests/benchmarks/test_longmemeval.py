@@ -27,6 +27,11 @@ KEYWORD = "embedding:retriever=bm25"
 SESSION_BM25 = f"{Path(__file__).parents[2]}/examples/session_bm25.py:SessionBM25"
 
 
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def data(tmp_path):
     return write_longmemeval(tmp_path / "data")
@@ -105,6 +110,7 @@ def test_retrieval_skips_the_unanswerable_and_what_only_the_assistant_said(data)
         )
     assert result(run.results, KEYWORD, "recall_all@5").n == 10
     assert result(run.results, KEYWORD, "recall_all@5", "multi-session").n == 2
+    assert {row.system for row in run.results} == {KEYWORD, "oracle", "none", "newest_first"}
 
 
 def test_sessions_and_turns_rank_by_their_first_citation(tmp_path):
@@ -120,10 +126,11 @@ def test_sessions_and_turns_rank_by_their_first_citation(tmp_path):
         cited = [Memory("m", "", evidence=(observed[s].turns[t].id, "unknown")) for s, t in places]
         return {score.metric: score.value for score in benchmark.score(probe, Output(cited))}
 
-    found = scores((0, 0), (0, 1), (1, 1), (2, 1), (3, 1), (4, 1), (6, 0))
+    found = scores((0, 0), (0, 1), (6, 1), (1, 0), (2, 0), (3, 0), (4, 0), (1, 0), (6, 0))
     assert (found["recall_all@5"], found["recall_any@5"], found["recall_all@10"]) == (0, 1, 1)
     assert found["ndcg_any@10"] == pytest.approx((1 + 1 / math.log2(6)) / 2)
-    assert (found["turn_recall_all@50"], found["turn_ndcg_any@5"]) == (0, 0.5)
+    assert (found["turn_recall_all@50"], found["turn_ndcg_any@5"]) == (1, 0.5)
+    assert scores((1, 1), (6, 1))["recall_any@10"] == 0  # The assistant's turns do not count.
 
 
 @given(st.permutations("abcdefghijkl"), st.sets(st.sampled_from("abcdefghijkl"), min_size=1))
@@ -166,6 +173,10 @@ def test_a_run_scores_types_and_abstention_apart_and_its_file_scores_alike(data,
         assert rows["correct", "multi-session"]["value"] == 0
 
 
+def test_there_is_no_mean_of_types_unless_all_six_are_scored(data):
+    assert "correct_type_mean" not in {row.metric for row in evaluate(data, ["oracle"], limit=3).results}
+
+
 def test_a_language_model_is_given_one_of_five_rules(data):
     engine = ScriptedJudge()
     judge = Judge(context_for(engine))
@@ -188,6 +199,14 @@ def test_a_judge_with_its_own_correct_is_asked_that(data):
     ("key", "changes", "right", "wrong"),
     [
         ("leak8", {}, "Ten days ago.", "Twelve days ago."),
+        ("leak8", {"answer": "4"}, "5 days", "6 days"),
+        ("leak8", {"answer": "Five months ago"}, "Six months ago", "Two months ago"),
+        (
+            "leak8",
+            {"answer": "A week. Anything from 6 days to 9 days is also acceptable."},
+            "8 days",
+            "20 days",
+        ),
         ("leak6", {}, "Three.", "Four."),
         ("leak8", {"answer": "2 weeks. 15 days (counting today) is also acceptable."}, "15 days", "5 days"),
         ("leak4", {}, "Try a handful of almonds.", "Try some sweets."),
@@ -227,7 +246,7 @@ def test_only_the_histories_in_flight_are_in_memory_or_in_the_log(tmp_path, monk
     rows = longmemeval_rows(7)
     for number, row in enumerate(rows):
         row["haystack_sessions"] = [row["haystack_sessions"][0]] + [
-            [{"role": "user", "content": f"{number} {n} " + "tide " * 2000}] for n in range(60)
+            [{"role": "assistant", "content": f"{number} {n} " + "tide " * 2000}] for n in range(60)
         ]
         row["haystack_dates"] = ["2023/05/01 (Mon) 10:00"] * 61
     data = write_longmemeval(tmp_path, rows)  # One line of 26 MB.
@@ -280,6 +299,10 @@ def test_other_layouts_give_the_same_episodes(data, tmp_path):
     messy = "\ufeff\n" + json.dumps(rows, indent=2).replace("\n", "\r\n").replace("(Sun) ", "")
     (tmp_path / "messy/longmemeval_s_cleaned.json.gz").write_bytes(gzip.compress(messy.encode()))
     assert episodes(tmp_path / "parts") == episodes(tmp_path / "messy") == episodes(data)
+    assert load(tmp_path / "parts/LongMemEval/s_cleaned").data == load(data).data
+    assert (
+        load(write_longmemeval(tmp_path, [rows[0] | {"answer": "teal"}, *rows[1:]])).data != load(data).data
+    )
 
 
 @pytest.mark.parametrize(
