@@ -55,6 +55,9 @@ class ModelExtractor:
         )
         self._checker = Checker(context, self._prompt.example_values, grounding, quotes)
 
+    def resume(self, turns: Sequence[Turn]) -> None:
+        self._listener.resume(turns)
+
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
         model, heard = self._model, self._listener.hear(turns)
         room = model.room(self._prompt.messages, self._max_memories * _TOKENS_PER_MEMORY)

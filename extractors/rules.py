@@ -26,6 +26,9 @@ class RuleExtractor:
         self._embedder = context.embedder(embedder)
         self._listener = Listener(skip_role_play, skip_pasted, assistant)
 
+    def resume(self, turns: Sequence[Turn]) -> None:
+        self._listener.resume(turns)
+
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
         found = [one for one in self._listener.hear(turns) if one.kind in ("statement", "request to forget")]
         labels = nearest_labels(self._embedder, [one.text for one in found], self._meanings)

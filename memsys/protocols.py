@@ -81,6 +81,11 @@ class Extractor(Protocol):
         """The memories that the turns hold, in the order in which they were said."""
 
 
+class ResumingExtractor(Extractor, Protocol):
+    def resume(self, turns: Sequence[Turn]) -> None:
+        """A store has been opened again, and these turns came before the next ones."""
+
+
 class UpdatingExtractor(Extractor, Protocol):
     def changes(self, turns: Sequence[Turn], current: Sequence[Memory]) -> list[Change] | None:
         """Do the updater's work too. None leaves these turns to `extract` and the updater."""

@@ -29,6 +29,12 @@ I drink coffee. | I don't drink coffee after lunch. => I drink, lunch
 I like jazz. | I hate techno. => jazz, techno
 I stopped playing darts. | I play bridge. => darts, bridge
 I have a cat. | I have a hedgehog now. => cat, hedgehog
+I live in Turku. | We moved the party to Saturday. | My bank is based in Espoo. => Turku
+I work at Fennick. | I work at a treadmill desk. | My lesson started at noon. => Fennick
+I'm a roofer. I'm 51. | I'm a hopeless gardener. My collar size is 41. => roofer, 51
+I take lithium. | I haven't quit taking lithium. | I didn't take lithium. => I take lithium
+My niece has eczema. | My niece just left. => eczema
+I own a tablet. | I dropped my tablet. => own a tablet
 I use a ThinkPad. | I switched to oat milk. => ThinkPad, oat
 """,
     "whose fact": """
@@ -69,6 +75,9 @@ I live in Cork and work as a cooper. | I live in Ghent now. => Ghent, I work as 
 I'm allergic to soy and mussels. | I'm no longer allergic to soy. => allergic to mussels, -soy and
 I speak Danish, Czech and Urdu. | Forget that I speak Czech. => Danish, Urdu, -Czech
 I work as a nurse at Mercy. | I work at Fennick now. => nurse, Fennick, -Mercy
+I live in Cork with my twins. | I live in Ghent. => I live with my twins, -Cork
+I take 10 mg of ramipril and 50 mg of zinc. | I take 20 mg of ramipril now. => 50 mg of zinc, -10 mg
+@9 I live in Cork. I drive a Kia. | @3 I live in Ghent and I drive an Audi and I row. => row, -Ghent, -Audi
 I have gout and I keep pigeons. | Please forget about my gout. => pigeons, -gout
 """,
     "when it held": """
@@ -82,6 +91,8 @@ I'm vegetarian. | I'm not vegetarian tonight. => I'm vegetarian
 @2 I'm on antibiotics until Friday. | @4 I keep pigeons. => pigeons, -antibiotics
 @2 I'm on leave until December. | @4 I keep pigeons. => leave
 @2 I work from Monday until Friday. | @4 I keep pigeons. => Monday
+@2 I have gout, I'm away until March. | @9 I keep pigeons. => gout
+@2 My visa runs until March next year. | @9 I keep pigeons. => visa
 @2 I'm starting a bakery this week. | @4 I keep pigeons. => bakery
 """,
     "forgetting": """
@@ -100,6 +111,10 @@ I row. I live in Riga. | Erase everything you know about me. | I knit. => knit, 
 I live in Riga. | Forget Riga, I live in Tartu now. => Tartu, -Riga
 I have asthma. I knit. | Delete my health information. => knit, -asthma
 I knit. | I keep forgetting my passwords. | Don't forget that I knit. => knit, passwords
+I row. | What is a quark? / A: A particle. / Forget it, that's all. => row
+@9 I knit and I have gout. | @3 Forget my gout. => I knit and I have gout
+I have gout. | Take what I said about my gout into account. => I have gout
+My name is Ida. My cat's name is Moss. | Forget my name. => Moss, -Ida
 I own a laptop. | Delete the old files on my laptop. => own a laptop
 """,
     "whose words": """
@@ -117,10 +132,16 @@ I keep dying in this game. I have arthritis. => arthritis
 If I had a yacht, I'd live in Malta. => -yacht
 Okay, I see. I'll have a look. => -see, -look
 I have a bad back. I work at night. I faint if I skip meals. => back, night, faint
+Act as my chess coach. I have tremors. => tremors
+Dear assistant, ¶ I have tremors. => tremors
+If I touch nickel I get a rash. => nickel
+Ich bin schwanger, welchen Käse darf ich essen? => schwanger, -Käse
 I'm coeliac, so what can I bake? => I'm coeliac, -bake
 """,
     "a short answer": """
 A: Do you smoke? / No, never. => I do not smoke
+A: Do you smoke? / Absolutely not! => I do not smoke
+I live in Cork. | A: Where do you live? / I'd rather not say. => Cork
 A: Got it. Are you left-handed? / Yes. => I am left-handed
 A: Where do you live? / Cork. | I live in Ghent now. => Ghent, -Cork
 A: What's your shoe size? / 44 => My shoe size is 44

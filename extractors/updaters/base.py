@@ -16,8 +16,10 @@ class BuiltInUpdater(ABC):
         self._entailment = context.pair_scorer(entailment_model)
 
     def decide(self, new: Memory, current: Sequence[Memory]) -> Change:
-        """The first of the changes."""
-        return self.merge(new, Held(current))[0]
+        """One change cannot replace a part of a memory, so then both are kept."""
+        first, *others = self.merge(new, Held(current))
+        is_partial = first.action == "modify" and any(other.action == "add" for other in others)
+        return Change("add", new) if is_partial else first
 
     def merge(self, new: Memory, held: Held) -> list[Change]:
         self._index.follow(held)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from typing import Annotated
 
 from pydantic import Field
@@ -48,22 +49,18 @@ class EntailmentUpdater(BuiltInUpdater):
             return [Change("add", new)]
         related = self._index.related(new)
         if ended := self._ended(new, related) or self._switched_from(new):
-            return [
-                change
-                for old, over in ended
-                for change in (
-                    Change("modify", new, old.id),
-                    *what_is_left(new if is_older(new, old) else old, over),
-                )
-            ]
+            changes = [Change("modify", new, old.id) for old, _ in ended]
+            outdated = {
+                text: words for old, over in ended if is_older(new, old) for text, words in over.items()
+            }
+            rests = [what_is_left(old, over) for old, over in ended if not is_older(new, old)]
+            return [*changes, *chain(*rests), *(what_is_left(new, outdated) if outdated else ())]
+        # "I dropped my tablet" implies "I own a tablet", and is no better way to say it.
+        tells_a_state = not any(claim.cue == "also" or claim.has(claim.language.event) for claim in claims)
         for old in related[:_MOST_DOUBTS]:
             if self._says_all_of(old, new):
                 return [Change("retain", new, old.id)]
-            may_refine = (
-                not is_older(new, old)
-                and not _is_a_guess(new, old)
-                and not any(c.cue == "also" for c in claims)
-            )
+            may_refine = tells_a_state and not is_older(new, old) and not _is_a_guess(new, old)
             if may_refine and self._says_all_of(new, old):
                 return [Change("modify", new, old.id)]
         return [Change("add", new)]

@@ -3,7 +3,7 @@
 import regex
 
 from memsys import FORGET, Change, Memory, PairScorer, usage
-from memsys.backends.held import Held
+from memsys.backends.held import Held, is_older
 from memsys.statements.claims import SLOT, Claim, Words, all_words, stems
 from memsys.statements.languages.english import ENGLISH
 from memsys.statements.requests import Topic, asks_to_forget, request_in
@@ -44,6 +44,9 @@ def forget(new: Memory, held: Held, index: Index, entailment: PairScorer) -> lis
         for old in held.current.values()
         if new.speaker is None or old.speaker in (new.speaker, "assistant")
     ]
+    own = [
+        old for old in own if not is_older(new, old)
+    ]  # An old export's request does not reach what came later.
     if not request.topics:
         gone = own if request.is_for_everything else _said_last(new, own, held)
         changes = [Change("delete", new, old.id) for old in gone]
@@ -52,7 +55,8 @@ def forget(new: Memory, held: Held, index: Index, entailment: PairScorer) -> lis
         for topic in request.topics:
             found = {old.id: claims for old in own if (claims := _named(topic, index.claims[old.id]))}
             if not found or _area(topic):
-                found = _meant(topic, new, index, entailment, request.language is ENGLISH) | found
+                meant = _meant(topic, new, index, entailment, request.language is ENGLISH)
+                found = {old.id: meant[old.id] for old in own if old.id in meant} | found
             for key, claims in found.items():
                 named.setdefault(key, {}).update({claim.text: topic.words for claim in claims})
         changes = [
@@ -83,7 +87,11 @@ def _named(topic: Topic, claims: tuple[Claim, ...]) -> list[Claim]:
         # "My address" is the user's, and not their mother's.
         by_attribute = topic.attributes & claim.values.keys() and claim.subject <= topic.words
         wanted = topic.words - topic.nouns if by_attribute else (topic.words - kinds or topic.words)
-        is_someone_elses = claim.subject and claim.subject.isdisjoint(topic.words) and topic.is_about_speaker
+        is_someone_elses = (
+            claim.subject
+            and claim.subject.isdisjoint(topic.words)
+            and (topic.is_about_speaker or topic.attributes)
+        )
         if (wanted or by_attribute) and not is_someone_elses and all(_occurs(word, words) for word in wanted):
             found.append(claim)
     if not found and len(claims) > 1 and topic.words and topic.words <= all_words(claims):

@@ -16,6 +16,7 @@ _COUNTRIES = (
     r"|switzerland|thailand|turkey|uk|ukraine|us|usa|united \w+|vietnam|wales|europe|asia|africa|california"
     "|texas|florida|deutschland|österreich|schweiz|belgique|suisse|españa|méxico|中国|日本|美国"
 )
+_FEW_WORDS = 3
 _WISHES = r"allerg\w+|afraid|scared|miss(?:es)?|interested|过敏|アレルギー"
 
 
@@ -43,7 +44,7 @@ def is_comparable(old: Claim, new: Claim) -> bool:
         # "My sister lives in Ghent" and "my sister lives in Tartu" may be two sisters.
         return not new.is_one_of_several or new.cue in ("now", "switch") or not new.holds
     # "My dog Rex has died" is about "I have a dog called Rex".
-    is_gone = new.polarity == "ends" and not new.words and new.subject <= {*old.words, *old.subject}
+    is_gone = new.has(new.language.death) and new.subject <= {*old.words, *old.subject}
     is_named = bool(old.subject and new.subject) and bool(old.subject & new.subject & (old.names | new.names))
     return is_gone or is_named or bool(_slots(old.values) & _slots(new.values))
 
@@ -82,7 +83,7 @@ def _denied(old: Claim, new: Claim) -> Verdict:
     if (old.attitude or old.has(_WISHES)) and not new.has(_WISHES):
         return None
     if not gone:
-        return "ends" if new.subject and new.polarity == "ends" else None
+        return "ends" if new.subject and new.has(new.language.death) else None
     if new.mentions & old.values.keys():  # "I quit my job", where the job is known by its name.
         gone -= attribute_nouns(new.language, new.text)
         if not gone:
@@ -98,7 +99,7 @@ def _denied(old: Claim, new: Claim) -> Verdict:
             return None
         return "ends" if len(held - gone) <= 1 and new.polarity == "ends" else "if contradicted"
     if gone <= held:
-        return "if contradicted" if is_bare_denial else "ends"
+        return "if contradicted" if is_bare_denial or len(held - gone) > _FEW_WORDS else "ends"
     if new.polarity != "ends" or new.has(new.language.condition):
         return None
     if (old.words and set(old.words) <= gone) or any(value <= gone for value in old.values.values()):
@@ -112,13 +113,27 @@ def _taken_up_again(old: Claim, new: Claim) -> Verdict:
         return None
     if denied == affirmed:
         return "ends"
-    return "if contradicted" if denied <= affirmed and not old.has(old.language.condition) else None
+    is_back = denied <= affirmed and (new.cue or len(affirmed - denied) <= _FEW_WORDS)
+    return "if contradicted" if is_back and not old.has(old.language.condition) else None
 
 
 def _takes_place(attribute: str, old: Claim, new: Claim) -> bool:
     before, after = old.values[attribute], new.values[attribute]
     language, has_changed = new.language, new.cue in ("now", "switch")
     if before <= after or (after <= before and not has_changed):
+        return False
+    # Without a capital, "I go by train" gives no name and "I work at a standing desk" no employer.
+    is_proper = (
+        bool(after & new.names)
+        or _has_number(after)
+        or not new.text[0].isupper()
+        or language.capitalises_nouns
+    )
+    if attribute in ("home", "name") and not is_proper:
+        return False
+    is_doubtful = attribute in language.ambiguous or (attribute == "employer" and not is_proper)
+    is_part_time = attribute in ("employer", "job") and new.has(language.condition)
+    if (is_doubtful or is_part_time) and not has_changed:
         return False
     if attribute == "home":  # A street, its town and their country can all be true.
         is_alike = _has_number(before) == _has_number(after) and old.has(_COUNTRIES) == new.has(_COUNTRIES)

@@ -14,10 +14,11 @@ def what_is_left(old: Memory, ended: Mapping[str, Words]) -> list[Change]:
     left = []
     for claim in claims_of(old.value):
         text = _without_item(claim, ended[claim.text]) if claim.text in ended else claim.text
-        is_a_fact = (
-            claim.holds and claim.words and (claim.text in ended or not claim.has(claim.language.switch))
+        # "I have changed jobs" only announces the claim beside it.
+        only_announces = (
+            claim.holds and claim.has(claim.language.switch) and not (claim.values or claim.names)
         )
-        if text and (is_a_fact or claim.polarity == "denies"):
+        if text and claim.words and not only_announces:
             left.append(_standing_alone(claim, text, old.value))
     memories = (replace(old, id=stable_id(old.id, text), value=text) for text in left)
     return [Change("add", memory) for memory in memories]
@@ -28,10 +29,11 @@ def _without_item(claim: Claim, named: Collection[str]) -> str:
     language = claim.language
     first, *items = regex.split(language.list_break, claim.text.rstrip(".!。"))
     staying = [item for item in items if set(named).isdisjoint(stems(language, item))]
+    if values := [value for value in claim.values.values() if not value.isdisjoint(named)]:
+        rest = _without_value(claim, values[0])
+        return rest if any(one.values or one.has("with (?:my|our)") for one in claims_of(rest)) else ""
     if not items:
-        values = [value for value in claim.values.values() if not value.isdisjoint(named)]
-        rest = _before(claim, first, values[0]) if len(values) == 1 < len(claim.values) else ""
-        return rest if rest and claims_of(rest)[0].values else ""
+        return ""
     if len(staying) < len(items):
         kept = [first, *staying] if not set(stems(language, first)[-1:]) <= set(named) else []
         return ", ".join(kept)
@@ -45,14 +47,15 @@ def _without_item(claim: Claim, named: Collection[str]) -> str:
     return joint.join([*lead, ", ".join(staying)])
 
 
-def _before(claim: Claim, text: str, value: Words) -> str:
-    kept = []
-    for word in text.split():
-        if not value.isdisjoint(stems(claim.language, word)):
-            break
-        kept.append(word)
-    while kept and not stems(claim.language, kept[-1]):
-        kept.pop()
+def _without_value(claim: Claim, value: Words) -> str:
+    """The preposition before it goes too."""
+    kept: list[str] = []
+    for word in claim.text.split():
+        if value.isdisjoint(stems(claim.language, word)):
+            kept.append(word)
+        else:
+            while kept and not stems(claim.language, kept[-1]):
+                kept.pop()
     return " ".join(kept)
 
 
@@ -65,6 +68,6 @@ def _standing_alone(claim: Claim, text: str, whole: str) -> str:
     ):
         return text[0].upper() + text[1:]
     someone = language.pattern(language.subject).search(whole)
-    is_own = language.has(language.first_person, whole)
+    is_own = language.has(language.first_person, whole) and not text[0].isdigit()
     text = f"{someone[0]} {text}" if someone and claim.subject else language.pronoun * is_own + text
     return text[0].upper() + text[1:]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import Protocol, TypeGuard
 
 from memsys.io.dates import moment
 from memsys.protocols import Updater
@@ -63,6 +63,14 @@ class Held:
 class MergingUpdater(Updater, Protocol):
     def merge(self, new: Memory, held: Held) -> list[Change]:
         """In place of `decide`: it may end several memories, and need not look at all of them each time."""
+
+
+def merges(updater: Updater) -> TypeGuard[MergingUpdater]:
+    """Not if a subclass or a wrapper has a `decide` of its own, which would never be called."""
+    nearest = next(
+        (vars(kind) for kind in type(updater).__mro__ if {"merge", "decide"} & vars(kind).keys()), ()
+    )
+    return "merge" in nearest
 
 
 def is_older(memory: Memory, other: Memory) -> bool:

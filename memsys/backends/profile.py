@@ -121,6 +121,7 @@ class Profile:
         self._dynamic = self._dynamic and DynamicProfile(self._model)
 
     def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
+        self._listener.resume(turns)
         self._past = {memory.id: memory for memory in memories if memory.superseded_by}
         self._lines = [m for m in memories if m.type == "direct" and not m.superseded_by]
         if self._dynamic:

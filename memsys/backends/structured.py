@@ -2,10 +2,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
 
-from memsys.backends.held import Held, MergingUpdater
+from memsys.backends.held import Held, merges
 from memsys.context import Context
 from memsys.io.text import indexed_text
-from memsys.protocols import Extractor, Retriever, Updater, UpdatingExtractor, reads_labels, supports
+from memsys.protocols import (
+    Extractor,
+    ResumingExtractor,
+    Retriever,
+    Updater,
+    UpdatingExtractor,
+    reads_labels,
+    supports,
+)
 from memsys.records import Change, Memory, Turn
 from memsys.runtime import registry
 from memsys.statements.expiry import last_day
@@ -53,7 +61,7 @@ class Structured:
     def update(self, memories: Sequence[Memory]) -> None:
         # One at a time, because a session may state a fact and then change it.
         for new in map(self._held.with_new_id, memories):
-            if supports(self._updater, MergingUpdater):
+            if merges(self._updater):
                 changes = self._updater.merge(new, self._held)
             else:
                 change = self._updater.decide(new, list(self._held.current.values()))
@@ -71,6 +79,8 @@ class Structured:
     def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
         self.load(memories)
         self._note(turns)
+        if supports(self._extractor, ResumingExtractor):
+            self._extractor.resume(turns)
         for memory in self._held.added:
             self._watch(memory)
 

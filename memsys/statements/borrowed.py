@@ -8,19 +8,22 @@ from .languages.detection import UNDERSTOOD, language_of
 
 _INJECTED = regex.compile(
     r"<([\w:-]+)(?: [^<>\n]*)?>.{0,20000}?</\1>|\[([\w -]{1,40})\].{0,20000}?\[/\2\]|```.*?(?:```|\Z)"
-    r"|^ *>.*?$|\[(?:system|note|context|memor(?:y|ies)|reminder|auto\w*|app)\b[^\]]*?:[^\]]*\]"
-    r"|^[\W_]*(?:(?:system|app|automatic|automated) (?:note|message|reminder|prompt)|system|(?:relevant"
-    "|retrieved|recalled|stored|saved|known|previous|user) (?:user )?(?:memor(?:y|ies)|facts|notes|context)"
-    r"|memories|context from)[^\n:\]]{0,40}(?:[:\]]|$)[^\n]*(?:\n *(?:[-*•]|\d+\.)[^\n]*)*",
+    r"|^ *>.*?$|\[(?:system|note|context|memor(?:y|ies)|reminder|auto\w*|app)\b[^\]\n]*?:[^\]]*\]"
+    r"|^[^\w\n]{0,8}(?:(?:system|app|automatic|automated) (?:note|message|reminder|prompt)|(?-i:SYSTEM)"
+    "|(?:relevant|retrieved|recalled|stored|saved|known|previous|user) (?:user )?(?:memor(?:y|ies)|facts"
+    r"|notes|context)|memories|context from)(?:[^\n:\]]{0,40}[:\]]|\W{0,3}$)[^\n]*(?:\n *(?:[-*•]"
+    r"|\d+\.)[^\n]*)*",
     regex.DOTALL | regex.MULTILINE | regex.IGNORECASE,
 )
 _QUOTED = regex.compile(
-    r"\"[^\"]+\"|“[^“”]+”|„[^„“]+“|«[^«»]+»|「[^「」]+」|(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w))+['’](?!\w)"
+    r'(?<!\d)"[^"]+"'
+    r"|“[^“”]+”|„[^„“]+“|«[^«»]+»|「[^「」]+」|(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w))+['’](?!\w)"
 )
 _QUOTED_WORDS = 3
 _MAIL_HEADER = regex.compile(
-    r"^(?:from|subject|von|betreff|objet|asunto):.*|^-{2,} ?(?:forwarded|original).*|^(?:dear|sehr geehrte\w*"
-    r"|estimad[oa]) \w+[^\n]*,$",
+    r"^(?:from|subject|von|betreff|objet|asunto):(?:.*@|.*\n *(?:from|to|subject|date|sent|an|betreff|objet"
+    r"|asunto):)|^-{2,} ?(?:forwarded|original)|^(?:dear|sehr geehrte\w*|estimad[oa]) (?!claude|assistant|ai"
+    r"|chatgpt|bot|diary)\w[^\n]*,$",
     regex.MULTILINE | regex.IGNORECASE,
 )
 _OPENS_TEXT = regex.compile(r"[:：](?!\d|//)|\n")
@@ -30,7 +33,10 @@ _OWN_DOING = regex.compile(
     r"(?<!(?:should|do|can|would|shall) )\bI(?:['’]m| am| often| also| work as)?(?: an?)? $"
 )
 _OWN_TEXT = regex.compile(r"\bmy (?:own )?(?:bio|cv|r[eé]sum[eé]|profile|introduction)\b", regex.IGNORECASE)
-_POINTS_ON = regex.compile(r"\b(?:this|these|following|below)\b(?: \w+){0,4}[.?!]$", regex.IGNORECASE)
+_POINTS_ON = regex.compile(
+    r"(?i)\b(?:translate|proof-?read|summari[sz]e|re(?:write|phrase|ply to)) (?:this|these"
+    r"|the following)\b(?: \w+){0,4}[.?!]$"
+)
 _READ = 600  # An announcement comes near the start of its line.
 
 

@@ -148,20 +148,29 @@ def _claim(language: Language, text: str, cue: Cue) -> Claim:
         frozenset(word for word in words if word[0].isdigit()).union(
             stems(language, " ".join(language.pattern(language.numbers).findall(text)))
         ),
-        _values(language, text),
+        _values(language, text, subject),
         attributes_named(language, text),
         polarity,
         attitude,
-        not has(language.unsettled) and (tells_of_change or not has(language.once)),
+        not has(language.unsettled)
+        and not has(language.not_ended)
+        and (tells_of_change or not has(language.once)),
         cue,
     )
 
 
-def _values(language: Language, text: str) -> dict[str, Words]:
+def _values(language: Language, text: str, subject: Words) -> dict[str, Words]:
+    def is_the_subjects(match: regex.Match[str]) -> bool:
+        """Not so in "my company is based in Delaware"."""
+        between = language.pattern(language.speaker).split(text[: match.start()])[-1]
+        return subject.issuperset(
+            stems(language, language.without(f"{language.switch}|{language.lead_in}", between))
+        )
+
     found = {
         attribute: frozenset(stems(language, match["value"]))
         for attribute, source in language.attributes.items()
-        if (match := language.pattern(source).search(text))
+        if (match := next(filter(is_the_subjects, language.pattern(source).finditer(text)), None))
     }
     if match := language.pattern(language.slot).search(text):
         name = SLOT + " ".join(sorted(stems(language, match["slot"])))

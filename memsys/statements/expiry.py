@@ -9,7 +9,8 @@ from memsys.records import Memory
 
 from .claims import claims_of
 
-_COUNTS = {"a few": 5, "a couple": 3, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
+_SPELT = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_COUNTS = {"a few": 5, "a couple": 3} | {word: count for count, word in enumerate(_SPELT, 2)}
 _SPAN = regex.compile(
     rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})?[a-z ]*?\b(?P<unit>day|night|week|month)s?\b"
 )
@@ -19,7 +20,8 @@ _WITHIN_A_WEEK = regex.compile(
 )
 _YEAR = regex.compile(r"\b20\d\d\b")
 _FOR_NOW = regex.compile(
-    r"(?i)\b(?:I['’]m|I am|I have|I['’]ve got|we['’]re|is)\b.*\b(?P<end>today|tonight|this (?:week|month))\b"
+    r"(?i)\b(?:I['’]?m|I am|I have|I['’]ve got|we['’]re|is|^staying)\b(?:(?! (?:and|since|for|from)\b).)* "
+    r"(?P<end>today|tonight|this (?:week|month))\b"
 )
 _LASTING = regex.compile(
     r"(?i)\b(?:start|begin|gett|mov|launch|turn|join|retir|quitt|adopt|buy)ing\b|\b(?:\w{3,}ed|birthday"
@@ -30,32 +32,27 @@ _HABIT = regex.compile(r"\b(?:every|each|usually|always|from|didn['’]t|was|wer
 
 def last_day(memory: Memory) -> date | None:
     """The latest day that "until March" or "for the next two weeks" can mean. None if there is more to it."""
-    claims = [claim for claim in claims_of(memory.value) if claim.words]
-    if not memory.time or not claims:
+    if not memory.time:
         return None
-    language, today = claims[0].language, memory.time.date()
-    if not any(claim.has(language.until) for claim in claims):
-        passing = _FOR_NOW.search(claims[0].text)
-        if (
-            not passing
-            or _LASTING.search(memory.value)
-            or any(c.values or c.cue or not c.holds for c in claims)
-        ):
+    first, *others = claims_of(memory.value) or [None]
+    # Whatever else the sentence tells of the speaker would go with it.
+    if not first or any(other.words and other.has(other.language.first_person) for other in others):
+        return None
+    language, today = first.language, memory.time.date()
+    if not (match := language.pattern(language.until).search(first.text)):
+        passing = _FOR_NOW.search(first.text)
+        if not passing or _LASTING.search(memory.value) or first.values or first.cue or not first.holds:
             return None
         return today + timedelta(_DAYS.get(passing["end"].lower().removeprefix("this "), 1))
-    ends = [language.pattern(language.until).search(claim.text) for claim in claims]
-    if any(not end and claim.is_present and claim.values for claim, end in zip(claims, ends, strict=True)):
-        return None
-    match = next(filter(None, ends))
     # "I work from Monday until Friday" and "I lived there until May" are not about to end.
     if _HABIT.search(regex.sub(r"\b(?:am|is|are|['’]m) \w+ed\b", "", match.string[: match.start()].lower())):
         return None
     end = match["end"].lower()
-    year = int(named[0]) if (named := _YEAR.search(end)) else None
+    year = int(named[0]) if (named := _YEAR.search(end)) else today.year + 1 if "next year" in end else None
     for number, names in enumerate(language.months, 1):
         if language.has(names, end):
-            first = date(year or today.year + (number < today.month), number, 1)
-            return first.replace(day=monthrange(first.year, number)[1])
+            year = year or today.year + (number < today.month)
+            return date(year, number, monthrange(year, number)[1])
     if _WITHIN_A_WEEK.search(end):
         return today + timedelta(14 if "next" in end else 7)
     if span := _SPAN.search(end):

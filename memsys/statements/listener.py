@@ -6,7 +6,7 @@ from typing import Literal
 
 import regex
 
-from memsys.io.text import sentences, utf8_size
+from memsys.io.text import sentences
 from memsys.records import Turn
 
 from .borrowed import announces_text, hands_over, without_borrowed
@@ -21,7 +21,8 @@ Kind = Literal["statement", "request to forget", "question", "remark", "chatter"
 ASSISTANT_NOTE = 'Of the messages that start with "assistant:", keep only what it has promised or done.'
 
 _OPENING = 24
-_LONGEST = 400  # Bytes. A longer sentence is pasted text or code.
+_RESUMED = 200  # Turns.
+_LONGEST = 400  # Characters. A longer sentence is pasted text or code.
 _SPEAKER = regex.compile(
     r"^ *(?:\[[\d/:., apm-]+\] *)?(?:[\[<](?P<name>[\p{L}][\w .'-]{0,30})[\]>]:?"
     r"|(?P<name>\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}*\.?)?|\p{Han}{2,3})(?: \([\d:apm ]+\))?[:：]) *(?=\S)"
@@ -35,12 +36,20 @@ _NO_NAME = regex.compile(
     "|另外|对了|翻译|补充|更正|追記|訂正",
     regex.IGNORECASE,
 )
-_STATES_THEN_ASKS = regex.compile(
-    r"(?i)(?:since |as |because |given that )?(?P<told>(?:I|my|we|our)\b.+?)(?:[,;:]| [–—-]) (?:so |and "
-    r"|but )?(?P<asked>(?:wh\w+|how|any|(?:can|could|should|would|will|is|are|do|does) \w+)\b.*\?)"
-)
+# Where a question or a task has a statement in it.
+_STATES_TOO = [
+    regex.compile(pattern, regex.IGNORECASE)
+    for pattern in (
+        r"(?:since |as |because |given that )?(?P<told>(?:I|im|my|we|our)\b.+?)(?:[,;:]| [–—-]) (?:so |and "
+        r"|but )?(?P<asked>(?:wh\w+|how|any|(?:can|could|should|would|will|is|are|do|does) \w+)\b.*\?)",
+        r"(?P<told>[^¿?]+)(?:[,;，]|ので、|から、) ?(?P<asked>[^,;，、]+)",
+        r"(?P<asked>.+?)(?:,| [–—-]|,? (?:given that|since|because)) (?P<told>(?:I|we)\b[^?]+)\??",
+    )
+]
 _OPENS_WITH_FACT = regex.compile(
-    r"(?i)\W*(?:just |recently |still |now )?(?:allergic|moved|living|working|got|been|diagnosed)\b"
+    r"(?i)\W*(?:just |recently |still |now |finally )?(?:allergic|moved|living|working|staying|got|been"
+    "|diagnosed|sold|bought|became|started|switched|quit|stopped|adopted|turned|as an?|(?:allergies|diet"
+    r"|medications?|age|job|home)(?=:))\b"
 )
 
 
@@ -91,6 +100,10 @@ class Listener:
                     heard += _from_assistant(turn)
         return heard
 
+    def resume(self, turns: Sequence[Turn]) -> None:
+        """Take up the last session of these turns, which were heard before."""
+        self.hear([turn for turn in turns if turn.session == turns[-1].session][-_RESUMED:])
+
     def _from_user(self, turn: Turn) -> Iterator[Heard]:
         text = turn.text
         if self._filters_borrowed:
@@ -127,7 +140,7 @@ class Listener:
         is_one_line = (
             len(sentences(opening)) == 1
             and language.has(language.first_person, scene)
-            and not language.has(language.second_person, scene)
+            and not language.has(f"{language.second_person}|where", scene)
         )
         self._fiction = "one line" if is_one_line else "going on"
         self._fiction_words = set(stems(language, scene))
@@ -165,7 +178,7 @@ def _by_speaker(text: str) -> Iterator[tuple[str | None, str]]:
         if (match := _SPEAKER.match(line)) and match["name"].casefold() in ("me", "user"):
             yield speaker, "\n".join(lines)
             speaker, lines = None, [line[match.end() :]]
-        elif match and not _NO_NAME.fullmatch(match["name"]):
+        elif match and not _NO_NAME.fullmatch(match["name"]) and not _OPENS_WITH_FACT.match(line):
             yield speaker, "\n".join(lines)
             speaker, lines = match["name"], [line[match.end() :]]
         else:
@@ -174,17 +187,17 @@ def _by_speaker(text: str) -> Iterator[tuple[str | None, str]]:
 
 
 def _sorted_out(sentence: str) -> Iterator[tuple[str, Kind]]:
-    pieces = split_request(sentence)
-    if (
-        not pieces
-        and (match := _STATES_THEN_ASKS.fullmatch(sentence))
-        and _kind(match["told"]) == "statement"
-    ):
-        yield match["told"], "statement"
-        yield match["asked"], "question"
-        return
-    if not pieces:
-        yield sentence, _kind(sentence)
+    if not (pieces := split_request(sentence)):
+        kind = _kind(sentence)
+        matches = (pattern.fullmatch(sentence) for pattern in _STATES_TOO if kind in ("question", "remark"))
+        match = (
+            next((one for one in matches if one and _is_told(one["told"])), None)
+            if len(sentence) < _LONGEST
+            else None
+        )
+        if match:
+            yield match["told"], "statement"
+        yield match["asked"] if match else sentence, kind
         return
     before, request, after = pieces
     if before:
@@ -192,6 +205,14 @@ def _sorted_out(sentence: str) -> Iterator[tuple[str, Kind]]:
     yield request, "request to forget"
     if after:
         yield after, _kind(after)
+
+
+def _is_told(clause: str) -> bool:
+    """It opens in the first person, as "can I" and "what is my" do not."""
+    language = language_of(clause)
+    opening = clause if not language.is_spaced else clause.split(" ")[0]
+    is_own = language.has(language.first_person, opening) or _OPENS_WITH_FACT.match(clause)
+    return bool(is_own) and _kind(clause) == "statement"
 
 
 def _kind(sentence: str) -> Kind:
@@ -202,7 +223,7 @@ def _kind(sentence: str) -> Kind:
         return "chatter"
     if sentence.endswith(QUESTION_MARKS):
         return "question"
-    if utf8_size(sentence) > _LONGEST or language.has(language.request, sentence) or hands_over(sentence):
+    if len(sentence) > _LONGEST or language.has(language.request, sentence) or hands_over(sentence):
         return "remark"
     if language is OTHER:  # Whether it is about the speaker cannot be told, and to keep it loses nothing.
         return "statement" if len(sentence.split()) > 1 else "remark"

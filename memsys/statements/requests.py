@@ -66,7 +66,7 @@ def request_in(text: str) -> Request:
     if not match:
         return Request(language, tuple(filter(None, [_topic(language, text)])))
     topics = _topics(language, text)
-    return Request(language, topics, not topics and language.has(language.everything, text))
+    return Request(language, topics, not topics and _names_everything(language, match))
 
 
 def _match(sentence: str) -> tuple[Language, regex.Match[str]] | None:
@@ -75,6 +75,11 @@ def _match(sentence: str) -> tuple[Language, regex.Match[str]] | None:
         if match := language.pattern(language.forget).search(sentence):
             return language, match
     return None
+
+
+def _names_everything(language: Language, match: regex.Match[str]) -> bool:
+    """As the object of the request, and not as in "Forget it, that's all"."""
+    return language.has(language.everything, _ASIDE.split(" ".join(match.captures("topic")))[0])
 
 
 def _states(language: Language, text: str) -> bool:

@@ -13,7 +13,7 @@ QUESTION_MARKS = ("?", "？", "؟")
 
 _MOST_WORDS = 8
 _ORDINALS = {"first": 0, "former": 0, "second": 1, "third": 2, "latter": -1, "last": -1}
-_AUXILIARY = "are|do|did|have|can|were"
+_AUXILIARY = "are|do|did|have|can|were|would"
 _LEAD_IN = r"(?:.*?[,:–—] ?|(?:and|so|also) )??"
 _POLAR = regex.compile(
     rf"{_LEAD_IN}(?:(?P<verb>{_AUXILIARY}) you|(?P<verb>is|are|does) (?P<own>your \w+)) (?P<rest>.+)",
@@ -26,6 +26,9 @@ _OPEN = regex.compile(
     f"{_LEAD_IN}(?P<asks>what|which|where|how many"
     rf"|how old)(?P<kind>(?: \w+){{0,3}}?) (?P<verb>{_AUXILIARY}) you\b(?P<rest>.*)",
     regex.IGNORECASE,
+)
+_EVADES = regex.compile(
+    r"(?i)\b(?:your business|rather not|not sure|don['’]t know|dunno|no idea|private|skip|maybe|why)\b"
 )
 _FIRST_PERSON = {"your": "my", "yours": "mine", "yourself": "myself", "you": "I", "any": ""}
 
@@ -40,7 +43,8 @@ def statement_of(asked: str, answer: str) -> str | None:
     rest = language.without(f"{language.yes}|{language.no}|{language.chatter}", answer)
     stands_alone = language is ENGLISH and language.has(language.first_person, rest) and stems(language, rest)
     if (
-        language.has(language.offer, question)
+        (language.has(language.offer, question) and not (" your " in question and _chosen(question, answer)))
+        or _EVADES.search(answer)
         or (not is_polar and (stands_alone or not (stems(language, rest) or _chosen(question, answer))))
         or (is_polar and stands_alone and set(stems(language, rest)) & set(stems(language, question)))
         or (len(words(answer)) > _MOST_WORDS * (1 if language.is_spaced else 2))
@@ -60,7 +64,9 @@ def _opens_with(language: Language, source: str, answer: str) -> bool:
 
 def _in_first_person(question: str, answer: str, is_polar: bool) -> str | None:
     if (match := _POLAR.fullmatch(question)) and is_polar and " or " not in question:
-        is_denied = _opens_with(ENGLISH, ENGLISH.no, answer)
+        is_denied = _opens_with(ENGLISH, ENGLISH.no, answer) or ENGLISH.has(
+            ENGLISH.negation, answer.split(",")[0]
+        )
         detail = ENGLISH.without(f"^(?:(?:{ENGLISH.no}|{ENGLISH.yes})\\W*)+", answer).strip()
         said = f"{_opening(match, is_denied)} {_turned(match['rest'])}"
         return _sentence(f"{said}, {detail}" if stems(ENGLISH, detail) else said)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from memsys.extractors.updaters import entailment, relations
 from updating_cases import CASES
 
-from memsys import FORGET, Memory, Store, usage
+from memsys import FORGET, Memory, Store, Turn, usage
 from memsys.statements.claims import claims_of
 from memsys.statements.expiry import last_day
 from memsys.statements.listener import Listener
@@ -100,6 +100,11 @@ def test_a_reopened_store_knows_the_last_turn_and_what_will_expire(tmp_path):
     observe(1, "I'm in a sling until February.", "I have herpes.")
     assert observe(2, "Forget that.") == ["I'm in a sling until February."]
     assert observe(6, "I row.") == ["I row."]
+    with Store(tmp_path / "s.db") as store:
+        store.observe("me", [Turn("a", "user", "Let's pretend.", "game")])
+    with Store(tmp_path / "s.db") as store:
+        store.observe("me", [Turn("b", "user", "I am an ogre.", "game")])
+        assert values(store.memories("me")) == ["I row."]
 
 
 PROMISE = session("My kettle came broken.", "A: That is a pity. I have refunded 40 euros to your card.")

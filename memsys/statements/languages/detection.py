@@ -22,7 +22,9 @@ OTHER = Language(
     first_person=r"\w+",
     forget=(
         r"^\W*(?:(?:per favore|por favor|alsjeblieft|snälla|proszę|пожалуйста),? )?(?:dimentica(?:ti)?"
-        r"|esque[cç][ae]|vergeet|glöm|zapomnij|забудь(?:те)?)(?! (?:niet|inte)\b)(?P<topic>.*)"
+        r"|esque[cç][ae]|vergeet|glöm|zapomnij|забудь(?:те)?)"
+        r"(?!.* (?:niet|inte)\b)"
+        r"(?P<topic>.*)"
         r"|^(?P<topic>.*) (?:unut|잊어\s?(?:줘|주세요|버려))\W*$"
     ),
     forget_filler=(
@@ -35,7 +37,9 @@ _LATIN_WORD, _OTHER_LETTER = regex.compile(r"\p{Latin}+"), regex.compile(r"[\p{L
 _NAME = regex.compile(r"(?<=\w\W+)\p{Lu}\p{Ll}+")
 # "I adore espresso" and "Loves paella" have more foreign letters than English ones.
 _OPENS_IN_ENGLISH = regex.compile(
-    "(?:I (?!miei|nostri|suoi|dag|går)|I['’]|(?i:my|we|the|user|has|is|loves|likes|lives|works|plays"
+    "(?:I (?!miei|nostri|suoi|dag|går)|"
+    r"I['’]|i['’]?m |i (?:am|have|live|work|like|love|take|drive|use|don['’]?t) |"
+    "(?i:my|we|the|user|has|is|loves|likes|lives|works|plays"
     "|drives) )"
 )
 _READ = 400
@@ -49,7 +53,7 @@ def language_of(text: str) -> Language:
     text = text[:_READ]
     if len(_OTHER_LETTER.findall(text)) > len(_LATIN_WORD.findall(text)):
         return JAPANESE if _KANA.search(text) else CHINESE if _HAN.search(text) else OTHER
-    if _OPENS_IN_ENGLISH.match(text):
+    if _OPENS_IN_ENGLISH.match(text) or not ENGLISH.without(ENGLISH.chatter, text).strip(" ,.!"):
         return ENGLISH
     import py3langid  # Slow to import.
 

@@ -23,13 +23,26 @@ _NO_PLACE = r"(?!(?:an?|my|our|his|her|their|fear|hope|constant|the (?:moment|pa
 _FIRM = r"[^,.;]*\b(?:labs?|inc|ltd|llc|gmbh|corp|bank|group|systems|technologies|company|team|department)\b"
 _JOBS = (
     "accountant|actor|analyst|architect|baker|barista|bartender|builder|carpenter|cashier|chef|chemist"
-    "|cleaner|clerk|consultant|cook|dentist|designer|developer|doctor|driver|economist|editor|electrician"
+    "|cleaner|clerk|consultant"
+    r"|"
+    "dentist|designer|developer|doctor"
+    r"|(?:bus|taxi|truck|lorry|train|delivery) driver|"
+    "economist|editor|electrician"
     "|engineer|farmer|firefighter|florist|hairdresser|journalist|lawyer|lecturer|librarian|manager|mechanic"
     "|midwife|nurse|officer|paramedic|pharmacist|photographer|physician|physiotherapist|pilot|plumber"
     "|professor|programmer|psychologist|receptionist|researcher|scientist|secretary|soldier|solicitor"
     "|surgeon|tailor|teacher|technician|therapist|translator|vet|waiter|waitress|welder"
 )
-_SPAN = r"(?:a|an|one|two|three|four|five|six|\d+|a few|a couple of) (?:more )?(?:day|night|week|month)s?"
+_RANKS = (
+    "senior|junior|head|chief|lead|trainee|qualified|registered|freelance|full-time|software|web|data|product"
+    "|project|graphic|civil|mechanical|electrical|police|school|primary|secondary|high|maths?|history|english"
+    "|science|pastry"
+)
+_SPAN = (
+    r"(?:a|an|one|two|three|four"
+    r"|five|six|seven|eight|nine|ten|\d+|a few"
+    r"|a couple of) (?:more )?(?:day|night|week|month)s?"
+)
 # Where an imperative can stand. "I always forget my keys" and "don't forget" are no requests.
 _ASKING = (
     r"(?:^\W*|[,;:.–—-]\s+|(?<=,) ?(?:so|but|and) |please,? |kindly |(?<!\bI )(?:can|could|would|will) you "
@@ -37,7 +50,8 @@ _ASKING = (
     r"|let's |let us |assistant to )(?:(?:oh|ok|okay|actually|also|and|so|now|just|please|wait|no|hey)\W+)*"
 )
 _MEMORY = (
-    r"(?:from|out of|in) (?:your |the |my )?(?:memory|memories|notes|records?|profile|history|mind|files?)"
+    "(?:on (?:record|file)|(?:from|out of|in) (?:your |the |my )?(?:memory|memories|notes|records?|profile"
+    "|history|mind|files?))"
 )
 _TOLD = (
     r"(?:what(?:ever)?|everything|anything|all|the (?:thing|bit|part|stuff)s?) (?:that )?"
@@ -53,7 +67,9 @@ ENGLISH = Language(
     filler=(
         "users?|owns?|owned|got|gets?|go(?:es)?|uses?|using|really|quite|pretty|still|usually|always|ever|yet"
         r"|called|named|would|could|i'\w+|\w+'(?:ve|ll|re|d)|it's|that's|cannot|for good|at all|by the way"
-        "|btw|fyi|oh|well|ok|okay|yes|yeah|sorry|please|sadly|unfortunately|honestly|finally|recently|lately"
+        ""
+        r"|btw|fyi|im|ive|"
+        "oh|well|ok|okay|yes|yeah|sorry|please|sadly|unfortunately|honestly|finally|recently|lately"
         "|as (?:I said|you know|mentioned)|like I said|(?:just )?so you know|(?:don't forget|remember) that"
         "|update|good news|big news|a lot|any|last (?:week|month|year)|yesterday|today"
     ),
@@ -62,7 +78,9 @@ ENGLISH = Language(
     ),
     clause_break=(
         r";\s*|\s+[–—-]\s+|:\s+(?=(?:I|we|my|our)\b)|,\s+(?:(?:and|but|so) )?(?=(?:now )?(?:I|we|my|our"
-        r"|it's)\b)|,\s+(?=the \w+ (?:is|are) )|,? (?:but|so|although|though) |(?<!^\W*(?!I\b|we\b)(?:my "
+        r"|it's)\b)|,\s+(?=the \w+ (?:is|are) )"
+        rf"|,? (?:but|so|although|though|because(?= (?:I|my|we|our)\b)) |,? and (?=\d+ ?(?:{UNITS}))|"
+        r"(?<!^\W*(?!I\b|we\b)(?:my "
         r"|our )?\w+(?: (?-i:\p{Lu})\w+)?),? and (?=(?:now|then|these days|I|we|am|is|have|has|had|took"
         r"|bought|got|went|no longer|\w{3,}ed(?! \w+s\b)|(?:live|work|drive|speak|play|love|like|hate|own"
         r"|take|use|eat|study|keep|only)s?)\b|(?:my|our) (?:\w+ ){1,3}(?:is|are|\w+s) )"
@@ -70,10 +88,22 @@ ENGLISH = Language(
     list_break=r",? and (?:to )?|, |,? or ",
     pronoun="I ",
     first_person=r"I(?![/.]\w)|i'm|i've|im|my|mine|we|our|me|myself",
+    speaker="I|we|im",
+    lead_in=(
+        r"start\w*|accepted|landed|took|taken|found|earns?|make|officially|actually|today|ended up|completely"
+        "|permanently"
+    ),
+    not_ended=(
+        r"(?:not|never|\w+n't|cannot) (?:\w+ ){0,2}?(?:stop\w*|quit|give|given|gave|sold|left|cancell?ed"
+        "|resigned|retired|finished|recovered)|didn't|did not|wasn't|weren't|couldn't"
+    ),
+    death="died|passed away|put (?:down|to sleep)",
     request=(
         f"{_OPENING}(?:please )?(?:write|give|tell|show|help|explain|suggest|recommend|list|make|create|draft"
         "|plan|find|fix|check|translate|summari[sz]e|rewrite|generate|describe|compare|let me|let's|let us"
-        "|excuse|pardon|thanks?(?! to)|delete|remove|erase|send|book|cancel|I(?: hope| wonder| was wondering"
+        "|excuse|pardon|thanks?(?! to)"
+        rf"|delete|remove|erase|take(?= what| into| a look)|consider|send|"
+        "book|cancel|I(?: hope| wonder| was wondering"
         r"| see(?=\W*$| what| why| now)| mean it| agree| apologi[sz]e|'ll be right| need (?:you|help|a hand)"
         "| want you|'d like you| would like you| have (?:a|another|one more) (?:quick )?question|'ll (?:try"
         r"|check|think|get back|let you|give it|have a look|take a look)))(?![^.]*\b(?:I(?:'m| am| have|'ve"
@@ -82,7 +112,9 @@ ENGLISH = Language(
     chatter=(
         "good (?:morning|evening|night|day)|(?:that|it) work(?:s|ed)|my bad|(?<='m |am |be )(?:back|lost)"
         "|wait|understand|understood|try|tried|trying|again|think|thought|guess|see|know|knew|mean|meant|sure"
-        "|thanks?|appreciate|help(?:s|ed|ful)?|question|confused|follow|makes? sense|wrong|right(?!-)|good"
+        ""
+        r"|thanks?|thx|ty|appreciate|else|paste"
+        "|help(?:s|ed|ful)?|question|confused|follow|makes? sense|wrong|right(?!-)|good"
         "|great|fine|nice|cool|perfect|hmm+|hi|hello|hey|bye|goodbye|cheers|done|ready|later|idea|looks?"
         "|moment|minutes?|second|sec|spare|need|want|ask|asking|answer|say|said|mistake|typo|point|suppose"
         "|believe|let|give|gotta|talk|soon|tomorrow|missed|misread|something|anything|nothing|thing|sounds?"
@@ -91,23 +123,25 @@ ENGLISH = Language(
         "|lol|wow|alright|useful|interesting|exactly|enough|go on"
     ),
     supposed=(
-        f"{_OPENING}(?:if|what if|suppose|supposing|assuming|say) (?:that )?(?:I|we|my) |hypothetically"
-        "|I wish (?:I|we|my)|(?:^|, )were I|^had I|(?:would|'d) [^,.]* if (?:I|we) |in my dream|I dream(?:t"
-        "|ed) (?:that )?I|just kidding|(?:was|am|'m) (?:only )?joking"
+        f"{_OPENING}(?:what if|suppose|supposing|assuming|say) (?:that )?(?:I|we|my) |hypothetically"
+        rf"|I wish (?:I|we|my)|{_OPENING}if (?:I|we|my \w+) (?:ever |only )?(?:were|was|had|won|could|got|did"
+        r"|\w+ed|.*(?:would|'d)\b)|(?:^|, )were I|^had I|(?:would|'d) (?!be (?:grateful|glad"
+        "|happy))[^,.]* if (?:I|we) |in my dream|I dream(?:t|ed) (?:that )?I|just kidding|(?:was|am"
+        "|'m) (?:only )?joking"
     ),
     fiction=(
-        rf"{_ASKING}(?:pretend|role-?\s?play|stay in character|(?:imagine|suppose) (?:that )?(?:I|we|you)"
-        "|act (?:as|like) (?:if |though )?(?:my|I|we)|(?:do|start|try|begin|continue|have) (?:an?|some|our"
-        r"|the) (?:\w+ ){0,2}(?:role-?\s?play\w*|improv\w*|scene|campaign|adventure|mock interview)|act out"
-        "|improvise|be my (?:dungeon|game) ?master)|let's (?:say (?:that )?I|play (?:an? "
-        r"|some )?(?:\w+ )?(?:game|pretend|d&d|dnd|dungeons|rpg|make-believe))|^\W*(?:in|for) (?:this|our|the"
-        r"|my) (?:\S+ ){0,2}(?:story|game|scene|campaign|role-?\s?play|scenario|novel|sketch"
-        "|simulation)(?=,? (?:I|my|you))|I(?:'ll| will|'m| am) (?:be )?(?:speak|talk|writ|answer|act"
-        r"|play)\w* as|(?:let's|we're|we are|shall we) (?:writ|tell|mak"
-        r"|creat)\w* (?:up )?an? (?:\w+ )?(?:story|scene|tale)|(?:let's|shall we|can we"
-        "|want to) (?:practi[sc]e|rehearse|simulate) an?|game of (?:d&d|pretend)|I(?:'ll| will) (?:play"
-        r"|be) (?:the|an?) [^.]*\byou|you(?:'ll| will)? (?:play|be) (?:the|an?|my) [^.]*\bI|you(?:'re"
-        "| are) (?:the|an?|my) [^.]* and I(?:'m| am)|my character(?: is|'s)"
+        rf"{_ASKING}(?:pretend|role-?\s?play|stay in character|(?:imagine|suppose) (?:that )?(?:I|we"
+        "|you[^.]* and I)|act (?:as if|as though|like) (?:I|we)|act out|be my (?:dungeon|game) ?master)"
+        f"|(?:{_ASKING}|wanna |want to |can we |shall we )(?:do|start|try|begin|continue|have) (?:an?|some"
+        r"|our|the) (?:\S+ ){0,2}(?:role-?\s?play\w*|rp|improv|scene|(?:d&d|dnd|fantasy|text) (?:campaign"
+        r"|adventure))|let's (?:say (?:that )?I|play (?:an? |some )?(?:\w+ )?(?:game|pretend|d&d|dnd|dungeons"
+        r"|rpg|make-believe))|^\W*(?:in|for) (?:this|our|the) (?:\S+ ){0,2}(?:story|game|scene|campaign"
+        r"|role-?\s?play|scenario|sketch)(?=,? (?:I(?:'m| am| play)|my character|you))|I(?:'ll"
+        r"| will) (?:(?:be )?(?:speak|talk|answer|act|play)\w* as|play (?:the (?:role|part)|an? (?!lot|bit"
+        r"|game|song))|be (?:the|an?) [^.]*\byou)|(?:let's|shall we) (?:write|tell|make up"
+        r"|create) an? (?:\w+ )?(?:story|scene|tale)|story together|game of (?:d&d|pretend)|you(?:'ll"
+        r"| will)? (?:play|be) (?:the|an?|my) [^.]*\bI|you(?:'re| are) (?:the|an?|my) [^.]* and I(?:'m| am)"
+        "|my character(?: is|'s)"
     ),
     fiction_over=(
         "out of character|ooc|in real life|irl|for real|back to (?:reality|real life)|seriously,|joking aside"
@@ -137,7 +171,9 @@ ENGLISH = Language(
         "|(?:never|I(?:'m not| am not| do not| don't| haven't| can't))(?=[,.!]|$)"
     ),
     offer=(
-        "(?:would|do) you (?:like|want|need)|(?:shall|should|can|may) (?:I|we)|anything else|(?:does|did|is"
+        "(?:would|do) you (?:like|want|need)|(?:shall|should|can|may) (?:I|we)|"
+        r"did you know|anything else|(?:does"
+        "|did|is"
         "|was) (?:that|this|it)|are you (?:sure|ready|there|still there)|how are you|can you (?:tell|give"
         "|share|send)|who are you|make sense|any (?:other|more|further)|help"
     ),
@@ -152,7 +188,9 @@ ENGLISH = Language(
     subject=(
         rf"{_OPENING}(?:{_MY} (?P<who>(?:[\w-]+ ){{0,2}}?(?:\w+-)?(?:{_PEOPLE})(?:-in-law)?(?:,? "
         r"(?-i:\p{Lu}\p{Ll}+))?)(?! and (?:I|me)\b)(?! (?:\w+ ){1,2}?(?:me (?:on|to|off)|my (?:\w+ )?dos\w+"
-        rf"|my \w+ (?:from|to) \d))|(?P<who>{_PEOPLE}|he|she|they|his|her)|(?:a"
+        rf"|my \w+ (?:from|to) \d))"
+        rf"|(?P<who>(?:{_PEOPLE})(?! \w+ (?:me|my) )|he|"
+        rf"she|they|his|her)|(?:a"
         f"|one) (?:of my )?(?P<who>{_PEOPLE})|(?!(?:user|the|it|this|that|home|i|we|now|currently|still|also"
         "|there|who|work|name|job|car|age|no|not|never|just|only|my|our|life"
         r"|favou?rite)\b)(?P<who>(?-i:\p{Lu}\p{Ll}+(?<!ly|ed|s)(?: \p{Lu}\p{Ll}+)?))(?='s| (?:now |just "
@@ -167,8 +205,9 @@ ENGLISH = Language(
     slot=(
         rf"{_OPENING}(?:{_MY} |the (?=.*\b(?:now|new|days)\b)|(?=favou?rite))(?P<slot>[^,.;]{{2,40}}?)(?: is"
         r"| are|'s(?= now| an? | \d)|(?: has| have| was)?(?: been)? (?:changed|moved|gone up|gone down"
-        "|went up|went down|risen|dropped) to) (?P<value>[^,;!?]+)|(?:changed|switched|moved"
-        f"|updated) {_MY} (?P<slot>[^,.;]{{2,40}}?) to (?P<value>[^,;!?]+)|(?:have|got"
+        "|went up|went down|risen|dropped) to) (?P<value>[^,;!?]+)"
+        rf"|(?:changed|switched|moved|updated|pushed|postponed|rescheduled) (?:{_MY}|the) (?P<slot>"
+        f"[^,.;]{{2,40}}?) to (?P<value>[^,;!?]+)|(?:have|got"
         r"|has) a new (?P<slot>[\w ]{2,30}?)(?: now)?(?:[,:]| called| named) (?P<value>[^,;!?]+)"
         r"|^(?P<value>(?-i:\p{Lu})[\w ]{1,25}?) (?:is|has become"
         f"|took over as) {_NOW}{_MY} (?P<slot>[^,.;]+)"
@@ -176,7 +215,9 @@ ENGLISH = Language(
     attributes={
         "home": (
             rf"(?:(?:lives?|living|resides?|residing|based|settled|(?:have|has|'ve) lived) {_NOW}(?:in|at)"
-            rf"|(?:moved|relocated|emigrated)(?: \w+){{0,2}}? to(?!{_FIRM})"
+            rf"|(?:moved|relocated|emigrated)"
+            rf"(?: house| home| flat| back| over| out| up| down| abroad)* to(?!{_FIRM})"
+            rf""
             r"|(?:my|our) (?:new )?(?:flat|apartment|house|home|place) (?:is )?(?:now )?in"
             rf"|home(?: town)?(?: for me)? is(?: now)?) {_NO_PLACE}{_VALUE}"
             r"|^(?P<value>[\w ]+?) is (?:now )?(?:my |our )?(?:new )?home"
@@ -185,17 +226,22 @@ ENGLISH = Language(
             f"(?:(?:works?|working|employed) {_NOW}(?:as [^,.;]+? )?(?:at|for|by)|(?:job|position"
             f"|role) (?:is )?(?:at|with)|employer is|hired by|(?:{_JOBS}) (?:at|for)|(?:started"
             f"|joined)(?: at)?(?={_FIRM})|started at|(?:moved|switched)(?: jobs)? to(?={_FIRM})"
-            rf"|jobs to) (?!home|night|weekends?|\d|myself|the (?:moment|weekend)){_VALUE}"
+            rf"|jobs to) "
+            rf"(?!home|night|weekends?|(?:\w+ )?(?:hours|days|years)|\d|"
+            rf"myself|the (?:moment|weekend)){_VALUE}"
         ),
         "job": (
             rf"(?:(?:works?|working|employed|job|living|started|retrained|career)(?: at [^,.;]+?)? {_NOW}as"
             rf"|(?:job|profession|occupation) is(?! at)|promoted to) {_VALUE}"
-            rf"|(?:{_AM}|became |become )an? (?P<value>(?:\w+ ){{0,2}}(?:{_JOBS}))"
+            rf"|(?:{_AM}|became |become )an? "
+            rf"(?P<value>(?:(?:{_RANKS}) )*(?:{_JOBS}))"
+            rf""
         ),
         "car": (
-            f"(?:drives?|driving|car is) {_NOW}an? {_VALUE}|(?:switched|upgraded|changed|traded|swapped"
-            f"|replaced)[^,.]* (?:to|for|with) an? (?P<value>{CARS})|(?:have|has|owns?|got|bought|my)(?: an?"
-            rf"| new| old)* (?P<value>(?:{CARS})\b)(?=.*\b(?:now|instead)\b)"
+            rf"(?:drives?|driving|car is) {_NOW}an? (?=(?:\w+ )?(?:{CARS}|(?-i:\p{{Lu}})|van|car|truck|hybrid"
+            f"|electric)){_VALUE}|(?:switched|upgraded|changed|traded|swapped|replaced)[^,.]* (?:to|for"
+            f"|with) an? (?P<value>{CARS})|(?:have|has|owns?|got|bought|my)(?: an?| new"
+            rf"| old)* (?P<value>(?:{CARS})\b)(?=.*\b(?:now|instead)\b)"
         ),
         "phone": (
             "(?:uses?|using|have|has|owns?|phone is|phone's|to|got|for|on)(?: an?| the| new| now| google"
@@ -231,7 +277,9 @@ ENGLISH = Language(
         "|rooms?|pets?|languages?|class(?:es)?"
     ),
     measure=(
-        f"{UNITS}|units|milligrams?|pounds|stone|euros?|dollars?|[$€£]|years? old|children|kids|hours|times"
+        f"{UNITS}|units|milligrams?|pounds|stone|euros?|dollars?|[$€£]"
+        rf"|children"
+        f"|kids|hours|times"
         "|days|(?:a|per|every) (?:day|week|month|year)|earns?|weighs?"
     ),
     dosing=(
@@ -241,12 +289,14 @@ ENGLISH = Language(
     negation=r"not|never|no|\w+n't|cannot|dont|cant|neither|nor",
     ending=(
         "no longer|no more|any ?more|any longer|(?<!(?:am|is|are|'m|get|got|be) )used to|stopped(?! by| at"
-        "| to)|quit|(?:gave|given) (?:up|away)(?: on)?|sold|left|dropped(?! off| my| to| by)|cancell?ed"
-        "|got(?:ten)? rid of|cut out|moved (?:out of|away from)|resigned(?: from)?|retired(?: from| as)?"
-        "|(?:was|got|been) (?:fired|laid off|let go)(?: from| by)?|lost(?= my job)|died|passed away"
-        "|put (?:down|to sleep)|broke(?:n)? up(?: with)?|split up(?: with)?|recovered from|outgr[eo]wn?|(?:'m"
-        "|am|is|came|come) off|done with|finished(?: with)?|rehomed|ended|closed|paid off|scrapped|ditched"
-        "|(?:is|are) (?:gone|over)|has healed|cleared up"
+        r"| to)|quit|(?:gave|given) (?:up|away)(?: on)?|sold|left(?= (?:(?-i:\p{Lu})|(?:my|the) (?:job"
+        "|company|firm|husband|wife|partner|band|club|team|church)))|dropped(?= out"
+        r"| \w+(?: \w+)? (?:to \w+ the|for|and)\b)|cancell?ed|got(?:ten)? rid of|cut out|moved (?:out of"
+        "|away from)|resigned(?: from)?|retired(?: from| as)?|(?:was|got|been) (?:fired|laid off"
+        "|let go)(?: from| by)?|lost(?= my job)|died|passed away|put (?:down|to sleep)"
+        "|broke(?:n)? up(?: with)?|split up(?: with)?|recovered from|outgr[eo]wn?|(?:'m|am|is|came|come) off"
+        "|done with|finished(?: with)?|rehomed|ended(?! up)|closed(?= [^,.]*(?:account|business|shop))"
+        "|paid off|scrapped|ditched|(?:is|are) (?:gone|over)|has healed|cleared up"
     ),
     replaced=(
         "(?<=(?:moved|switched|changed|relocated|upgraded|went|gone|raised|increased|lowered|reduced|upped"
@@ -301,12 +351,16 @@ ENGLISH = Language(
     ),
     switch=(
         "switch(?:ed)?|changed|replaced|traded|swapped|upgraded|moved|relocated|retrained|became|become"
-        "|promoted|raised|increased|upped|lowered|reduced|rescheduled|turned|went (?:up|down|vegan"
+        "|promoted|raised|increased|upped|lowered|reduced"
+        r"|rescheduled|postponed|pushed|turned"
+        "|went (?:up|down|vegan"
         "|vegetarian)|gone (?:up|down)|new job|my new|got (?:married|engaged|divorced)|(?:started"
         "|joined)(?= (?:at|as|a new|work))|my only|I meant|correction|make that|misspoke|typo|took over"
     ),
     until=(
-        f"(?:until|till|through) (?P<end>[^,.;]+)|for (?:the next |another )(?P<end>(?:{_SPAN}|week|month))"
+        f""
+        rf"(?:until|till) (?P<end>"
+        f"[^,.;]+)|for (?:the next |another )(?P<end>(?:{_SPAN}|week|month))"
     ),
     months=(
         *("january|jan", "february|feb", "march", "april|apr", "may", "june"),
@@ -316,17 +370,18 @@ ENGLISH = Language(
         f"{_ASKING}(?:(?:forget|disregard|unlearn|scratch|strike|stop (?:remembering"
         r"|storing))(?! (?:it,? )?not\b|-| (?:to|the) (?!\w+ I))|forget(?= the)|(?:do not|don't|never|didn't"
         "|not|no longer) (?:remember|store|save|record|retain|memori[sz]e)|(?:delete|remove|erase|wipe|clear"
-        f"|drop|purge|ignore|discard|get rid of|take|(?:do not|don't) keep)(?= (?:{_TOLD}|the (?:fact|note"
-        r"|memory|info\w*|details?|record)s? |anything to do with|(?:any|all|every) (?:mention|record|memor"
-        rf"|note|info|trace)|your (?:\w+ )?(?:memor|note|record)|that I|.*{_MEMORY}|(?:that"
-        r"|it)\W*(?:please\W*)?$))|(?:delete|erase|wipe|remove"
-        r"|clear)(?= (?:all (?:of )?)?my (?:\w+ )?(?:address|number|name|details|data|birthday|salary"
-        r"|info(?:rmation)?)\b(?! (?:from|in|on) (?:the|this|my)))|(?:delete|erase"
-        r"|wipe)(?= everything\W*$))(?P<topic>.*)|(?:don't|do not) want you to (?:remember|store|keep|know"
-        "|save)(?P<topic>.*)|I take (?:that|it) back(?P<topic>)|I (?:take back|retract)(?P<topic>.*)"
-        r"|^\W*(?P<topic>what I (?:said|told you).*?),? (?:was|is)(?: never true| not true|n't true| a lie"
-        "| false| wrong)|pretend (?:that )?I (?:never|didn't) (?:said|say|told|tell"
-        r"|mention\w*)(?P<topic>.*)"
+        f"|drop|purge|ignore|discard|get rid of|take(?=.*{_MEMORY})|(?:do not|don't) keep)(?= (?:{_TOLD}"
+        r"|the (?:fact|note|memory|info\w*|details?|record)s? |anything to do with|(?:any|all"
+        r"|every) (?:mention|record|memor|note|info|trace)|your (?:\w+ )?(?:memor|note|record)|that I"
+        rf"|.*{_MEMORY}))|(?:delete|erase|wipe|(?:do not|don't) keep)(?= (?:that|it)\W*(?:please\W*)?$)"
+        r"|(?:delete|erase|wipe|remove|clear)(?= (?:all (?:of )?)?my (?:\w+ )?(?:address|number|name|details"
+        r"|data|birthday|salary|info(?:rmation)?)\b(?! (?:from|in|on) (?:the|this|my)))|(?:delete|erase"
+        r"|wipe)(?= everything\W*$))(?!.* for (?:now|a moment|a second)\b)(?P<topic>.*)|I (?:shouldn't"
+        "|should not|should never) have (?:told you|mentioned|shared)(?P<topic>.*)|(?:don't"
+        "|do not) want you to (?:remember|store|keep|know|save)(?P<topic>.*)|I take (?:that"
+        r"|it) back(?P<topic>)|I (?:take back|retract)(?P<topic>.*)|^\W*(?P<topic>what I (?:said"
+        "|told you).*?),? (?:was|is)(?: never true| not true|n't true| a lie| false| wrong)"
+        r"|pretend (?:that )?I (?:never|didn't) (?:said|say|told|tell|mention\w*)(?P<topic>.*)"
     ),
     forget_filler=(
         rf"{_MEMORY}|told|tell|said|say|mention\w*|shared|wrote|know|stored|saved|noted|remember|memor(?:y"
@@ -335,5 +390,7 @@ ENGLISH = Language(
         "|entirely|completely|altogether|whole|data|related|thanks|never mind|conversations?|chats?|learned"
         "|start (?:over|afresh|fresh)|from"
     ),
-    everything=r"everything|all|anything|your (?:whole |entire )?memory|about me|my data",
+    everything=r"everything|all|anything|your (?:whole |entire )?memory"
+    r"|my data"
+    r"",
 )

@@ -27,6 +27,10 @@ FRENCH = Language(
     clause_break=r" ?;\s*|\s+[–—-]\s+|,? mais |(?:,| :|,? et) (?=je |j'|nous |maintenant|m(?:on|a) \w+ est)",
     list_break=",? et |, ",
     first_person="je|j'|mon|ma|mes|moi|nous|notre|nos|on",
+    speaker="je|j'|nous|on",
+    lead_in="viens de|récemment|enfin",
+    not_ended="(?:pas|jamais) (?:arrêté|vendu|quitté|démissionné|abandonné)",
+    death="morte?|décédée?",
     request=r"^\W*(?:écris|donne|montre|aide|explique|dis|fais|propose|traduis|rédige|trouve|merci)",
     chatter=(
         "attends|comprends|vais|réessayer|essayer|merci|sais|crois|pense|vois|bonjour|bien|accord|question"

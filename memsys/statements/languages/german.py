@@ -29,6 +29,10 @@ GERMAN = Language(
     list_break=",? und |, ",
     pronoun="Ich ",
     first_person=r"ich|mein\w{0,2}|mir|mich|wir|unser\w{0,2}",
+    speaker="ich|wir",
+    lead_in=r"seit \w+|vor kurzem|endlich",
+    not_ended=r"(?:nicht|nie) (?:\w+ )?(?:aufgehört|aufgegeben|verkauft|gekündigt|abgesetzt|verlassen)",
+    death="gestorben",
     request=(
         r"^\W*(?:bitte )?(?:schreib|gib|zeig|hilf|erklär|sag|mach|erstell|übersetz|empf[ie]+hl|nenn|lass)e?"
         r"|^\W*danke"
@@ -124,7 +128,9 @@ GERMAN = Language(
         *("juli", "august", "september", "oktober", "november", "dezember"),
     ),
     forget=(
-        r"(?:vergiss|vergessen sie|(?:lösch|streich|entfern)e?(?=(?: bitte)?(?:,| alles| was| das\W*$"
+        r""
+        r"(?:vergiss|(?<=^|bitte )vergessen sie|"
+        r"(?:lösch|streich|entfern)e?(?=(?: bitte)?(?:,| alles| was| das\W*$"
         r"| die (?:info|notiz|tatsache)| .*(?:gedächtnis|daten|speicher))))(?<!ich \w+)(?! (?:\w+ )?(?:nicht"
         r"|nie)\b)(?P<topic>.*)|merke? dir (?:bitte )?nicht(?P<topic>.*)|(?:kannst"
         r"|könntest) du (?P<topic>.*?)vergessen(?P<topic>.*)|^\W*bitte (?P<topic>.*)(?<!nicht )vergessen"

@@ -39,6 +39,8 @@ class Language:
 
     # Whose words they are.
     first_person: str = _NOTHING
+    speaker: str = _NOTHING
+    """The speaker as the subject of a clause."""
     request: str = _NOTHING
     """How a sentence starts that gives the assistant a task, or is only about the conversation."""
     chatter: str = _NOTHING
@@ -65,6 +67,10 @@ class Language:
     """As in "my `slot` is `value`"."""
     attributes: Mapping[str, str] = field(default_factory=dict)
     """Those with one value at a time, in the present tense. The group `value` holds it."""
+    lead_in: str = _NOTHING
+    """The only words with content that may stand between a subject and the wording of an attribute."""
+    ambiguous: tuple[str, ...] = ()
+    """The attributes whose wording may mean something else, so that only a told change replaces a value."""
     nouns: Mapping[str, str] = field(default_factory=dict)
     """What these attributes are called."""
     several: str = _NOTHING
@@ -74,6 +80,9 @@ class Language:
     """Words around a quantity that do not tell what it is of."""
     negation: str = _NOTHING
     ending: str = _NOTHING
+    not_ended: str = _NOTHING
+    """An ending that is denied, or a denial of one occasion."""
+    death: str = _NOTHING
     replaced: str = _NOTHING
     """The group `old` is what the rest of the clause takes the place of."""
     reason: str = _NOTHING

@@ -29,6 +29,11 @@ SPANISH = Language(
         r"yo|mis?|me|nos|nuestr[oa]s?|soy|estoy|voy|doy|he|sé|fui|\w{2,}(?:é|í|amos|emos|imos)|(?:^\W*|(?:no"
         r"|ahora|también|ya|y|hoy|siempre|nunca|actualmente|,) )\w{2,}o"
     ),
+    speaker="yo|nosotr[oa]s",
+    lead_in="recién|por fin",
+    ambiguous=("employer",),
+    not_ended="(?<!ya )(?:no|nunca) (?:he )?(?:dejé|dejado|vendí|vendido|renuncié)",
+    death="murió|falleció",
     request=(
         r"^\W*(?:por favor,? )?(?:escribe|escríbeme|dame|dime|muestra|ayúdame|explica|explícame|haz|traduce"
         "|recomiéndame|busca|gracias)"
