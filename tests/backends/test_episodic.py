@@ -118,9 +118,9 @@ def test_a_named_speaker_is_preferred_to_one_who_says_the_name():
 
 def test_a_sentence_is_found_in_a_turn_about_other_things():
     long = "The train to work was late again and my boss was cross. Taxes are due soon. I own a grey parrot."
-    texts = apart("The zoo was closed, so we saw no lions.", long, *FILLER)
-    assert best(backend("episodic:depth=0", *texts), "Which pet?") == long
-    assert best(backend("episodic:depth=0,sentences=false", *texts), "Which pet?") != long
+    texts = apart("The zoo was full of animals.", long, *FILLER)
+    assert best(backend("episodic:depth=0", *texts), "What pet do I have?") == long
+    assert best(backend("episodic:depth=0,sentences=false", *texts), "What pet do I have?") != long
 
 
 def test_a_rare_name_leads_to_the_second_fact():
