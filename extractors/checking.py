@@ -18,7 +18,7 @@ from .prompt import Row
 from .rules import in_own_words
 
 _INTEREST = regex.compile(r"(?i)\b(?:interest|curious|enjoys|role-?play|asks|asked)")
-_ASKS = r"^(?:what|which|who|where|when|why|how|should I|can I|do I)"
+_ASKS = r"^(?:what|which|who|where|when|why|how|(?:should|can|could|would|do) (?:I|you))"
 _MAY_RETRACT = regex.compile(
     r"(?i)\b(?:lied|untrue|not true|off the record|rather you|your memory|never said)\b"
 )
@@ -109,8 +109,8 @@ class Checker:
     def _faithful(self, source: Heard, rows: list[Row], heard: Sequence[Heard]) -> list[Row]:
         if not self._quotes:
             return rows
-        if source.kind != "statement":  # A task or a question, copied out, is no memory.
-            return [row for row in rows if not ENGLISH.has(f"{ENGLISH.request}|{_ASKS}", row.value)]
+        if source.kind != "statement":  # A single word is no memory, nor is a task or a question copied out.
+            return [row for row in rows if not ENGLISH.has(f"{ENGLISH.request}|{_ASKS}|^\\S*$", row.value)]
         stems = [all_words(claims_of(row.value)) for row in rows]
         rows = [row for row, own in zip(rows, stems, strict=True) if not any(own < other for other in stems)]
         said = claims_of(source.text)
@@ -141,6 +141,8 @@ def _covers(rows: Sequence[Row], source: Heard, written: Collection[Heard]) -> b
             c.names or c.numbers or c.values or c.subject or c.has("I") for c in said
         )
     claims = [claim for row in rows for claim in claims_of(row.value)]
+    if len(claims) > len(said) and not any(claim.has(claim.language.list_break) for claim in said):
+        return False  # It has cut one fact into pieces.
     words, standings = all_words(claims), {_standing(claim) for claim in claims}
     is_paraphrase = not words <= all_words(said)
     return all(
@@ -154,7 +156,7 @@ def _covers(rows: Sequence[Row], source: Heard, written: Collection[Heard]) -> b
 
 
 def _standing(claim: Claim) -> tuple[object, ...]:
-    return claim.subject, claim.holds, claim.attitude, claim.is_present
+    return claim.subject, claim.holds, claim.attitude, claim.is_present, claim.has(claim.language.event)
 
 
 def _changes_something(heard: Heard) -> bool:

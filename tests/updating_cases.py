@@ -54,6 +54,7 @@ I'm 33. | I turned 34 yesterday. => 34, -33
 I'm single. | I got engaged! => engaged, -single
 My email is a@x.org. | My new email is b@y.org. => b@y, -a@x
 My dentist is Dr Oyelaran. | My dentist is Dr Fitch. => Fitch, -Oyelaran
+Ida is my landlord. | My landlord is Bo. => Bo, -Ida
 My favourite colour is ochre. | My favourite colour is mauve. => mauve, -ochre
 I weigh 81 kg. | I weigh 77 kg. => 77, -81
 I take 10 mg of ramipril. | 20 mg now. => 20, -10 mg

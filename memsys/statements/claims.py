@@ -126,6 +126,8 @@ def _claim(language: Language, text: str, cue: Cue) -> Claim:
     who = someone["who"] if someone else ""
     subject = frozenset(stems(language, who) or filter(None, [who.casefold()]))
     names = [] if language.capitalises_nouns else _NAME.findall(text)
+    if (slot := language.pattern(language.slot).search(text)) and not slot.start("value"):
+        names.append(slot["value"])  # As in "Ida is my landlord", where the capital tells nothing.
     unliked = language.without(language.dislikes, text)
     polarity: Literal["affirms", "denies", "ends"] = (
         "ends"

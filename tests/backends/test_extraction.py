@@ -111,6 +111,8 @@ def test_a_paraphrase_is_stored_with_the_right_turn(said, value):
         ("I keep fit, and I work as a nurse.", PROMPT[2].content),
         ("我对芝麻过敏", extracted([1, "Allergic to soy"])),
         ("I take 75 mg now.", extracted([1, "Takes 25 mg"])),
+        ("I play the lute.", extracted([1, "Played the lute"])),
+        ("I started a job at Orsolo.", extracted([1, "Started a job"], [1, "Orsolo"])),
         ("I am not diabetic.", extracted([1, "Is diabetic"])),
         ("My mother lives in Riga.", extracted([1, "Lives in Riga"])),
         ("I lived in Naples as a child.", extracted([1, "Lives in Naples"])),

@@ -90,8 +90,9 @@ ENGLISH = Language(
     first_person=r"I(?![/.]\w)|i'm|i've|im|my|mine|we|our|me|myself",
     speaker="I|we|im",
     lead_in=(
-        r"start\w*|accepted|landed|took|taken|found|earns?|make|officially|actually|today|ended up|completely"
-        "|permanently"
+        r"start\w*|accepted|landed|took|taken|found|earns?|make|officially|actually|today|ended up"
+        r"|completely|permanent(?:ly)?|full[- ]time"
+        ""
     ),
     not_ended=(
         r"(?:not|never|\w+n't|cannot) (?:\w+ ){0,2}?(?:stop\w*|quit|give|given|gave|sold|left|cancell?ed"
