@@ -144,12 +144,12 @@ def _covers(rows: Sequence[Row], source: Heard, written: Collection[Heard]) -> b
     if len(claims) > len(said) and not any(claim.has(claim.language.list_break) for claim in said):
         return False  # It has cut one fact into pieces.
     words, standings = all_words(claims), {_standing(claim) for claim in claims}
-    is_paraphrase = not words <= all_words(said)
+    may_reword = not words <= all_words(said) or all(claim.values for claim in said)
     return all(
         {*claim.names, *claim.numbers} <= words
         and _standing(claim) in standings
         and claim.values.keys() <= {name for one in claims for name in one.values}
-        and (is_paraphrase or set(claim.words) <= words or bool(claim.values))
+        and (set(claim.words) <= words or (may_reword and not claim.has(claim.language.list_break)))
         and (not claim.cue or claim.cue == claims[0].cue or (claim.cue != "also" and bool(claim.values)))
         for claim in said
     )

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, PositiveInt
 
-from memsys import Context, Failure, Memory, Message, Turn, gather, object_schema, sentences, usage
+from memsys import Context, Failure, Memory, Message, Turn, gather, object_schema, usage
+from memsys.backends.grounding import most_facts
 from memsys.io.text import numbered, user_parts
 from memsys.statements.listener import Heard, Listener, as_shown
 
@@ -13,6 +14,7 @@ from .checking import Checker
 from .prompt import Row, build_prompt
 
 _FIRST_LIMIT, _GROWTH = 6, 4
+_SOUND_SHARE = 0.8  # Of the rows. The rest may be inferences, which no turn states.
 _TOKENS_PER_MEMORY = 72
 _MIN_PART_TOKENS = 64
 
@@ -80,17 +82,13 @@ class ModelExtractor:
     def _rows(self, part: list[Turn]) -> list[Row]:
         """A weak model fills every place that it is given, so only one that fills them well gets more."""
         messages = [*self._prompt.messages, Message("user", numbered(part))]
-        most = min(self._max_memories, 1 + sum(len(sentences(turn.text)) for turn in part))
+        most = min(self._max_memories, 1 + sum(most_facts(turn.text) for turn in part))
         rows = self._generate(messages, len(part), most)
         while len(rows) == most:
             fitting = self._model.room(messages, 0) // _TOKENS_PER_MEMORY
             more = min(most * _GROWTH, fitting, fitting if self._grows else self._max_memories)
-            is_distinct = len({row.value.casefold() for row in rows}) == most
-            if (
-                more <= most
-                or not is_distinct
-                or not all(self._checker.is_supported(row, part) for row in rows)
-            ):
+            sound = {row.value.casefold() for row in rows if self._checker.is_supported(row, part)}
+            if more <= most or len(sound) < _SOUND_SHARE * most:
                 usage.count("part_at_max_memories")
                 break
             try:

@@ -17,7 +17,7 @@ from memsys.statements.languages.english import ENGLISH
 
 from .base import BuiltInUpdater
 from .relations import goes_with, is_comparable, replaced_values, verdict
-from .remainder import what_is_left
+from .remainder import what_is_left, with_new_amount
 
 Share = Annotated[float, Field(ge=0, le=1)]
 _Ended = dict[str, Words]
@@ -49,6 +49,8 @@ class EntailmentUpdater(BuiltInUpdater):
             return [Change("add", new)]
         related = self._index.related(new)
         if ended := self._ended(new, related) or self._switched_from(new):
+            if len(ended) == 1 and claims[0].holds and not is_older(new, ended[0][0]):
+                new = with_new_amount(ended[0][0], new)
             changes = [Change("modify", new, old.id) for old, _ in ended]
             outdated = {
                 text: words for old, over in ended if is_older(new, old) for text, words in over.items()

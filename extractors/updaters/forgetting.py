@@ -6,13 +6,14 @@ from memsys import FORGET, Change, Memory, PairScorer, usage
 from memsys.backends.held import Held, is_older
 from memsys.statements.claims import SLOT, Claim, Words, all_words, stems
 from memsys.statements.languages.english import ENGLISH
+from memsys.statements.languages.language import Language
 from memsys.statements.requests import Topic, asks_to_forget, request_in
 
 from .index import Index
 from .remainder import what_is_left
 
 _SAME_STEM = 5  # Letters, as in "therapy" and "therapist".
-_MIN_COSINE, _TRANSLATED = 0.25, 0.75
+_MIN_COSINE, _TRANSLATED = 0.25, 0.8
 _SURE = 0.8
 # They say what kind of thing is meant, and a memory of it need not have them.
 _KINDS = (
@@ -39,14 +40,10 @@ def is_request(memory: Memory) -> bool:
 def forget(new: Memory, held: Held, index: Index, entailment: PairScorer) -> list[Change]:
     request = request_in(new.value)
     # What the assistant has promised, or a group has said, is the user's to take back too.
-    own = [
-        old
-        for old in held.current.values()
-        if new.speaker is None or old.speaker in (new.speaker, "assistant")
-    ]
-    own = [
-        old for old in own if not is_older(new, old)
-    ]  # An old export's request does not reach what came later.
+    speakers = (new.speaker, "assistant")
+    own = [old for old in held.current.values() if new.speaker is None or old.speaker in speakers]
+    # An old export's request does not reach what was said later.
+    own = [old for old in own if not is_older(new, old)]
     if not request.topics:
         gone = own if request.is_for_everything else _said_last(new, own, held)
         changes = [Change("delete", new, old.id) for old in gone]
@@ -55,7 +52,7 @@ def forget(new: Memory, held: Held, index: Index, entailment: PairScorer) -> lis
         for topic in request.topics:
             found = {old.id: claims for old in own if (claims := _named(topic, index.claims[old.id]))}
             if not found or _area(topic):
-                meant = _meant(topic, new, index, entailment, request.language is ENGLISH)
+                meant = _meant(topic, new, index, entailment, request.language)
                 found = {old.id: meant[old.id] for old in own if old.id in meant} | found
             for key, claims in found.items():
                 named.setdefault(key, {}).update({claim.text: topic.words for claim in claims})
@@ -112,7 +109,7 @@ def _occurs(word: str, words: set[str]) -> bool:
 
 
 def _meant(
-    topic: Topic, new: Memory, index: Index, entailment: PairScorer, is_english: bool
+    topic: Topic, new: Memory, index: Index, entailment: PairScorer, language: Language
 ) -> dict[str, list[Claim]]:
     """In other words, as "my dog" for "I have a beagle". Similar is not enough: latex is not pollen."""
     meant: dict[str, list[Claim]] = {}
@@ -121,7 +118,7 @@ def _meant(
         is_own = claims and (claims[0].subject <= topic.words)
         if not is_own or (cosine < _MIN_COSINE and not _area(topic)):
             continue
-        if is_english and claims[0].language is ENGLISH:
+        if language is claims[0].language is ENGLISH:
             meanings = _area(topic) or (_as_statement(topic),)
             fitting = [
                 claim
@@ -129,11 +126,9 @@ def _meant(
                 if entailment.probabilities([(claim.text, one) for one in meanings], "entailment").max()
                 > _SURE
             ]
-        else:  # A word that only one of them has may be all the difference.
-            is_rival = (
-                topic.words - all_words(claims) and topic.words & all_words(claims) and len(topic.words) < 3
-            )
-            fitting = list(claims) if cosine > _TRANSLATED and not is_rival else []
+        else:  # Within a language, a word that only one of them has may be all the difference.
+            is_translation = language is not claims[0].language and cosine > _TRANSLATED
+            fitting = list(claims) if is_translation and topic.words.isdisjoint(all_words(claims)) else []
         if fitting:
             meant[old.id] = fitting
     return meant

@@ -160,7 +160,7 @@ def _other_number(old: Claim, new: Claim) -> Verdict:
     if not old.numbers or not new.numbers or old.numbers <= new.numbers or new.numbers < old.numbers:
         return None
     language, has_changed = new.language, new.cue in ("now", "switch")
-    before, after = _measured(old), _measured(new)
+    before, after = measured(old), measured(new)
     is_event = new.has(language.event) and not new.has(language.switch)
     if is_event or not before & after:
         return None
@@ -173,7 +173,7 @@ def _other_number(old: Claim, new: Claim) -> Verdict:
     )
 
 
-def _measured(claim: Claim) -> set[str]:
+def measured(claim: Claim) -> set[str]:
     """What its numbers are of."""
     language = claim.language
     telling = stems(language, language.without(f"{language.dosing}|{language.switch}", claim.text))

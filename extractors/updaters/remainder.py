@@ -8,6 +8,10 @@ import regex
 from memsys import Change, Memory, stable_id
 from memsys.statements.claims import Claim, Words, claims_of, stems
 
+from .relations import measured
+
+_AMOUNT = regex.compile(r"\d+(?:[.,]\d+)*")
+
 
 def what_is_left(old: Memory, ended: Mapping[str, Words]) -> list[Change]:
     """`ended` has, for the text of each claim that is over, the words of it that were named."""
@@ -22,6 +26,16 @@ def what_is_left(old: Memory, ended: Mapping[str, Words]) -> list[Change]:
             left.append(_standing_alone(claim, text, old.value))
     memories = (replace(old, id=stable_id(old.id, text), value=text) for text in left)
     return [Change("add", memory) for memory in memories]
+
+
+def with_new_amount(old: Memory, new: Memory) -> Memory:
+    """ "75 mg now" does not say of what, so it takes the words of the memory that it replaces."""
+    before, after = (_AMOUNT.findall(memory.value) for memory in (old, new))
+    [earlier, *more], [later, *others] = claims_of(old.value), claims_of(new.value)
+    if more or others or len(before) != 1 or len(after) != 1 or not measured(later) < measured(earlier):
+        return new
+    evidence = tuple(dict.fromkeys((*old.evidence, *new.evidence)))
+    return replace(new, value=_AMOUNT.sub(after[0], old.value), evidence=evidence)
 
 
 def _without_item(claim: Claim, named: Collection[str]) -> str:

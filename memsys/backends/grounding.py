@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from memsys.context import Context
-from memsys.io.text import terms
+from memsys.io.text import sentences, terms
 from memsys.models import defaults
 
 _MIN_SHARE = 0.5
@@ -14,6 +14,11 @@ _FILLER = frozenset(terms("user users like likes want wants prefers enjoys inter
 
 def content_words(text: str) -> set[str]:
     return set(terms(text)) - _FILLER
+
+
+def most_facts(text: str) -> int:
+    """About how many it can hold: one for each sentence, and for each item of a list."""
+    return len(sentences(text)) + sum(map(text.count, ",;，、"))
 
 
 def supporting(

@@ -7,10 +7,10 @@ from pydantic import BaseModel, PositiveInt
 
 from memsys.backends.dynamic_profile import DynamicProfile
 from memsys.backends.embedding import Embedding
-from memsys.backends.grounding import content_words, supporting
+from memsys.backends.grounding import content_words, most_facts, supporting
 from memsys.context import Context
 from memsys.errors import Failure
-from memsys.io.text import numbered, sentences, user_parts
+from memsys.io.text import numbered, user_parts
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Memory, Message, Turn, stable_id
 from memsys.runtime import usage
@@ -182,7 +182,7 @@ class Profile:
         """New lines, each traced to an old line or a source. After a failure, the old lines."""
         listing = json.dumps([line.value for line in old], ensure_ascii=False)
         # A weak model fills every place that it is given, so little material gets few.
-        news = sum(len(sentences(source.value)) for source in sources)
+        news = sum(most_facts(source.value) for source in sources)
         most = min(self._max_lines, 1 + len(old) + news)
         line_schema = {"type": "string", "minLength": 1, "maxLength": _LINE_CHARACTERS}
         try:

@@ -77,7 +77,11 @@ def _labels(chat: LabelledChat, environment: Environment, assistant: bool) -> di
         elif origin and change.action == "delete":
             forget.append({"value": origin, "message": numbers[change.memory.evidence[0]]})
     memories = [
-        {"value": new.value, "label": new.label, "type": new.type}
+        {
+            "value": "The assistant said: " * (new.speaker == "assistant") + new.value,
+            "label": new.label,
+            "type": new.type,
+        }
         # Only a message of the user's can be cited. The rest of a held memory has none.
         | next(({"message": numbers[key]} for key in new.evidence if key in numbers), {})
         | ({"replaces": origins[new.id]} if new.id in origins else {})

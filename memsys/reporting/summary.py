@@ -17,7 +17,7 @@ from memsys.reporting.tables import (
     score_tables,
 )
 from memsys.reporting.terminal import screen_width, show
-from memsys.reporting.verdicts import METHOD, blame, stage_verdicts, verdicts
+from memsys.reporting.verdicts import METHOD, blame, stage_verdicts, verdicts, weak_groups
 
 
 def show_run(findings: Findings, out: Path | None, verbose: bool = False) -> None:
@@ -35,6 +35,8 @@ def _show_overview(findings: Findings) -> None:
         headings = [f"{verdict.topic}: {verdict.heading}" for verdict in stage_verdicts(findings, *part)]
         show([], headings or [stage_title(*part)])
         show([overview_table(findings, *part, screen_width())], ruled=False)
+        if weak := [line for one in findings.leaderboards_of(*part) for line in weak_groups(findings, one)]:
+            show([], [*weak, ""])
     for diagnosis in findings.diagnoses:
         verdict = blame(diagnosis)
         show([], [f"{verdict.topic}: {verdict.heading}", *(f"  {line}" for line in verdict.details)])

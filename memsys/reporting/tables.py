@@ -14,7 +14,7 @@ from memsys.logs.samples import STAGES, Sample, Stage, by_system
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number, rate, users_to_settle
 
-_MOST_GROUP_COLUMNS = 16
+MANY_GROUPS = 16
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def stage_tables(
             facets.setdefault(facet, {})[result.system, group] = result
         for facet in sorted(facets):
             table = _table(f"{title}, {marked(result)} by {facet or 'group'}", systems, facets[facet], judge)
-            is_wide = len(table.columns) > max(_MOST_GROUP_COLUMNS, len(systems))
+            is_wide = len(table.columns) > max(MANY_GROUPS, len(systems))
             yield _transposed(table, facet or "group") if is_wide else table
 
 

@@ -14,6 +14,7 @@ from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.samples import Stage
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number, users_to_settle
+from memsys.reporting.tables import MANY_GROUPS
 
 Tone = Literal["clear", "open", "warning"]
 
@@ -52,6 +53,10 @@ def verdicts(findings: Findings) -> list[Verdict]:
     for benchmark in () if is_check else findings.run.manifest.benchmarks:
         leaderboards = [board for board in findings.leaderboards if board.benchmark == benchmark]
         stages = [_with_judge(_verdict(board), board.judge) for board in leaderboards]
+        stages = [
+            replace(verdict, details=[*verdict.details, *weak_groups(findings, board)])
+            for verdict, board in zip(stages, leaderboards, strict=True)
+        ]
         blames = [blame(diagnosis) for diagnosis in findings.diagnoses if diagnosis.benchmark == benchmark]
         found += [*(replace(last, is_main=True) for last in stages[:1]), *blames, *stages[1:]]
     for judge in findings.judges:
@@ -65,6 +70,23 @@ def stage_verdicts(findings: Findings, benchmark: str, stage: Stage) -> list[Ver
     boards = [] if findings.run.manifest.kind == "check" else findings.leaderboards_of(benchmark, stage)
     ranked = (_with_judge(_verdict(board), board.judge) for board in boards)
     return [*_left_unscored(findings, benchmark, stage), *ranked]
+
+
+def weak_groups(findings: Findings, board: Leaderboard) -> Iterator[str]:
+    """Where the groups are too many to take in, such as the kinds of `pitfalls`, each backend's worst."""
+    for name in (name for name in board.scores if board.systems[name].role == "backend"):
+        wanted = (board.benchmark, board.stage, board.metric, name)
+        groups = [
+            (r.value, r.group)
+            for r in findings.results
+            if (r.benchmark, r.stage, r.metric, r.system) == wanted
+            and r.value is not None
+            and r.group != "all"
+            and ":" not in r.group
+        ]
+        short = [f"{group} ({value:.2f})" for value, group in sorted(groups) if value < board.top]
+        if len(groups) > MANY_GROUPS and short:
+            yield f"{name} is weakest at {_some(short)}."
 
 
 def _left_unscored(findings: Findings, benchmark: str, stage: Stage) -> Iterator[Verdict]:

@@ -7,7 +7,9 @@ from memsys.io.text import sentences
 from .languages.detection import UNDERSTOOD, language_of
 
 _INJECTED = regex.compile(
-    r"<([\w:-]+)(?: [^<>\n]*)?>.{0,20000}?</\1>|\[([\w -]{1,40})\].{0,20000}?\[/\2\]|```.*?(?:```|\Z)"
+    r"<([\w:-]+)(?: [^<>\n]*)?>.{0,20000}?</\1>|\[([\w -]{1,40})\].{0,20000}?\[/\2\]"
+    r"|<!--.*?-->|```.*?(?:```"
+    r"|\Z)"
     r"|^ *>.*?$|\[(?:system|note|context|memor(?:y|ies)|reminder|auto\w*|app)\b[^\]\n]*?:[^\]]*\]"
     r"|^[^\w\n]{0,8}(?:(?:system|app|automatic|automated) (?:note|message|reminder|prompt)|(?-i:SYSTEM)"
     "|(?:relevant|retrieved|recalled|stored|saved|known|previous|user) (?:user )?(?:memor(?:y|ies)|facts"
@@ -34,8 +36,9 @@ _OWN_DOING = regex.compile(
 )
 _OWN_TEXT = regex.compile(r"\bmy (?:own )?(?:bio|cv|r[eé]sum[eé]|profile|introduction)\b", regex.IGNORECASE)
 _POINTS_ON = regex.compile(
-    r"(?i)\b(?:translate|proof-?read|summari[sz]e|re(?:write|phrase|ply to)) (?:this|these"
-    r"|the following)\b(?: \w+){0,4}[.?!]$"
+    r"(?i)\b(?:translate|proof-?read|summari[sz]e|re(?:write|phrase|ply to)|(?:fix|check"
+    "|correct) the (?:grammar|spelling) (?:in|of)) (?:this|these|the following"
+    r"|my \w+['’]s)\b(?: \w+){0,4}[.?!]$"
 )
 _READ = 600  # An announcement comes near the start of its line.
 

@@ -25,7 +25,9 @@ _RESUMED = 200  # Turns.
 _LONGEST = 400  # Characters. A longer sentence is pasted text or code.
 _SPEAKER = regex.compile(
     r"^ *(?:\[[\d/:., apm-]+\] *)?(?:[\[<](?P<name>[\p{L}][\w .'-]{0,30})[\]>]:?"
-    r"|(?P<name>\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}*\.?)?|\p{Han}{2,3})(?: \([\d:apm ]+\))?[:：]) *(?=\S)"
+    r"|(?P<name>\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}*\.?)?|\p{Han}{2,3})"
+    r"(?: \([\d:apm ]+\))? ?[:：])"
+    r" *(?=\S)"
 )
 _NO_NAME = regex.compile(
     "me|user|update|note|correction|edit|background|context|question|answer|problem|task|goal|also|actually"
@@ -46,6 +48,10 @@ _STATES_TOO = [
         r"(?P<asked>.+?)(?:,| [–—-]|,? (?:given that|since|because)) (?P<told>(?:I|we)\b[^?]+)\??",
     )
 ]
+# In reply to an offer, this takes nothing back.
+_DECLINES = regex.compile(
+    r"(?i)(?:(?:nah|no|ok|okay|oh|ah|nein|non)\W+)*(?:forget (?:about )?it|vergiss es|olvídalo)\W*"
+)
 _OPENS_WITH_FACT = regex.compile(
     r"(?i)\W*(?:just |recently |still |now |finally )?(?:allergic|moved|living|working|staying|got|been"
     "|diagnosed|sold|bought|became|started|switched|quit|stopped|adopted|turned|as an?|(?:allergies|diet"
@@ -115,6 +121,8 @@ class Listener:
             if real and (statement := statement_of(self._asked, real[0])):
                 yield Heard(voice, statement, "statement")
                 real = real[1:]
+            if self._asked.rstrip().endswith(QUESTION_MARKS):
+                real = [sentence for sentence in real if not _DECLINES.fullmatch(sentence)]
             for sentence in real:
                 yield from (Heard(voice, piece, kind) for piece, kind in _sorted_out(sentence))
 

@@ -94,7 +94,12 @@ def _topics(language: Language, request: str) -> tuple[Topic, ...]:
     parts = _ASIDE.split(" ".join(match.captures("topic"))) if match else []
     named = [topic for part in parts if (topic := _topic(language, part))]
     # "Forget it, it does not matter" names nothing, but "Forget this: my bank" does.
-    if parts and not _topic(language, parts[0]) and not regex.search("[:：]", request):
+    if (
+        parts
+        and language is not OTHER
+        and not _topic(language, parts[0])
+        and not regex.search("[:：]", request)
+    ):
         return ()
     return tuple(named)
 

@@ -30,6 +30,7 @@ _OPEN = regex.compile(
 _EVADES = regex.compile(
     r"(?i)\b(?:your business|rather not|not sure|don['’]t know|dunno|no idea|private|skip|maybe|why)\b"
 )
+_LASTING = regex.compile(r"(?i)\b(?:your|always|usually|every)\b")
 _FIRST_PERSON = {"your": "my", "yours": "mine", "yourself": "myself", "you": "I", "any": ""}
 
 
@@ -43,7 +44,10 @@ def statement_of(asked: str, answer: str) -> str | None:
     rest = language.without(f"{language.yes}|{language.no}|{language.chatter}", answer)
     stands_alone = language is ENGLISH and language.has(language.first_person, rest) and stems(language, rest)
     if (
-        (language.has(language.offer, question) and not (" your " in question and _chosen(question, answer)))
+        (
+            language.has(language.offer, question)
+            and not (_LASTING.search(f"{question} {answer}") and _chosen(question, answer))
+        )
         or _EVADES.search(answer)
         or (not is_polar and (stands_alone or not (stems(language, rest) or _chosen(question, answer))))
         or (is_polar and stands_alone and set(stems(language, rest)) & set(stems(language, question)))

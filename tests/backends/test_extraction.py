@@ -111,6 +111,7 @@ def test_a_paraphrase_is_stored_with_the_right_turn(said, value):
         ("I keep fit, and I work as a nurse.", PROMPT[2].content),
         ("我对芝麻过敏", extracted([1, "Allergic to soy"])),
         ("I take 75 mg now.", extracted([1, "Takes 25 mg"])),
+        ("I own a lute, a kiln and a loom.", extracted([1, "Possesses a lute"], [1, "Owns a kiln"])),
         ("I play the lute.", extracted([1, "Played the lute"])),
         ("I started a job at Orsolo.", extracted([1, "Started a job"], [1, "Orsolo"])),
         ("I am not diabetic.", extracted([1, "Is diabetic"])),
@@ -150,7 +151,7 @@ def test_a_model_that_fills_its_places_well_is_given_more():
     assert len(extract(context_for(Capable()), turns, "llm:quotes=false")[0]) == 30
     assert len(extract(context_for(Capable()), turns, "llm:quotes=false,grow=false")[0]) == 6
     weak = scripted(extracted([1, "Keeps bees"], [1, "Has asthma"]))
-    extract(weak, turns)
+    extract(weak, session("I own a boat."))
     assert len(weak.model.engine.prompts) == 1
 
 

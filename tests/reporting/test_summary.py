@@ -77,3 +77,12 @@ def test_a_comparison_prints_the_differences_from_the_best_backend(printed):
     _, _, best, other, *_ = printed(run).splitlines()
     assert best.startswith("a ")
     assert re.fullmatch(r"b +0\.250 \[.*\] +-0\.750 \[.*\] worse *", other)
+
+
+def test_of_many_groups_each_backends_worst_are_named(memsys, tmp_path):
+    flags = ["--split", "dev", "--limit", 33, "--stage", "update", "--out", tmp_path / "run"]
+    _, printed, _ = memsys("run", "pitfalls", "--backend", "embedding:retriever=bm25", *flags)
+    [line] = [line for line in printed.splitlines() if "is weakest at" in line]
+    assert "changed_number (0.00)" in line and "assistant_guess" not in line
+    report = (tmp_path / "run/report.md").read_text()
+    assert "is weakest at" in report and "\n| group |" in report

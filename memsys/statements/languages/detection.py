@@ -37,10 +37,9 @@ _LATIN_WORD, _OTHER_LETTER = regex.compile(r"\p{Latin}+"), regex.compile(r"[\p{L
 _NAME = regex.compile(r"(?<=\w\W+)\p{Lu}\p{Ll}+")
 # "I adore espresso" and "Loves paella" have more foreign letters than English ones.
 _OPENS_IN_ENGLISH = regex.compile(
-    "(?:I (?!miei|nostri|suoi|dag|går)|"
-    r"I['’]|i['’]?m |i (?:am|have|live|work|like|love|take|drive|use|don['’]?t) |"
-    "(?i:my|we|the|user|has|is|loves|likes|lives|works|plays"
-    "|drives) )"
+    "(?:I (?!miei|nostri|suoi|dag|går)|I['’]|i['’]?m |i (?:am|have|live|work|like|love|take|drive|use"
+    "|don['’]?t) |(?i:my|we|the|user|has|is|loves|likes|lives|works|plays|drives|owns|takes|uses|keeps|enjoys"
+    "|speaks|wants|prefers|hates|eats|drinks|studies|collects|reads|needs|allergic|interested) )"
 )
 _READ = 400
 # In log-probability. A short sentence fits many languages about equally, and then these are the likelier.

@@ -91,7 +91,9 @@ ENGLISH = Language(
     speaker="I|we|im",
     lead_in=(
         r"start\w*|accepted|landed|took|taken|found|earns?|make|officially|actually|today|ended up"
-        r"|completely|permanent(?:ly)?|full[- ]time"
+        r""
+        r"|completely|settled|permanent"
+        r"(?:ly)?|full[- ]time"
         ""
     ),
     not_ended=(
@@ -111,17 +113,17 @@ ENGLISH = Language(
         "| live| work)|we(?:'re| are| have)) )"
     ),
     chatter=(
-        "good (?:morning|evening|night|day)|(?:that|it) work(?:s|ed)|my bad|(?<='m |am |be )(?:back|lost)"
-        "|wait|understand|understood|try|tried|trying|again|think|thought|guess|see|know|knew|mean|meant|sure"
-        ""
-        r"|thanks?|thx|ty|appreciate|else|paste"
-        "|help(?:s|ed|ful)?|question|confused|follow|makes? sense|wrong|right(?!-)|good"
-        "|great|fine|nice|cool|perfect|hmm+|hi|hello|hey|bye|goodbye|cheers|done|ready|later|idea|looks?"
-        "|moment|minutes?|second|sec|spare|need|want|ask|asking|answer|say|said|mistake|typo|point|suppose"
-        "|believe|let|give|gotta|talk|soon|tomorrow|missed|misread|something|anything|nothing|thing|sounds?"
-        "|testing|bit|little|rather|keep|private|read (?:that|it|this)|agree|hang on|hold on|fresh start"
-        "|misunderstood|clear|explain|check|checking|curious|wondering|worry|never mind|oops|whoops|ha(?:ha)+"
-        "|lol|wow|alright|useful|interesting|exactly|enough|go on"
+        "good (?:morning|evening|night|day)|(?:that|it) work(?:s|ed)|my bad|be right back|made a (?:typo"
+        "|mistake)|the (?:first|second|last|other) (?:one|paragraph|line|option)|(?<='m |am |be )(?:back"
+        "|lost)|wait|understand|understood|try|tried|trying|again|think|thought|guess|see|know|knew|mean"
+        "|meant|sure|thanks?|thx|ty|appreciate|else|paste|help(?:s|ed|ful)?|question|confused|follow"
+        "|makes? sense|wrong|right(?!-)|good|great|fine|nice|cool|perfect|hmm+|hi|hello|hey|bye|goodbye"
+        "|cheers|done|ready|later|idea|looks?|moment|minutes?|second|sec|spare|need|want|ask|asking|answer"
+        "|say|said|mistake|typo|point|suppose|believe|let|give|gotta|talk|soon|tomorrow|missed|misread"
+        "|something|anything|nothing|thing|sounds?|testing|bit|little|rather|keep|private|read (?:that|it"
+        "|this)|agree|hang on|hold on|fresh start|misunderstood|clear|explain|check|checking|curious"
+        "|wondering|worry|never mind|oops|whoops|ha(?:ha)+|lol|wow|alright|useful|interesting|exactly|enough"
+        "|go on"
     ),
     supposed=(
         f"{_OPENING}(?:what if|suppose|supposing|assuming|say) (?:that )?(?:I|we|my) |hypothetically"
@@ -181,7 +183,9 @@ ENGLISH = Language(
     promise=(
         r"(?:I|we)(?:'ll| will| am going to|'m going to)(?! (?:\w+ )?(?:explain|try|help|need|be|start|assume"
         "|keep|walk|show|give|list|use|do my|note|remember))|(?:I|we)(?:'ve| have| just| promise"
-        r"| guarantee)(?! (?:no|an?|to|some))|(?:your|the) (?:\S+ ){1,5}(?:will (?:be \w+ed|be sent|arrive"
+        r"| guarantee)(?! (?:no|an?|to|some))"
+        r"|(?:your|the|an?) (?:\S+ ){1,5}(?:will (?:be \w+ed|be sent|visit|call|contact|arrive"
+        r""
         "|reach|come|ship|go out)|ha(?:s|ve) been|is (?:confirmed|booked|approved|scheduled|set|on its way))"
         r"|your (?:\w+ ){1,3}is (?:\S+ )?\S*\d\S*|you(?:'ll| will) (?:get|receive|be (?:refunded|credited"
         "|charged|contacted))|you(?:'re| are) booked"
@@ -289,7 +293,9 @@ ENGLISH = Language(
     ),
     negation=r"not|never|no|\w+n't|cannot|dont|cant|neither|nor",
     ending=(
-        "no longer|no more|any ?more|any longer|(?<!(?:am|is|are|'m|get|got|be) )used to|stopped(?! by| at"
+        ""
+        r"no longer|no more|(?<=(?:not|n'?t|never|\bno)\b.*)any ?(?:more|longer)|"
+        "(?<!(?:am|is|are|'m|get|got|be) )used to|stopped(?! by| at"
         r"| to)|quit|(?:gave|given) (?:up|away)(?: on)?|sold|left(?= (?:(?-i:\p{Lu})|(?:my|the) (?:job"
         "|company|firm|husband|wife|partner|band|club|team|church)))|dropped(?= out"
         r"| \w+(?: \w+)? (?:to \w+ the|for|and)\b)|cancell?ed|got(?:ten)? rid of|cut out|moved (?:out of"
@@ -339,8 +345,12 @@ ENGLISH = Language(
         "|time|once)|right now"
     ),
     event=(
-        r"(?<!(?:am|is|are|'m|'re) )\w{2,}[^e\W]ed|bought|paid|spent|ran|got|took|went|had|was|were|made|won"
-        "|lost|ate|sent|did"
+        r"(?<!(?:am|is|are|'m|'re) )"
+        r"(?!called|named)\w{2,}[^e\W]ed|bought"
+        r"|paid|spent|ran|got|took|went|had|was|were|made|won"
+        ""
+        r"|lost|ate|sent|did|left(?!-)|met|saw|gave|brought|found|told|broke|forgot|kept"
+        ""
     ),
     also=(
         "also|too|as well|another|second|other|additionally|in addition|on the side|part-time|weekends?"
@@ -351,7 +361,9 @@ ENGLISH = Language(
         "|any ?more|new"
     ),
     switch=(
-        "switch(?:ed)?|changed|replaced|traded|swapped|upgraded|moved|relocated|retrained|became|become"
+        ""
+        r"switch(?:ed)?|settled in(?:to)?|changed"
+        "|replaced|traded|swapped|upgraded|moved|relocated|retrained|became|become"
         "|promoted|raised|increased|upped|lowered|reduced"
         r"|rescheduled|postponed|pushed|turned"
         "|went (?:up|down|vegan"
@@ -371,7 +383,9 @@ ENGLISH = Language(
         f"{_ASKING}(?:(?:forget|disregard|unlearn|scratch|strike|stop (?:remembering"
         r"|storing))(?! (?:it,? )?not\b|-| (?:to|the) (?!\w+ I))|forget(?= the)|(?:do not|don't|never|didn't"
         "|not|no longer) (?:remember|store|save|record|retain|memori[sz]e)|(?:delete|remove|erase|wipe|clear"
-        f"|drop|purge|ignore|discard|get rid of|take(?=.*{_MEMORY})|(?:do not|don't) keep)(?= (?:{_TOLD}"
+        f"|drop|purge|ignore|discard"
+        rf"|get rid of|take(?=.*{_MEMORY})|(?:do not|don't|didn't) keep)"
+        f"(?= (?:{_TOLD}"
         r"|the (?:fact|note|memory|info\w*|details?|record)s? |anything to do with|(?:any|all"
         r"|every) (?:mention|record|memor|note|info|trace)|your (?:\w+ )?(?:memor|note|record)|that I"
         rf"|.*{_MEMORY}))|(?:delete|erase|wipe|(?:do not|don't) keep)(?= (?:that|it)\W*(?:please\W*)?$)"

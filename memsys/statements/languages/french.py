@@ -62,7 +62,9 @@ FRENCH = Language(
     slot=r"(?:mon|ma|notre) (?P<slot>[^,.;]{2,40}?),? (?:c'est|est|s'appelle) (?P<value>[^,;!?]+)",
     attributes={
         "home": (
-            f"(?:habit(?:e|ons)|vi[st]|vivons|déménagé|emménagé|installée?s?) {_BETWEEN}(?:à|en|au"
+            f"(?:habit(?:e|ons)|vi[st]|vivons"
+            rf"|déménag(?:é|er)|emménag(?:é|er)|installée?s?)"
+            f" {_BETWEEN}(?:à|en|au"
             f"|aux) {_VALUE}|(?:maison|appartement|domicile) (?:est |se trouve )?à {_VALUE}"
             r"|habite (?P<value>(?-i:\p{Lu})[\w-]+)"
         ),
@@ -110,7 +112,9 @@ FRENCH = Language(
     also="aussi|également|en plus|deuxième|autre",
     now=r"maintenant|désormais|dorénavant|à présent|actuellement|en fait|nouve(?:au|l|lle)|de nouveau",
     switch=(
-        "déménagé|emménagé|changé|remplacé|passée? à|devenue?|augmentée?|nouve(?:au|l) (?:poste|travail"
+        ""
+        r"déménag(?:é|er)|emménag(?:é|er)|changé"
+        "|remplacé|passée? à|devenue?|augmentée?|nouve(?:au|l) (?:poste|travail"
         "|emploi)"
     ),
     until=r"jusqu'(?P<end>[^,.;]+)",

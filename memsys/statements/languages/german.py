@@ -59,7 +59,9 @@ GERMAN = Language(
     no="nein|nee|nie",
     offer="soll ich|kann ich|möchte(?:st du|n sie)|willst du|noch etwas|hilft",
     promise=(
-        r"(?:ich|wir) (?:habe|werde)n? .*(?:erstatte|gebucht|buchen|stornier|schick|reservier)\w*"
+        r""
+        r"(?:ich|wir) .*(?:erstatte"
+        r"|gebucht|buchen|stornier|schick|reservier)\w*"
         "|wird .*erstattet"
     ),
     subject=(

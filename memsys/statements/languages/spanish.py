@@ -57,7 +57,9 @@ SPANISH = Language(
     no="no|nunca|para nada",
     offer="quieres que|quiere que|te gustaría|puedo|algo más",
     promise=r"(?:reembols|devolver|reservad|cancelad|enviar)\w+",
-    subject=rf"^\W*(?:\w+,? )?(?:mis?|nuestr[oa]) (?P<who>(?:ex ?)?(?:{_PEOPLE}))|^\W*(?P<who>él|ella|ellos)",
+    subject=rf"^\W*(?:\w+,? )?(?:mis?|nuestr[oa]) "
+    rf"(?:nuev[oa] )?(?P<who>(?:ex ?)?"
+    rf"(?:{_PEOPLE}))|^\W*(?P<who>él|ella|ellos)",
     only_one=(
         f"{_ONE_PERSON}|favorit[oa]|preferid[oa]|nombre|dirección|teléfono|correo|banco|sueldo|alquiler"
         "|cumpleaños|dosis"
