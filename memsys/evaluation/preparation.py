@@ -103,7 +103,8 @@ def _not_served(plan: Plan, evaluators: Sequence[Evaluator], tasks: Sequence[Tas
         }
         stages: dict[str | None, list[str]] = {}
         for stage, (episode, probe) in first.items():
-            if plan.stage in (None, stage) and (id(one), stage) not in served:
+            is_meant = stage in one.benchmark.shortcut_stages.get(one.system_name, [stage])
+            if is_meant and plan.stage in (None, stage) and (id(one), stage) not in served:
                 stages.setdefault(one.system.why_not(episode, probe), []).append(stage)
         for reason, missing in stages.items():
             where = f"{one.benchmark_name} ({', '.join(missing)})"
