@@ -16,6 +16,7 @@ from memsys.statements.requests import asks_to_forget
 from .labels import UNMAPPED, is_biographical
 from .prompt import Row
 from .rules import in_own_words
+from .small_talk import without_small_talk
 
 _INTEREST = regex.compile(r"(?i)\b(?:interest|curious|enjoys|role-?play|asks|asked)")
 _ASKS = r"^(?:what|which|who|where|when|why|how|(?:should|can|could|would|do) (?:I|you))"
@@ -34,6 +35,8 @@ class Checker:
 
     def memories(self, rows: Sequence[Row], part: Sequence[Turn], heard: Sequence[Heard]) -> list[Memory]:
         """In the order in which they were said."""
+        if self._quotes:
+            heard = without_small_talk(self._context.embedder(defaults.MULTILINGUAL_EMBEDDER), heard)
         written: dict[Heard, list[Row]] = {}
         interests, is_reliable = [], True
         for row in rows:

@@ -6,6 +6,7 @@ from memsys.models import defaults
 from memsys.statements.listener import Heard, Listener
 
 from .labels import EXAMPLES, nearest_labels, read_labels
+from .small_talk import without_small_talk
 
 
 class RuleExtractor:
@@ -31,6 +32,7 @@ class RuleExtractor:
 
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
         found = [one for one in self._listener.hear(turns) if one.kind in ("statement", "request to forget")]
+        found = without_small_talk(self._embedder, found)
         labels = nearest_labels(self._embedder, [one.text for one in found], self._meanings)
         return [in_own_words(one, label) for one, label in zip(found, labels, strict=True)]
 

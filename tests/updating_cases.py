@@ -73,6 +73,18 @@ I have a dog called Pilot. | My dog died. => died, -called
 I'm learning Basque. | I'm learning Catalan instead of Basque. => Catalan, -learning Basque
 I bank with Nordea. | I switched from Nordea to Aktia. => Aktia, -bank with
 """,
+    "a change in free words": """
+I take 50 mg of atenolol. | The cardiologist bumped my atenolol up to 100 mg. => 100, -50 mg
+My rent is 900. | The landlord put the rent up to 1100. => 1100, -900
+I weigh 90 kilos. | I'm down to 84 kilos. => 84, -90
+I take 50 mg of atenolol. | My doctor put my zinc up to 100 mg. => 50 mg, 100
+I'm a big fan of sushi. | Sushi has lost its appeal for me. => appeal, -fan
+I love olives. | I used to hate olives. => love
+My dentist is Dr Fitch. | Dr Oyo has taken over as my dentist. => Oyo, -Fitch
+I row. / My PIN is 4471. / A: Noted. / That was off the record. => row, -4471
+I live in Leeds. | Make this sound more formal: I live in Porto. => Leeds, -Porto
+I didn't catch that, could you repeat it? => -catch
+""",
     "the rest of a memory stays": """
 I live in Cork and work as a cooper. | I live in Ghent now. => Ghent, I work as a cooper, -Cork
 I'm allergic to soy and mussels. | I'm no longer allergic to soy. => allergic to mussels, -soy and

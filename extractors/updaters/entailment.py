@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain
 from typing import Annotated
@@ -18,6 +19,7 @@ from memsys.statements.languages.english import ENGLISH
 from .base import BuiltInUpdater
 from .relations import goes_with, is_comparable, replaced_values, verdict
 from .remainder import what_is_left, with_new_amount
+from .revisions import revision
 
 Share = Annotated[float, Field(ge=0, le=1)]
 _Ended = dict[str, Words]
@@ -86,6 +88,14 @@ class EntailmentUpdater(BuiltInUpdater):
                     doubts.append((old, first, second, named))
                 else:
                     (sure if found == "ends" else alone).setdefault(old, {})[first.text] = named
+            if not (old in sure or old in alone or any(old is one[0] for one in doubts)):
+                # As one claim, so that the entailment model reads the whole statement.
+                whole = replace(later[0], text=old.value if is_older(new, old) else new.value)
+                for first in earlier:
+                    if (found := revision(first, later)) == "if alone":
+                        alone.setdefault(old, {})[first.text] = first.numbers or first.names
+                    elif found:
+                        doubts.append((old, first, whole, frozenset(first.words[-1:])))
         if len(alone) == 1 and not sure:
             sure = alone
         for old, first, second, named in doubts[:_MOST_DOUBTS]:

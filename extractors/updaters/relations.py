@@ -17,7 +17,7 @@ _COUNTRIES = (
     "|texas|florida|deutschland|österreich|schweiz|belgique|suisse|españa|méxico|中国|日本|美国"
 )
 _FEW_WORDS = 3
-_WISHES = r"allerg\w+|afraid|scared|miss(?:es)?|interested|过敏|アレルギー"
+WISHES = r"allerg\w+|afraid|scared|miss(?:es)?|interested|过敏|アレルギー"
 
 
 def verdict(old: Claim, new: Claim) -> Verdict:
@@ -61,10 +61,11 @@ def replaced_values(old: Claim, new: Claim) -> Words:
     return frozenset(word for name in shared for word in old.values[name])
 
 
-def _taste(old: Claim, new: Claim) -> Verdict:
-    def liking(claim: Claim) -> int:
-        return claim.attitude if claim.holds else -claim.attitude
+def liking(claim: Claim) -> int:
+    return claim.attitude if claim.holds else -claim.attitude
 
+
+def _taste(old: Claim, new: Claim) -> Verdict:
     before, after = set(old.words), set(_core(new))
     if liking(old) == liking(new) or not before & after:
         return None
@@ -80,7 +81,7 @@ def _denied(old: Claim, new: Claim) -> Verdict:
     if new.attitude or (new.values.keys() - old.values.keys() - _slots(new.values) and old.values):
         return None
     held, gone = {*old.words, *old.subject}, set(_core(new))
-    if (old.attitude or old.has(_WISHES)) and not new.has(_WISHES):
+    if (old.attitude or old.has(WISHES)) and not new.has(WISHES):
         return None
     if not gone:
         return "ends" if new.subject and new.has(new.language.death) else None
@@ -109,7 +110,7 @@ def _denied(old: Claim, new: Claim) -> Verdict:
 
 def _taken_up_again(old: Claim, new: Claim) -> Verdict:
     denied, affirmed = set(_core(old)), set(new.words)
-    if not denied or old.attitude or new.attitude or new.has(_WISHES) != old.has(_WISHES):
+    if not denied or old.attitude or new.attitude or new.has(WISHES) != old.has(WISHES):
         return None
     if denied == affirmed:
         return "ends"

@@ -38,7 +38,9 @@ _OWN_TEXT = regex.compile(r"\bmy (?:own )?(?:bio|cv|r[eé]sum[eé]|profile|intro
 _POINTS_ON = regex.compile(
     r"(?i)\b(?:translate|proof-?read|summari[sz]e|re(?:write|phrase|ply to)|(?:fix|check"
     "|correct) the (?:grammar|spelling) (?:in|of)) (?:this|these|the following"
-    r"|my \w+['’]s)\b(?: \w+){0,4}[.?!]$"
+    r"|my \w+['’]s)\b(?: \w+){0,4}"
+    r"[.?!]$|\bthis (?:sentence|paragraph|passage)\b|\bsent (?:me )?this\b"
+    r""
 )
 _READ = 600  # An announcement comes near the start of its line.
 

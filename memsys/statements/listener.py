@@ -236,8 +236,11 @@ def _kind(sentence: str) -> Kind:
     if language is OTHER:  # Whether it is about the speaker cannot be told, and to keep it loses nothing.
         return "statement" if len(sentence.split()) > 1 else "remark"
     is_own = language.has(language.first_person, sentence) or _OPENS_WITH_FACT.match(sentence)
+    # "The rent has gone up to 900" and "The van is sold" are the speaker's own, though they do not say so.
     changes = any(
-        claim.cue in ("now", "switch") and (claim.values or claim.numbers) for claim in claims_of(sentence)
+        (claim.cue in ("now", "switch") and (claim.values or claim.numbers))
+        or (claim.polarity == "ends" and claim.has("^the"))
+        for claim in claims_of(sentence)
     )
     return "statement" if is_own or changes else "remark"
 

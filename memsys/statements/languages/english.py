@@ -78,7 +78,9 @@ ENGLISH = Language(
     ),
     clause_break=(
         r";\s*|\s+[–—-]\s+|:\s+(?=(?:I|we|my|our)\b)|,\s+(?:(?:and|but|so) )?(?=(?:now )?(?:I|we|my|our"
-        r"|it's)\b)|,\s+(?=the \w+ (?:is|are) )"
+        r"|it's)\b)"
+        rf"|,\s+(?=(?:the )?\w+(?: \w+)? (?:is|are) )(?!wh|that)"
+        r""
         rf"|,? (?:but|so|although|though|because(?= (?:I|my|we|our)\b)) |,? and (?=\d+ ?(?:{UNITS}))|"
         r"(?<!^\W*(?!I\b|we\b)(?:my "
         r"|our )?\w+(?: (?-i:\p{Lu})\w+)?),? and (?=(?:now|then|these days|I|we|am|is|have|has|had|took"
@@ -128,7 +130,9 @@ ENGLISH = Language(
     supposed=(
         f"{_OPENING}(?:what if|suppose|supposing|assuming|say) (?:that )?(?:I|we|my) |hypothetically"
         rf"|I wish (?:I|we|my)|{_OPENING}if (?:I|we|my \w+) (?:ever |only )?(?:were|was|had|won|could|got|did"
-        r"|\w+ed|.*(?:would|'d)\b)|(?:^|, )were I|^had I|(?:would|'d) (?!be (?:grateful|glad"
+        r"|\w+ed|.*(?:would|'d)\b)"
+        rf"|(?:^|, )were I|"
+        r"^had I|(?:would|'d) (?!be (?:grateful|glad"
         "|happy))[^,.]* if (?:I|we) |in my dream|I dream(?:t|ed) (?:that )?I|just kidding|(?:was|am"
         "|'m) (?:only )?joking"
     ),
@@ -138,13 +142,13 @@ ENGLISH = Language(
         f"|(?:{_ASKING}|wanna |want to |can we |shall we )(?:do|start|try|begin|continue|have) (?:an?|some"
         r"|our|the) (?:\S+ ){0,2}(?:role-?\s?play\w*|rp|improv|scene|(?:d&d|dnd|fantasy|text) (?:campaign"
         r"|adventure))|let's (?:say (?:that )?I|play (?:an? |some )?(?:\w+ )?(?:game|pretend|d&d|dnd|dungeons"
-        r"|rpg|make-believe))|^\W*(?:in|for) (?:this|our|the) (?:\S+ ){0,2}(?:story|game|scene|campaign"
-        r"|role-?\s?play|scenario|sketch)(?=,? (?:I(?:'m| am| play)|my character|you))|I(?:'ll"
-        r"| will) (?:(?:be )?(?:speak|talk|answer|act|play)\w* as|play (?:the (?:role|part)|an? (?!lot|bit"
-        r"|game|song))|be (?:the|an?) [^.]*\byou)|(?:let's|shall we) (?:write|tell|make up"
-        r"|create) an? (?:\w+ )?(?:story|scene|tale)|story together|game of (?:d&d|pretend)|you(?:'ll"
-        r"| will)? (?:play|be) (?:the|an?|my) [^.]*\bI|you(?:'re| are) (?:the|an?|my) [^.]* and I(?:'m| am)"
-        "|my character(?: is|'s)"
+        "|rpg|make-believe))|treat me as|you(?:'re| are) (?:the|my) (?:dm|gm|dungeon master|narrator)"
+        r"|^\W*(?:in|for) (?:this|our) (?:\S+ ){0,2}(?:story|game|scene|campaign|role-?\s?play|scenario"
+        "|sketch|exercise)(?=,? (?:I(?:'m| am| play)|my character|you))|I(?:'ll| will) (?:(?:be )?(?:speak"
+        r"|talk|answer|act|play)\w* as|play (?:the (?:role|part)|an? (?!lot|bit|game|song))|be (?:the"
+        r"|an?) [^.]*\byou)|(?:let's|shall we) (?:write|tell|make up|create) an? (?:\w+ )?(?:story|scene"
+        r"|tale)|story together|game of (?:d&d|pretend)|you(?:'ll| will)? (?:play|be) (?:the|an?|my) [^.]*\bI"
+        "|you(?:'re| are) (?:the|an?|my) [^.]* and I(?:'m| am)|my character(?: is|'s)"
     ),
     fiction_over=(
         "out of character|ooc|in real life|irl|for real|back to (?:reality|real life)|seriously,|joking aside"
@@ -162,8 +166,12 @@ ENGLISH = Language(
         r"|forwarded) (?:\S+ ){0,4}?(?:e-?mail|message|letter|text|post|review|note|article|essay|quote|line"
         "|passage|poem|lyrics|excerpt|ad|dm|chat|conversation|transcript|thread|speech|paragraph)s?"
         r"|(?<!\bI )(?:wrote|writes|said|says|texted|posted|e-?mailed|messaged|sent|reads"
-        r"|replied)(?: (?:to )?(?:me|us))?(?: this| the following)?(?=[^:\n]{0,20}:)|(?:example|sample"
-        "|practice) sentences?|fwd|forwarded message|original message"
+        r"|replied)(?: (?:to )?(?:me|us))?(?: this| the following)?(?=[^:\n]{0,20}:)|(?<!(?:remember|note"
+        "|know|get|forget|save|store) )(?:this|these|the following|blog|letter|essay"
+        r"|article)(?="
+        r"(?: [^\s:]+){0,4} ?:)"
+        r"|this (?:sentence|paragraph|passage)|sent (?:me )?this|(?:example"
+        "|sample|practice) sentences?|fwd|forwarded message|original message"
     ),
     yes=(
         "yes|yeah|yep|yup|indeed|of course|absolutely|definitely|that's right"
@@ -202,6 +210,8 @@ ENGLISH = Language(
         "|also |no longer )?(?:lives|works|drives|moved|has|takes|likes|loves|hates|speaks|quit|sold|stopped"
         r"|left|started|switched|bought|uses|doesn't|is (?:an?|not|allergic|married|\d+)|isn't)\b))"
     ),
+    affects_speaker=r"(?<=\w \w+ )(?:me|my)",
+    habitual=r"(?:every|each|most|all) \w+|daily|weekly|regularly|often|(?:once|twice) a \w+|on \w+days",
     only_one=(
         f"{_ONE_PERSON}|parents|favou?rite|preferred|main|name|surname|nickname|address|e-?mail|phone|mobile"
         "|bank|birthday|post ?code|zip|salary|rent|budget|weight|height|size|age|time ?zone|pronouns|password"
@@ -219,21 +229,21 @@ ENGLISH = Language(
     ),
     attributes={
         "home": (
-            rf"(?:(?:lives?|living|resides?|residing|based|settled|(?:have|has|'ve) lived) {_NOW}(?:in|at)"
-            rf"|(?:moved|relocated|emigrated)"
-            rf"(?: house| home| flat| back| over| out| up| down| abroad)* to(?!{_FIRM})"
-            rf""
-            r"|(?:my|our) (?:new )?(?:flat|apartment|house|home|place) (?:is )?(?:now )?in"
-            rf"|home(?: town)?(?: for me)? is(?: now)?) {_NO_PLACE}{_VALUE}"
+            f"(?:(?:lives?|living|resides?|residing|based|settled|(?:have|has|'ve) lived) {_NOW}(?:in|at)"
+            "|(?:moved|relocated|emigrated)(?: house| home| flat| back| over| out| up| down"
+            f"| abroad)* to(?!{_FIRM})|(?:my|our) (?:new )?(?:flat|apartment|house|home"
+            "|place) (?:is )?(?:now )?in|home(?: town)?(?: for me| these days)? is(?: now)?|(?:rents?|own"
+            "|bought) an? (?:flat|apartment|house|room) in|(?:'m|am|'re"
+            rf"|are) (?:now )?in(?= \w+(?: \w+)? (?:these days|for good)\b)) {_NO_PLACE}{_VALUE}"
             r"|^(?P<value>[\w ]+?) is (?:now )?(?:my |our )?(?:new )?home"
         ),
         "employer": (
             f"(?:(?:works?|working|employed) {_NOW}(?:as [^,.;]+? )?(?:at|for|by)|(?:job|position"
-            f"|role) (?:is )?(?:at|with)|employer is|hired by|(?:{_JOBS}) (?:at|for)|(?:started"
-            f"|joined)(?: at)?(?={_FIRM})|started at|(?:moved|switched)(?: jobs)? to(?={_FIRM})"
-            rf"|jobs to) "
-            rf"(?!home|night|weekends?|(?:\w+ )?(?:hours|days|years)|\d|"
-            rf"myself|the (?:moment|weekend)){_VALUE}"
+            "|role) (?:is )?(?:at|with)|employer is|hired by|jumped ship to|(?:'m|am) (?:now )?(?:at"
+            rf"|with)(?= (?-i:\p{{Lu}})\w+(?: \w+)? (?:now|these days|as an?)\b)|(?:{_JOBS}) (?:at|for)"
+            f"|(?:started|joined)(?: at)?(?={_FIRM})|started at|(?:moved|switched)(?: jobs)? to(?={_FIRM})"
+            r"|jobs to) (?!home|night|weekends?|(?:\w+ )?(?:hours|days|years)|\d|myself|the (?:moment"
+            rf"|weekend)){_VALUE}|^(?P<value>[\w ]+?) (?:is my (?:new )?employer|(?:has )?hired me)"
         ),
         "job": (
             rf"(?:(?:works?|working|employed|job|living|started|retrained|career)(?: at [^,.;]+?)? {_NOW}as"
@@ -243,10 +253,10 @@ ENGLISH = Language(
             rf""
         ),
         "car": (
-            rf"(?:drives?|driving|car is) {_NOW}an? (?=(?:\w+ )?(?:{CARS}|(?-i:\p{{Lu}})|van|car|truck|hybrid"
-            f"|electric)){_VALUE}|(?:switched|upgraded|changed|traded|swapped|replaced)[^,.]* (?:to|for"
-            f"|with) an? (?P<value>{CARS})|(?:have|has|owns?|got|bought|my)(?: an?| new"
-            rf"| old)* (?P<value>(?:{CARS})\b)(?=.*\b(?:now|instead)\b)"
+            rf"(?:drives?|driving|car (?:these days |now )?is) {_NOW}an? (?=(?:\w+ )?(?:{CARS}|(?-i:\p{{Lu}})"
+            f"|van|car|truck|hybrid|electric)){_VALUE}|(?:switched|upgraded|changed|traded|swapped"
+            f"|replaced)[^,.]* (?:to|for|with) an? (?P<value>{CARS})|(?:have|has|owns?|got|bought|my)(?: an?"
+            rf"| new| old)* (?P<value>(?:{CARS})\b)(?=.*\b(?:now|instead)\b)"
         ),
         "phone": (
             "(?:uses?|using|have|has|owns?|phone is|phone's|to|got|for|on)(?: an?| the| new| now| google"
@@ -300,7 +310,9 @@ ENGLISH = Language(
         "|company|firm|husband|wife|partner|band|club|team|church)))|dropped(?= out"
         r"| \w+(?: \w+)? (?:to \w+ the|for|and)\b)|cancell?ed|got(?:ten)? rid of|cut out|moved (?:out of"
         "|away from)|resigned(?: from)?|retired(?: from| as)?|(?:was|got|been) (?:fired|laid off"
-        "|let go)(?: from| by)?|lost(?= my job)|died|passed away|put (?:down|to sleep)"
+        "|let go)(?: from| by)?"
+        r"|lost(?= my (?:\w+ )?(?:job|licen[cs]e))|"
+        "died|passed away|put (?:down|to sleep)"
         "|broke(?:n)? up(?: with)?|split up(?: with)?|recovered from|outgr[eo]wn?|(?:'m|am|is|came|come) off"
         "|done with|finished(?: with)?|rehomed|ended(?! up)|closed(?= [^,.]*(?:account|business|shop))"
         "|paid off|scrapped|ditched|(?:is|are) (?:gone|over)|has healed|cleared up"
@@ -337,7 +349,9 @@ ENGLISH = Language(
         r"|tr(?:y|ying|ied)|intend\w*|dream\w*|thinking|considering|ought) (?:to|of|about|on)|considering"
         r"|might|maybe|perhaps|may|should|would|\w+'d|almost|nearly|next (?:week|month|year)|some ?day"
         "|one day|soon|until|till|temporarily|for now|for the (?:summer|winter|weekend|week|month|time being"
-        f"|next)|for {_SPAN}|on (?:holiday|vacation|a trip)|visiting|staying|while|rental|borrowed|sometimes"
+        f"|next)"
+        rf"|(?<!(?:been|'ve|have|has) .*)for {_SPAN}|(?:this|the) trip|loaner|on (?:holiday"
+        f"|vacation|a trip)|visiting|staying|while|rental|borrowed|sometimes"
         "|occasionally|for lent|born|raised in"
     ),
     once=(
@@ -357,18 +371,19 @@ ENGLISH = Language(
         "|besides|both"
     ),
     now=(
-        "now|these days|nowadays|currently|current|actually|instead|again|lately|from now on|no longer"
+        "now|these days|nowadays|currently|current|actually|instead|again"
+        r"|lately|from now on|turns out|after all|as of|since the|"
+        "no longer"
         "|any ?more|new"
     ),
     switch=(
-        ""
-        r"switch(?:ed)?|settled in(?:to)?|changed"
-        "|replaced|traded|swapped|upgraded|moved|relocated|retrained|became|become"
-        "|promoted|raised|increased|upped|lowered|reduced"
-        r"|rescheduled|postponed|pushed|turned"
-        "|went (?:up|down|vegan"
-        "|vegetarian)|gone (?:up|down)|new job|my new|got (?:married|engaged|divorced)|(?:started"
-        "|joined)(?= (?:at|as|a new|work))|my only|I meant|correction|make that|misspoke|typo|took over"
+        "switch(?:ed)?|settled in(?:to)?|changed|replaced|traded|swapped|upgraded|moved|relocated|retrained"
+        "|became|become|promoted|raised|increased|upped|lowered|reduced|rescheduled|postponed|pushed|turned"
+        "|went (?:up|down|vegan|vegetarian)|gone (?:up|down)|new job|my new|got (?:married|engaged|divorced)"
+        "|(?:started|joined)(?= (?:at|as|a new|work))|my only|I meant|correction|make that|misspoke|typo"
+        "|mistyped|(?:took|taken) over|overtaken|doubled|halved|bumped|a different|a new|moved in|jumped ship"
+        "|hired me|(?:up|down|back|grown|grew|risen|rose|dropped|fallen|fell|shrunk|cut|rise"
+        r"|raise) (?:\w+ ){0,3}?(?:to|I earn) [$€£]?\d[\d.,]*\w*|(?:up|down) to"
     ),
     until=(
         f""
@@ -380,32 +395,39 @@ ENGLISH = Language(
         *("july", "august|aug", "september|sept?", "october|oct", "november|nov", "december|dec"),
     ),
     forget=(
-        f"{_ASKING}(?:(?:forget|disregard|unlearn|scratch|strike|stop (?:remembering"
-        r"|storing))(?! (?:it,? )?not\b|-| (?:to|the) (?!\w+ I))|forget(?= the)|(?:do not|don't|never|didn't"
-        "|not|no longer) (?:remember|store|save|record|retain|memori[sz]e)|(?:delete|remove|erase|wipe|clear"
-        f"|drop|purge|ignore|discard"
-        rf"|get rid of|take(?=.*{_MEMORY})|(?:do not|don't|didn't) keep)"
-        f"(?= (?:{_TOLD}"
-        r"|the (?:fact|note|memory|info\w*|details?|record)s? |anything to do with|(?:any|all"
-        r"|every) (?:mention|record|memor|note|info|trace)|your (?:\w+ )?(?:memor|note|record)|that I"
+        f"{_ASKING}(?:(?:forget|disregard|unlearn|unsave|scratch|strike|stop (?:remembering|storing|tracking"
+        "|keeping track of)|no need to (?:remember|store|save|keep)|(?:do not|don't) (?:keep|make) a (?:note"
+        r"|record) of|reset(?= your))(?! (?:it,? )?not\b|-| (?:to|the) (?!\w+ I))|forget(?= the)|(?:do not"
+        "|don't|never|didn't|not|no longer) (?:remember|store|save|record|retain|memori[sz]e)|(?:delete"
+        f"|remove|erase|wipe|clear(?: out)?|drop|purge|ignore|discard|get rid of|take(?=.*{_MEMORY})"
+        rf"|(?:do not|don't|didn't) keep)(?= (?:{_TOLD}|the (?:fact|note|memory|info\w*|details?|record)s? "
+        "|anything to do with|(?:that|my|the) (?:last|previous) (?:message|bit|part|thing|remark|one)|(?:any"
+        r"|all|every) (?:mention|record|memor|note|info|trace)|your (?:\w+ )?(?:memor|note|record)|that I"
         rf"|.*{_MEMORY}))|(?:delete|erase|wipe|(?:do not|don't) keep)(?= (?:that|it)\W*(?:please\W*)?$)"
         r"|(?:delete|erase|wipe|remove|clear)(?= (?:all (?:of )?)?my (?:\w+ )?(?:address|number|name|details"
-        r"|data|birthday|salary|info(?:rmation)?)\b(?! (?:from|in|on) (?:the|this|my)))|(?:delete|erase"
-        r"|wipe)(?= everything\W*$))(?!.* for (?:now|a moment|a second)\b)(?P<topic>.*)|I (?:shouldn't"
+        r"|data|profile|birthday|salary|info(?:rmation)?)\b(?! (?:from|in|on) (?:the|this|my)))|(?:delete"
+        r"|erase|wipe)(?= everything\W*$))(?!.* for (?:now|a moment|a second)\b)(?P<topic>.*)|I (?:shouldn't"
         "|should not|should never) have (?:told you|mentioned|shared)(?P<topic>.*)|(?:don't"
         "|do not) want you to (?:remember|store|keep|know|save)(?P<topic>.*)|I take (?:that"
-        r"|it) back(?P<topic>)|I (?:take back|retract)(?P<topic>.*)|^\W*(?P<topic>what I (?:said"
-        "|told you).*?),? (?:was|is)(?: never true| not true|n't true| a lie| false| wrong)"
-        r"|pretend (?:that )?I (?:never|didn't) (?:said|say|told|tell|mention\w*)(?P<topic>.*)"
+        "|it) back(?P<topic>)|(?:that|this)(?:'s| is| was) off the record(?P<topic>)|I (?:shouldn't"
+        "|should not) have said(?P<topic>.*)|(?:want|like|need) (?P<topic>.*?) (?:deleted|erased|forgotten"
+        "|wiped)|(?:don't|do not) want (?P<topic>.*?) (?:kept|stored|saved|remembered|on record)"
+        r"|I (?:take back|retract)(?P<topic>.*)|^\W*(?P<topic>what I (?:said|told you).*?),? (?:was"
+        "|is)(?: never true| not true|n't true| a lie| false| wrong)|pretend (?:that )?I (?:never"
+        r"|didn't) (?:said|say|told|tell|mention\w*)(?P<topic>.*)"
     ),
     forget_filler=(
         rf"{_MEMORY}|told|tell|said|say|mention\w*|shared|wrote|know|stored|saved|noted|remember|memor(?:y"
         "|ies)|facts?|notes?|details?|info(?:rmation)?|records?|trace|things?|stuff|bit|part|regarding"
         "|concerning|earlier|ever|far|before|previous|last|message|whatever|everything|anything|every|mistake"
-        "|entirely|completely|altogether|whole|data|related|thanks|never mind|conversations?|chats?|learned"
+        "|entirely|completely|altogether|whole"
+        rf"|data|profile|related|"
+        "thanks|never mind|conversations?|chats?|learned"
         "|start (?:over|afresh|fresh)|from"
     ),
     everything=r"everything|all|anything|your (?:whole |entire )?memory"
-    r"|my data"
+    r""
+    r"|my (?:data|profile)"
+    r""
     r"",
 )

@@ -72,7 +72,7 @@ FRENCH = Language(
             "(?:travaille|bosse|poste|emploi|travail|embauchée?"
             f"|commencé) {_BETWEEN}(?:comme [^,.;]+? )?(?:chez|pour) {_VALUE}"
         ),
-        "job": rf"(?:travaille {_BETWEEN}(?:comme|en tant qu[e'])|suis devenue?) ?{_VALUE}",
+        "job": rf"(?:travaille {_BETWEEN}(?:comme|en tant qu(?:e|'))|suis devenue?) ?{_VALUE}",
         "car": rf"(?:conduis|conduit|roule en) {_BETWEEN}(?:une? )?(?P<value>{CARS})",
         "phone": rf"un (?:nouvel? )?(?P<value>{PHONES})",
         "name": rf"m'appelle {_VALUE}",
@@ -96,8 +96,8 @@ FRENCH = Language(
         "|rompu|résilié"
     ),
     replaced=(
-        "(?<=(?:déménagé|passée?) )d[e'] ?(?P<old>[^,.;]+?)(?= (?:à|pour) )|au lieu d[e'] ?(?P<old>[^,.;]+)"
-        "|(?<=(?:quitté|remplacé|échangé) )(?P<old>[^,.;]+?)(?= (?:pour|par|contre) )"
+        "(?<=(?:déménagé|passée?) )d(?:e|') ?(?P<old>[^,.;]+?)(?= (?:à|pour) )|au lieu d(?:e"
+        "|') ?(?P<old>[^,.;]+)|(?<=(?:quitté|remplacé|échangé) )(?P<old>[^,.;]+?)(?= (?:pour|par|contre) )"
     ),
     reason="parce|car|depuis|à cause|il y a",
     condition="après|avant|le soir|la nuit|le week-end",

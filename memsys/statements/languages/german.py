@@ -67,6 +67,7 @@ GERMAN = Language(
     subject=(
         rf"^\W*(?:\w+ ){{0,2}}?(?:mein|unser)e? (?P<who>(?:\w+ )?(?:ex-?)?(?:{_PEOPLE}))|^\W*(?P<who>er|sie)"
     ),
+    affects_speaker=r"(?<=\w \w+ .*)(?:mir|mein\w{0,2})|erhöht|gesenkt",
     only_one=(
         rf"{_ONE_PERSON}|lieblings\w+|\w*name|\w*adresse|(?:telefon|handy)nummer|bank|gehalt|miete|geburtstag"
         "|dosis"
@@ -79,7 +80,9 @@ GERMAN = Language(
             f"|liegt )?in {_VALUE}"
         ),
         "employer": (
-            f"arbeite[nt]? {_BETWEEN}(?:als [^,.;]+? )?(?:bei|für) {_VALUE}|(?:stelle|job) bei {_VALUE}"
+            f"arbeite[nt]? {_BETWEEN}(?:als [^,.;]+? )?(?:bei|für) {_VALUE}"
+            rf"|(?:stelle|job) bei {_VALUE}|bei (?P<value>[^,.;]+?) (?:angestellt|beschäftigt|angefangen)"
+            f""
             "|zu (?P<value>[^,.;]+?) gewechselt"
         ),
         "job": rf"arbeite[nt]? {_BETWEEN}als {_VALUE}|(?P<value>\w+) von beruf",
@@ -134,7 +137,9 @@ GERMAN = Language(
         r"(?:vergiss|(?<=^|bitte )vergessen sie|"
         r"(?:lösch|streich|entfern)e?(?=(?: bitte)?(?:,| alles| was| das\W*$"
         r"| die (?:info|notiz|tatsache)| .*(?:gedächtnis|daten|speicher))))(?<!ich \w+)(?! (?:\w+ )?(?:nicht"
-        r"|nie)\b)(?P<topic>.*)|merke? dir (?:bitte )?nicht(?P<topic>.*)|(?:kannst"
+        r"|nie)\b)(?P<topic>.*)"
+        r"|merke? dir (?:bitte )?nicht(?P<topic>.*)|(?:speichere?|merke? dir) (?P<topic>.*) nicht"
+        r"|(?:kannst"
         r"|könntest) du (?P<topic>.*?)vergessen(?P<topic>.*)|^\W*bitte (?P<topic>.*)(?<!nicht )vergessen"
     ),
     forget_filler=(

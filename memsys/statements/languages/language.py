@@ -61,6 +61,8 @@ class Language:
     # What is claimed.
     subject: str = _NOTHING
     """The group `who` is someone other than the speaker."""
+    affects_speaker: str = _NOTHING
+    """Shows that a clause with another subject is about the speaker all the same."""
     only_one: str = _NOTHING
     """People and things of which a person has one."""
     slot: str = _NOTHING
@@ -89,6 +91,8 @@ class Language:
     """Starts a part of a clause that only explains or dates an ending."""
     condition: str = _NOTHING
     """Narrows an ending, as in "no more coffee after six"."""
+    habitual: str = _NOTHING
+    """Says how often."""
     likes: str = _NOTHING
     dislikes: str = _NOTHING
     unsettled: str = _NOTHING

@@ -1,4 +1,4 @@
-from .language import CARS, PHONES, UNITS, Language
+from .language import PHONES, UNITS, Language
 
 _ONE_PERSON = (
     "madre|padre|mamá|papá|espos[oa]|marido|mujer|novi[oa]|pareja|jef[ea]|médic[oa]|dentista|caser[oa]"
@@ -64,7 +64,9 @@ SPANISH = Language(
         f"{_ONE_PERSON}|favorit[oa]|preferid[oa]|nombre|dirección|teléfono|correo|banco|sueldo|alquiler"
         "|cumpleaños|dosis"
     ),
-    slot=r"(?:mi|nuestr[oa]) (?P<slot>[^,.;]{2,40}?) (?:es|se llama) (?P<value>[^,;!?]+)",
+    slot=r""
+    r"(?:mi|nuestr[oa]) (?:nuev[oa] )?(?P<slot>"
+    r"[^,.;]{2,40}?) (?:es|se llama) (?P<value>[^,;!?]+)",
     attributes={
         "home": (
             f"(?:(?:vivo|vivimos|vive|viviendo|resido) {_BETWEEN}en|mi (?:casa|piso|hogar) (?:está )?en"
@@ -75,7 +77,9 @@ SPANISH = Language(
             f"|para) (?!casa){_VALUE}"
         ),
         "job": rf"trabaj(?:o|a|ar|ando) {_BETWEEN}(?:como|de) (?!noche|día){_VALUE}",
-        "car": rf"(?:conduzco|manejo|conduce) {_BETWEEN}(?:un )?(?P<value>{CARS})",
+        "car": r""
+        r"(?:conduzco|manejo|conduce|ahora tengo)"
+        " {_BETWEEN}(?:un )?(?P<value>{CARS})",
         "phone": rf"un (?P<value>{PHONES})",
         "name": rf"me llamo {_VALUE}",
         "age": rf"tengo {_BETWEEN}(?P<value>\d\d?) años",
@@ -122,8 +126,12 @@ SPANISH = Language(
         *("julio", "agosto", "septiembre", "octubre", "noviembre", "diciembre"),
     ),
     forget=(
-        r"(?:^\W*|[,;:] |favor,? |puedes |podrías |quiero que )"
-        r"(?:olv[ií]d(?:a|e|es|ar|ate|alo)|no (?:recuerdes|guardes)"
+        r"(?:^\W*|[,;:] "
+        r"|favor,? |mejor |"
+        r"puedes |podrías |quiero que )"
+        r"(?:olv[ií]d(?:a|e|es|ar|ate|alo)"
+        r"|b[oó]rralo|elim[ií]nalo|no (?:lo )?(?:recuerdes|guardes)"
+        r""
         r"|(?:borra|elimina)r?(?= (?:todo|lo que|lo de|eso|que|el dato|la info|.*memoria)))(?P<topic>.*)"
     ),
     forget_filler=r"dije|dicho|decir|conté|contado|mencioné|sabes|memoria|información|datos?|acerca|dónde",
