@@ -18,6 +18,7 @@ from synthetic import write_locomo, write_longmemeval, write_personamem
 from synthetic_prefeval import write_prefeval
 
 from memsys import Store, cli
+from memsys.models import defaults
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.hub import ModelFiles, locate
 from memsys.models.runtime import Runtime
@@ -58,7 +59,7 @@ def desk(tmp_path, monkeypatch):
     monkeypatch.setattr("memsys.models.pool.OnDemandEngine", engine)
     monkeypatch.setattr(Runtime, "files", model_files)
     monkeypatch.setattr(Embedder, "_encode", random_vectors)
-    monkeypatch.setattr(PairScorer, "_encode", lambda _, pairs: [[0.0, 0.0, 1.0]] * len(pairs))
+    monkeypatch.setattr(PairScorer, "_encode", pair_scores)
     monkeypatch.setattr("sys.stdin", io.StringIO("Hello.\n"))
     monkeypatch.setenv("MEMSYS_DATA", "DIR")
     write_alpsbench(tmp_path / "DIR/alpsbench")
@@ -78,6 +79,10 @@ def desk(tmp_path, monkeypatch):
     (tmp_path / "answers.csv").write_text("question_id,prediction\nq0-6,(b)\n")
     (tmp_path / "mine.py").write_text("from memsys.extractors.rules import RuleExtractor as Extractor\n")
     return tmp_path
+
+
+def pair_scores(scorer, pairs):
+    return [[0.0] if scorer.name == defaults.RERANKER else [0.0, 0.0, 1.0]] * len(pairs)
 
 
 def engine(name, runtime):
@@ -100,7 +105,7 @@ def assert_nothing_failed(desk):
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run_in_order(page, desk, memsys):
-    text = page.read_text()
+    text = page.read_text().replace("\\\n", " ")
     measured = "".join(re.findall(r"<!-- \{\{.*?<!-- end -->", text, re.DOTALL))  # These take hours.
     for line in commands(page):
         check_flags(line)

@@ -111,7 +111,7 @@ class Store:
         if k < 1 or not query.strip():
             raise InputError("Recall needs a query, and a k of at least 1.")
         with self._serving(user), self._viewing(user) as view:
-            found = list(view.backend.recall(query, max(k, BUDGET))[:k]) if view.version else []
+            found = list(view.recall_now(query, max(k, BUDGET))[:k]) if view.version else []
             if len(self._calls.unsaved) > 1:  # More than the query: vectors that the file lacked.
                 with suppress(InputError), self._writing() as stored:  # It may be read-only.
                     if stored.version(user) == view.version:

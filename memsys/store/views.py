@@ -3,10 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby
 
 from memsys.models import sampling
-from memsys.protocols import AppendsOnly, Backend, SupportsRestore, close, past_and_present, supports
+from memsys.protocols import (
+    AppendsOnly,
+    Backend,
+    SupportsRestore,
+    SupportsTime,
+    close,
+    past_and_present,
+    supports,
+)
 from memsys.records import Memory
 from memsys.store.file import Entry
 
@@ -43,6 +52,15 @@ class View:
         for name, batch in groupby(entries, lambda entry: entry.batch):
             with sampling.scope(name):  # So that a replay draws what was drawn the first time.
                 self.backend.observe([entry.turn for entry in batch])
+
+    def recall_now(self, query: str, budget: int) -> list[Memory]:
+        if not supports(backend := self.backend, SupportsTime):
+            return self.backend.recall(query, budget)
+        backend.set_time(datetime.now())
+        try:
+            return backend.recall(query, budget)
+        finally:  # What is saved must not depend on when it was last asked.
+            backend.set_time(None)
 
     def everything(self) -> list[Memory]:
         """The past memories, and then the current ones."""

@@ -124,3 +124,20 @@ def test_a_day_in_a_query_is_read_in_any_spelling(when, spelling):
 )
 def test_the_time_that_a_query_names(query, names):
     assert [found.name for found in asked_periods(query, MONDAY, [2022, 2023])] == names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I read USA Today",
+        "It was my aunt's last year at school",
+        "Kids today have it easy",
+        "Llegué antes de ayer",
+        "Hoy en día es caro",
+        "如今天气很热",
+        "明日香さんに会った",
+        "See ?day=today or today.txt",
+    ],
+)
+def test_what_only_looks_like_a_date_is_left_alone(text):
+    assert with_dates(text, date(2023, 5, 8)) == text

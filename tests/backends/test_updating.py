@@ -107,6 +107,15 @@ def test_a_reopened_store_knows_the_last_turn_and_what_will_expire(tmp_path):
         assert values(store.memories("me")) == ["I row."]
 
 
+def test_a_store_recalls_as_of_today_and_loses_nothing_by_it(tmp_path):
+    with Store(tmp_path / "s.db", RULES) as store:
+        store.observe("me", session("I'm in a sling until March.", time=datetime(2024, 2, 1)))
+        assert store.recall("me", "sling") == []
+        store.observe("me", session("I row.", name="t", time=datetime(2024, 2, 2)))
+    with Store(tmp_path / "s.db") as store:
+        assert len(store.memories("me")) == 2
+
+
 PROMISE = session("My kettle came broken.", "A: That is a pity. I have refunded 40 euros to your card.")
 
 

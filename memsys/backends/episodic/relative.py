@@ -111,15 +111,30 @@ _CJK = r"[\p{Han}\p{Hiragana}\p{Hangul}]"
 _START = rf"(?:(?<!{_LETTER}|\w[./])|(?={_CJK}))"
 _END = rf"(?:(?!{_LETTER}|['’]s|\()|(?<={_CJK}))"
 _ANY = regex.compile(f"{_START}(?:{'|'.join(f'({rule})' for rule in _RULES)}){_END}", regex.IGNORECASE)
+_AFTER_A_NAME = regex.compile(r"(?<=\p{Lu}\w+ )")
+# Other idioms, other days ("antes de ayer"), addresses, and longer words of Chinese and Japanese.
+_NO_DATE_AFTER = regex.compile(
+    r"(?i)(?<=\b(?:kids|people|ago|antes de|l['’]altro) |[=如网網])(?=today|ayer|ieri|\p{Han})"
+    r"|(?<=['’]s(?<!\b(?:it|that|there|here|s?he|what)..) )last"
+)
+_NO_DATE_BEFORE = regex.compile(r"(?i) en d[ií]a|\.\w{2,4}\b(?<=\.(?-i:[a-z]+))|香")
 _RESOLVERS = [(regex.compile(rule).groups, resolve) for rule, resolve in _RULES.items()]
 
 
 def relative_dates(text: str, today: date) -> Iterator[tuple[slice, Period]]:
     """Where each phrase stands, and the days that it means."""
     for match in _ANY.finditer(text):
+        if _means_something_else(match):
+            continue
         with suppress(OverflowError, ValueError):  # It lies outside the calendar.
             if period := _resolved(match.groups(), today):
                 yield slice(*match.span()), period
+
+
+def _means_something_else(match: regex.Match[str]) -> bool:
+    text, start, end = match.string, match.start(), match.end()
+    is_a_name = _AFTER_A_NAME.match(text, start) and match[0].istitle()  # As in "USA Today".
+    return bool(is_a_name or _NO_DATE_AFTER.match(text, start) or _NO_DATE_BEFORE.match(text, end))
 
 
 def with_dates(text: str, today: date) -> str:
