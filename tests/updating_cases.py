@@ -79,6 +79,10 @@ My rent is 900. | The landlord put the rent up to 1100. => 1100, -900
 I weigh 90 kilos. | I'm down to 84 kilos. => 84, -90
 I take 50 mg of atenolol. | My doctor put my zinc up to 100 mg. => 50 mg, 100
 I'm a big fan of sushi. | Sushi has lost its appeal for me. => appeal, -fan
+My GP is Dr. Hale. | My GP is Dr. Russo. => Dr. Russo, -Hale
+I smoke a pipe. | I quit smoking three weeks ago. => quit, -pipe
+I take iron daily. | I keep forgetting to take my iron. => daily
+I went bankrupt. | I row. | What I told you about going bankrupt? Forget it. => row, -bankrupt
 I love olives. | I used to hate olives. => love
 My dentist is Dr Fitch. | Dr Oyo has taken over as my dentist. => Oyo, -Fitch
 I row. / My PIN is 4471. / A: Noted. / That was off the record. => row, -4471
@@ -131,6 +135,7 @@ I row. | What is a quark? / A: A particle. / Forget it, that's all. => row
 I have gout. | Take what I said about my gout into account. => I have gout
 My name is Ida. My cat's name is Moss. | Forget my name. => Moss, -Ida
 I have gout. / A: Shall I list some diets? / Nah, forget it. => gout
+I'm allergic to soy. | Don't forget that I'm allergic to soy. => soy, -forget
 I own a laptop. | Delete the old files on my laptop. => own a laptop
 """,
     "whose words": """

@@ -93,6 +93,7 @@ def _denied(old: Claim, new: Claim) -> Verdict:
     if (
         gone <= held
         and gone <= old.names | old.numbers
+        and old.language.is_spaced
         and not any(gone & value for value in old.values.values())
     ):
         # To have left Oslo changes nothing about having studied there, or coming from there.

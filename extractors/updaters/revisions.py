@@ -7,9 +7,11 @@ from memsys.statements.languages.detection import OTHER
 
 from .relations import WISHES, Verdict, liking, measured
 
+_PERFECT = r"(?:has|have|'ve) (?:\w+ly )?(?:\w+(?:ed|en|wn)|lost|become|come|gone)|able to"
+
 
 def revision(old: Claim, new: Sequence[Claim]) -> Verdict:
-    if OTHER in (old.language, new[0].language) or not old.is_present or new[0].cue == "also":
+    if OTHER in (old.language, new[0].language) or not old.is_present or new[-1].cue == "also":
         return None
     if not all(claim.is_present for claim in new) or not _concerns(old, new):
         return None
@@ -33,7 +35,7 @@ def _gives_new_amount(old: Claim, new: Sequence[Claim]) -> bool:
     language = old.language
     if old.numbers <= {number for claim in new if claim.holds for number in claim.numbers} or not old.holds:
         return False
-    if new[0].cue not in ("now", "switch") or old.has(language.event):
+    if new[-1].cue not in ("now", "switch") or old.has(language.event):
         return False
     units = set(stems(language, " ".join(language.pattern(language.measure).findall(old.text))))
     before = measured(old)
@@ -47,7 +49,7 @@ def _gives_new_amount(old: Claim, new: Sequence[Claim]) -> bool:
 def _names_a_successor(old: Claim, new: Sequence[Claim]) -> bool:
     """As in "I have a new dentist, she is called Bo"."""
     names = {name for claim in new if claim.holds for name in claim.names}
-    if new[0].cue not in ("now", "switch") or not old.holds or not names or names & set(old.words):
+    if new[-1].cue not in ("now", "switch") or not old.holds or not names or names & set(old.words):
         return False
     language = old.language
     for attribute, value in old.values.items():
@@ -62,7 +64,7 @@ def _names_a_successor(old: Claim, new: Sequence[Claim]) -> bool:
             ):
                 return True
         elif (
-            new[0].cue == "switch"
+            new[-1].cue == "switch"
             and attribute != "name"
             and any(attribute in claim.mentions for claim in new)
         ):
@@ -79,7 +81,7 @@ def _turns_against(old: Claim, new: Sequence[Claim]) -> bool:
     if any(claim.has(claim.language.condition) and claim.cue == "" and not claim.attitude for claim in new):
         return False
     # "I dropped my phone" is only an incident, and "I used to hate it" agrees with liking it.
-    if all(c.holds and not c.cue and c.has(c.language.event) and not c.has("has|have|'ve") for c in new):
+    if not any(claim.cue or claim.attitude or not claim.holds or claim.has(_PERFECT) for claim in new):
         return False
     if old.attitude and any(claim.attitude and liking(claim) == liking(old) for claim in new):
         return False

@@ -63,12 +63,13 @@ class Claim:
 @lru_cache(maxsize=20_000)
 def claims_of(statement: str) -> tuple[Claim, ...]:
     language = language_of(statement)
-    # "Now" and "also" reach over the whole sentence.
-    cues: dict[Cue, str] = {"also": language.also, "switch": language.switch, "now": language.now}
-    cue: Cue = next((name for name, source in cues.items() if language.has(source, statement)), "")
+    # A cue reaches over the whole sentence. "Another" beside a change stays in its own clause.
+    cues: dict[Cue, str] = {"switch": language.switch, "now": language.now, "also": language.also}
+    shared: Cue = next((name for name, source in cues.items() if language.has(source, statement)), "")
     found: list[Claim] = []
     for clause in clauses(language, statement):
-        claim = _claim(language, language.without(language.replaced, clause), cue)
+        cue: Cue = "also" if language.has(language.also, clause) else shared
+        claim = _claim(language, language.without(f"{language.reminder}|{language.replaced}", clause), cue)
         if found and not claim.subject and not language.has(language.first_person, clause):
             claim = replace(claim, subject=found[-1].subject, is_one_of_several=found[-1].is_one_of_several)
         for match in language.pattern(language.replaced).finditer(clause):

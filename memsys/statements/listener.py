@@ -12,7 +12,8 @@ from memsys.records import Turn
 from .borrowed import announces_text, hands_over, without_borrowed
 from .claims import claims_of, stems
 from .languages.detection import OTHER, UNDERSTOOD, language_of
-from .requests import split_request
+from .languages.english import ENGLISH
+from .requests import asks_to_forget, split_request
 from .short_answers import QUESTION_MARKS, statement_of
 
 Kind = Literal["statement", "request to forget", "question", "remark", "chatter"]
@@ -48,6 +49,10 @@ _STATES_TOO = [
         r"(?P<asked>.+?)(?:,| [–—-]|,? (?:given that|since|because)) (?P<told>(?:I|we)\b[^?]+)\??",
     )
 ]
+_ABBREVIATION = regex.compile(
+    r"(?:\b(?:Dr|Dra|Mr|Mrs|Ms|Prof|St|Mt|Sr|Sra|Mme|Nr|vs|approx|ca)|e\.g|i\.e|z\.B)\.$"
+)
+_RECALLS = regex.compile(r"(?i).*\bI (?:told you|said|mentioned)(?: earlier)? about (?P<topic>[^?]+)\?")
 # In reply to an offer, this takes nothing back.
 _DECLINES = regex.compile(
     r"(?i)(?:(?:nah|no|ok|okay|oh|ah|nein|non)\W+)*(?:forget (?:about )?it|vergiss es|olvídalo)\W*"
@@ -117,7 +122,7 @@ class Listener:
             self._expects_text = announces_text(text) and text.strip() == turn.text.strip()
         for speaker, said in _by_speaker(text):
             voice = replace(turn, speaker=speaker) if speaker else turn
-            real = self._in_earnest(said) if self._filters_role_play else sentences(said)
+            real = self._in_earnest(said) if self._filters_role_play else _whole_sentences(said)
             if real and (statement := statement_of(self._asked, real[0])):
                 yield Heard(voice, statement, "statement")
                 real = real[1:]
@@ -127,7 +132,7 @@ class Listener:
                 yield from (Heard(voice, piece, kind) for piece, kind in _sorted_out(sentence))
 
     def _in_earnest(self, text: str) -> list[str]:
-        said = sentences(text)
+        said = _whole_sentences(text)
         # One line of make-believe, such as "Pretend that I am a spy", lasts only while its words come back.
         if self._fiction == "one line" and self._fiction_words.isdisjoint(stems(language_of(text), text)):
             self._fiction = ""
@@ -146,7 +151,8 @@ class Listener:
         language = language_of(opening)
         scene = language.without(language.fiction, opening)
         is_one_line = (
-            len(sentences(opening)) == 1
+            language is ENGLISH
+            and len(sentences(opening)) == 1
             and language.has(language.first_person, scene)
             and not language.has(f"{language.second_person}|where", scene)
         )
@@ -172,6 +178,19 @@ def outside_fiction(text: str) -> str:
     """The text up to the sentence that announces make-believe."""
     start = next(filter(_announces_fiction, sentences(text)), None)
     return text if start is None else text[: text.index(start)]
+
+
+def _whole_sentences(text: str) -> list[str]:
+    """Not cut after "Dr.", nor between "What I told you about my leg?" and "Forget it"."""
+    whole: list[str] = []
+    for piece in sentences(text):
+        if whole and _ABBREVIATION.search(whole[-1]):
+            whole[-1] += f" {piece}"
+        elif whole and (earlier := _RECALLS.fullmatch(whole[-1])) and asks_to_forget(piece):
+            whole[-1] = f"{piece.rstrip('.!')}: {earlier['topic']}"
+        else:
+            whole.append(piece)
+    return whole
 
 
 def _announces_fiction(sentence: str) -> bool:
@@ -240,6 +259,9 @@ def _kind(sentence: str) -> Kind:
     changes = any(
         (claim.cue in ("now", "switch") and (claim.values or claim.numbers))
         or (claim.polarity == "ends" and claim.has("^the"))
+        or (
+            claim.numbers and claim.has(r"^the (?:\w+ ){0,3}(?:code|number|budget|rent|dose)(?: \w+){0,3} is")
+        )
         for claim in claims_of(sentence)
     )
     return "statement" if is_own or changes else "remark"
@@ -247,7 +269,7 @@ def _kind(sentence: str) -> Kind:
 
 def _from_assistant(turn: Turn) -> Iterator[Heard]:
     voice = replace(turn, speaker=turn.speaker or "assistant")
-    for sentence in sentences(turn.text):
+    for sentence in _whole_sentences(turn.text):
         language = language_of(sentence)
         is_promise = language.has(language.promise, sentence) and not sentence.endswith(QUESTION_MARKS)
         yield Heard(voice, sentence, "statement" if is_promise else "remark")

@@ -44,6 +44,8 @@ _OPENS_IN_ENGLISH = regex.compile(
 _READ = 400
 # In log-probability. A short sentence fits many languages about equally, and then these are the likelier.
 _HEAD_START = {"en": 6.0, "de": 3.0, "fr": 3.0, "es": 3.0}
+# Small languages that a short sentence of their large neighbour often resembles more.
+_TAKEN_FOR = {"an": "es", "ast": "es", "ext": "es", "gl": "es", "lb": "de", "wa": "fr", "pcm": "en"}
 _PER_COMMON_WORD = 10.0
 
 
@@ -63,4 +65,4 @@ def language_of(text: str) -> Language:
         for code, language in _SPACED.items()
     }
     code = max(whole, key=lambda code: starts.get(code, 0) + whole[code] / 2 + unnamed[code])
-    return _SPACED.get(code, OTHER)
+    return _SPACED.get(_TAKEN_FOR.get(code, code), OTHER)

@@ -45,7 +45,9 @@ _SPAN = (
 )
 # Where an imperative can stand. "I always forget my keys" and "don't forget" are no requests.
 _ASKING = (
-    r"(?:^\W*|[,;:.–—-]\s+|(?<=,) ?(?:so|but|and) |please,? |kindly |(?<!\bI )(?:can|could|would|will) you "
+    r"(?:^\W*|[,;:.–—-]\s+|(?<=,) ?(?:so|but|and) |please,? "
+    r"|kindly |favou?r and |"
+    r"(?<!\bI )(?:can|could|would|will) you "
     r"|(?:want|need|like|ask) you to |(?:rather|prefer) (?:that )?you |you (?:can|should|must|may|could) "
     r"|let's |let us |assistant to )(?:(?:oh|ok|okay|actually|also|and|so|now|just|please|wait|no|hey)\W+)*"
 )
@@ -70,8 +72,12 @@ ENGLISH = Language(
         ""
         r"|btw|fyi|im|ive|"
         "oh|well|ok|okay|yes|yeah|sorry|please|sadly|unfortunately|honestly|finally|recently|lately"
-        "|as (?:I said|you know|mentioned)|like I said|(?:just )?so you know|(?:don't forget|remember) that"
-        "|update|good news|big news|a lot|any|last (?:week|month|year)|yesterday|today"
+        "|as (?:I said|you know|mentioned)|like I said|(?:just )?so you know"
+        r"|remember that"
+        ""
+        "|update|good news|big news|a lot|any"
+        r"|(?:a few|a couple of|\w+) (?:day|week|month)s? ago|last (?:week(?:end)?|month|year)|yesterday"
+        "|today"
     ),
     numbers=(
         "one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:twen|thir|for|fif|six)ty|twice"
@@ -142,7 +148,9 @@ ENGLISH = Language(
         f"|(?:{_ASKING}|wanna |want to |can we |shall we )(?:do|start|try|begin|continue|have) (?:an?|some"
         r"|our|the) (?:\S+ ){0,2}(?:role-?\s?play\w*|rp|improv|scene|(?:d&d|dnd|fantasy|text) (?:campaign"
         r"|adventure))|let's (?:say (?:that )?I|play (?:an? |some )?(?:\w+ )?(?:game|pretend|d&d|dnd|dungeons"
-        "|rpg|make-believe))|treat me as|you(?:'re| are) (?:the|my) (?:dm|gm|dungeon master|narrator)"
+        "|rpg|make-believe))"
+        rf"|treat me as|(?:speak|talk|answer|writ)\w* in character|"
+        "you(?:'re| are) (?:the|my) (?:dm|gm|dungeon master|narrator)"
         r"|^\W*(?:in|for) (?:this|our) (?:\S+ ){0,2}(?:story|game|scene|campaign|role-?\s?play|scenario"
         "|sketch|exercise)(?=,? (?:I(?:'m| am| play)|my character|you))|I(?:'ll| will) (?:(?:be )?(?:speak"
         r"|talk|answer|act|play)\w* as|play (?:the (?:role|part)|an? (?!lot|bit|game|song))|be (?:the"
@@ -164,7 +172,9 @@ ENGLISH = Language(
         "|the (?:following|grammar|text))|how (?:do|would|can) (?:I|you) (?:say|reply|respond|answer)"
         "|what does this|grammar|(?:here(?:'s| is| are)|this is|got|received|found|below is|forwarding"
         r"|forwarded) (?:\S+ ){0,4}?(?:e-?mail|message|letter|text|post|review|note|article|essay|quote|line"
-        "|passage|poem|lyrics|excerpt|ad|dm|chat|conversation|transcript|thread|speech|paragraph)s?"
+        "|passage|poem|lyrics|excerpt|ad|dm|chat|conversation|transcript|thread"
+        r"|speech|paragraph|novel|story|chapter)s?|(?:this|these) (?:lyrics|poem|verses?)"
+        ""
         r"|(?<!\bI )(?:wrote|writes|said|says|texted|posted|e-?mailed|messaged|sent|reads"
         r"|replied)(?: (?:to )?(?:me|us))?(?: this| the following)?(?=[^:\n]{0,20}:)|(?<!(?:remember|note"
         "|know|get|forget|save|store) )(?:this|these|the following|blog|letter|essay"
@@ -210,7 +220,9 @@ ENGLISH = Language(
         "|also |no longer )?(?:lives|works|drives|moved|has|takes|likes|loves|hates|speaks|quit|sold|stopped"
         r"|left|started|switched|bought|uses|doesn't|is (?:an?|not|allergic|married|\d+)|isn't)\b))"
     ),
-    affects_speaker=r"(?<=\w \w+ )(?:me|my)",
+    affects_speaker=(
+        r"(?<=\w \w+ )(?:me|my)|^they|(?:doctor|gp|nurse|landlord|landlady)(?=.* (?:to|on) \W?\d)"
+    ),
     habitual=r"(?:every|each|most|all) \w+|daily|weekly|regularly|often|(?:once|twice) a \w+|on \w+days",
     only_one=(
         f"{_ONE_PERSON}|parents|favou?rite|preferred|main|name|surname|nickname|address|e-?mail|phone|mobile"
@@ -239,7 +251,11 @@ ENGLISH = Language(
         ),
         "employer": (
             f"(?:(?:works?|working|employed) {_NOW}(?:as [^,.;]+? )?(?:at|for|by)|(?:job|position"
-            "|role) (?:is )?(?:at|with)|employer is|hired by|jumped ship to|(?:'m|am) (?:now )?(?:at"
+            "|role) (?:is )?(?:at|with)"
+            rf""
+            rf"|employer is|hired by|"
+            rf""
+            "jumped ship to|(?:'m|am) (?:now )?(?:at"
             rf"|with)(?= (?-i:\p{{Lu}})\w+(?: \w+)? (?:now|these days|as an?)\b)|(?:{_JOBS}) (?:at|for)"
             f"|(?:started|joined)(?: at)?(?={_FIRM})|started at|(?:moved|switched)(?: jobs)? to(?={_FIRM})"
             r"|jobs to) (?!home|night|weekends?|(?:\w+ )?(?:hours|days|years)|\d|myself|the (?:moment"
@@ -301,6 +317,7 @@ ENGLISH = Language(
         "tak(?:e|es|ing)|dos(?:e|age)|raised|upped|increased|lowered|reduced|doubled|cut|dropped|put|went"
         r"|gone|doctor|gp|prescri\w+|daily|(?:a|per|every|each) day|make|supposed"
     ),
+    reminder=r"(?:don't|do not|never) forget(?: that|:)?|(?:in case|unless) I (?:haven't|didn't) \w+(?: it)?",
     negation=r"not|never|no|\w+n't|cannot|dont|cant|neither|nor",
     ending=(
         ""
@@ -338,7 +355,9 @@ ENGLISH = Language(
     ),
     dislikes=(
         "hates?|dislikes?|detests?|loathes?|despises?|(?:can't|cannot|can no longer) (?:stand|bear|stomach)"
-        r"|(?:sick|tired) of|(?:gone|went) off|fed up with|bored (?:of|with)|bores me|disgust\w+|revolting"
+        r"|(?:sick|tired) of|"
+        r"(?:gone|went) (?:right )?off|lost (?:all )?interest in|"
+        r"fed up with|bored (?:of|with)|bores me|disgust\w+|revolting"
         "|awful|gross|boring"
     ),
     unsettled=(
@@ -383,7 +402,8 @@ ENGLISH = Language(
         "|(?:started|joined)(?= (?:at|as|a new|work))|my only|I meant|correction|make that|misspoke|typo"
         "|mistyped|(?:took|taken) over|overtaken|doubled|halved|bumped|a different|a new|moved in|jumped ship"
         "|hired me|(?:up|down|back|grown|grew|risen|rose|dropped|fallen|fell|shrunk|cut|rise"
-        r"|raise) (?:\w+ ){0,3}?(?:to|I earn) [$€£]?\d[\d.,]*\w*|(?:up|down) to"
+        r"|raise) (?:\w+ ){0,3}?(?:to|I earn) [$€£]?\d[\d.,]*\w*|(?:up|down) to|\w+ed (?:the|my|our"
+        r"|it) (?:\w+ ){0,3}to [$€£]?\d[\d.,]*\w*|reset|reassigned|from here on"
     ),
     until=(
         f""
@@ -397,24 +417,27 @@ ENGLISH = Language(
     forget=(
         f"{_ASKING}(?:(?:forget|disregard|unlearn|unsave|scratch|strike|stop (?:remembering|storing|tracking"
         "|keeping track of)|no need to (?:remember|store|save|keep)|(?:do not|don't) (?:keep|make) a (?:note"
-        r"|record) of|reset(?= your))(?! (?:it,? )?not\b|-| (?:to|the) (?!\w+ I))|forget(?= the)|(?:do not"
-        "|don't|never|didn't|not|no longer) (?:remember|store|save|record|retain|memori[sz]e)|(?:delete"
-        f"|remove|erase|wipe|clear(?: out)?|drop|purge|ignore|discard|get rid of|take(?=.*{_MEMORY})"
-        rf"|(?:do not|don't|didn't) keep)(?= (?:{_TOLD}|the (?:fact|note|memory|info\w*|details?|record)s? "
-        "|anything to do with|(?:that|my|the) (?:last|previous) (?:message|bit|part|thing|remark|one)|(?:any"
-        r"|all|every) (?:mention|record|memor|note|info|trace)|your (?:\w+ )?(?:memor|note|record)|that I"
-        rf"|.*{_MEMORY}))|(?:delete|erase|wipe|(?:do not|don't) keep)(?= (?:that|it)\W*(?:please\W*)?$)"
-        r"|(?:delete|erase|wipe|remove|clear)(?= (?:all (?:of )?)?my (?:\w+ )?(?:address|number|name|details"
-        r"|data|profile|birthday|salary|info(?:rmation)?)\b(?! (?:from|in|on) (?:the|this|my)))|(?:delete"
-        r"|erase|wipe)(?= everything\W*$))(?!.* for (?:now|a moment|a second)\b)(?P<topic>.*)|I (?:shouldn't"
+        r"|record) of|(?:do not|don't|didn't) hold on to|reset(?= your))(?! (?:it,? )?not\b|-| (?:to"
+        r"|the) (?!\w+ I))|forget(?= the)|(?:do not|don't|never|didn't|not|no longer) (?:remember|store|save"
+        "|record|retain|memori[sz]e)|(?:delete|remove|erase|wipe|clear(?: out)?|drop|purge|ignore|discard"
+        f"|get rid of|take(?=.*{_MEMORY})|(?:do not|don't|didn't) keep)(?= (?:{_TOLD}|the (?:fact|note|memory"
+        r"|info\w*|details?|record)s? |(?:anything|everything|all) (?:to do with|related to|concerning)"
+        "|all (?:of )?your memor|(?:that|my|the) (?:last|previous) (?:message|bit|part|thing|remark|one)"
+        r"|(?:any|all|every) (?:mention|record|memor|note|info|trace)|your (?:\w+ )?(?:memor|note|record)"
+        f"|that I|.*{_MEMORY}))|(?:delete|erase|wipe|(?:do not|don't) keep)(?= (?:that"
+        r"|it)\W*(?:please\W*)?$)|(?:delete|erase|wipe|remove"
+        r"|clear)(?= (?:all (?:of )?)?my (?:\w+ )?(?:address|number|name|details|data|profile|birthday|salary"
+        r"|info(?:rmation)?)\b(?! (?:from|in|on) (?:the|this|my)))|(?:delete|erase"
+        r"|wipe)(?= everything\W*$))(?!.* for (?:now|a moment|a second)\b)(?P<topic>.*)|I (?:shouldn't"
         "|should not|should never) have (?:told you|mentioned|shared)(?P<topic>.*)|(?:don't"
-        "|do not) want you to (?:remember|store|keep|know|save)(?P<topic>.*)|I take (?:that"
-        "|it) back(?P<topic>)|(?:that|this)(?:'s| is| was) off the record(?P<topic>)|I (?:shouldn't"
-        "|should not) have said(?P<topic>.*)|(?:want|like|need) (?P<topic>.*?) (?:deleted|erased|forgotten"
-        "|wiped)|(?:don't|do not) want (?P<topic>.*?) (?:kept|stored|saved|remembered|on record)"
-        r"|I (?:take back|retract)(?P<topic>.*)|^\W*(?P<topic>what I (?:said|told you).*?),? (?:was"
-        "|is)(?: never true| not true|n't true| a lie| false| wrong)|pretend (?:that )?I (?:never"
-        r"|didn't) (?:said|say|told|tell|mention\w*)(?P<topic>.*)"
+        "|do not) want you (?:to (?:remember|store|keep|know|save)|remembering|storing|keeping)(?P<topic>.*)"
+        f"|want (?P<topic>.*?) (?:gone|removed) {_MEMORY}|I take (?:that|it) back(?P<topic>)|(?:that"
+        "|this)(?:'s| is| was) off the record(?P<topic>)|I (?:shouldn't|should not) have said(?P<topic>.*)"
+        "|(?:want|like|need) (?P<topic>.*?) (?:deleted|erased|forgotten|wiped)|(?:don't"
+        "|do not) want (?P<topic>.*?) (?:kept|stored|saved|remembered|on record)|I (?:take back"
+        r"|retract)(?P<topic>.*)|^\W*(?P<topic>what I (?:said|told you).*?),? (?:was|is)(?: never true"
+        "| not true|n't true| a lie| false| wrong)|pretend (?:that )?I (?:never|didn't) (?:said|say|told|tell"
+        r"|mention\w*)(?P<topic>.*)"
     ),
     forget_filler=(
         rf"{_MEMORY}|told|tell|said|say|mention\w*|shared|wrote|know|stored|saved|noted|remember|memor(?:y"

@@ -90,6 +90,7 @@ FRENCH = Language(
     several=r"allergi\w+|parle|joue|prends|apprends|collectionne|aime|adore|commande|rendez-vous|billet",
     measure=f"{UNITS}|euros?|enfants|heures",
     dosing="prends|dose|par jour|augmentée?|baissée?|passée?",
+    reminder="n'oubliez? (?:pas|jamais)",
     negation="ne|n'|pas|jamais|aucune?",
     ending=(
         r"(?<=(?:\bne |\bn')(?:\S+ ){1,3})plus|arrêté|vendu|quitté|démissionné|abandonné|est morte?|décédée?"
@@ -125,10 +126,14 @@ FRENCH = Language(
     forget=(
         r"(?:^\W*|[,;:] |pla[iî]t,? |stp,? |(?:peux|pourrais)-tu |pouvez-vous |tu peux |merci d'|veuillez "
         "|que tu )(?:oublie[zrs]?(?! pas| jamais)|ne (?:retiens|retenez|mémorise) pas|(?:efface"
-        "|supprime)[zr]?(?= (?:tout|ce que|ça|le fait|l'info|.*mémoire)))(?P<topic>.*)"
+        "|supprime)[zr]?(?= "
+        r"(?:tout|ce qu|"
+        "ça|le fait|l'info|.*mémoire)))(?P<topic>.*)"
     ),
     forget_filler=(
-        "dit|dire|raconté|mentionné|sais|viens|mémoire|informations?|sujet|propos|concernant|tout|ce|où"
+        "dit|dire|raconté|mentionné|sais|viens|mémoire|informations?|sujet|propos"
+        r"|concernant|concerne|"
+        "tout|ce|où"
     ),
     everything="tout",
 )

@@ -67,7 +67,9 @@ GERMAN = Language(
     subject=(
         rf"^\W*(?:\w+ ){{0,2}}?(?:mein|unser)e? (?P<who>(?:\w+ )?(?:ex-?)?(?:{_PEOPLE}))|^\W*(?P<who>er|sie)"
     ),
-    affects_speaker=r"(?<=\w \w+ .*)(?:mir|mein\w{0,2})|erhöht|gesenkt",
+    affects_speaker=r"(?<=\w \w+ .*)"
+    r"(?:mir|mein\w{0,2})|erhöht|gesenkt|\w+gesetzt|reduziert"
+    r"",
     only_one=(
         rf"{_ONE_PERSON}|lieblings\w+|\w*name|\w*adresse|(?:telefon|handy)nummer|bank|gehalt|miete|geburtstag"
         "|dosis"
@@ -103,6 +105,7 @@ GERMAN = Language(
     several=r"\w*allergi\w+|spreche|spiele|nehme|lerne|sammle|mag|liebe|hobby|bestellung|termin|ticket",
     measure=f"{UNITS}|euro|kinder|stunden",
     dosing="nehme|dosis|täglich|erhöht|gesenkt",
+    reminder="vergiss (?:bitte )?(?:nicht|nie)|nicht vergessen",
     negation=r"nicht|nie|kein\w{0,2}",
     ending=(
         r"(?<=(?:nicht|kein\w{0,2}) (?:\w+ ){0,4})mehr|aufgehört|aufgegeben|verkauft|gekündigt|gestorben"
@@ -125,7 +128,9 @@ GERMAN = Language(
     also=r"auch|außerdem|zusätzlich|nebenbei|zweite\w?|noch eine?n?",
     now=r"jetzt|nun|inzwischen|mittlerweile|neuerdings|derzeit|wieder|stattdessen|neue\w?|seit \w+",
     switch=(
-        r"\w*gezogen|gewechselt|umgestiegen|geändert|erhöht|gesenkt|ersetzt|neue (?:stelle|arbeit)|neuen job"
+        r"\w*gezogen|gewechselt|umgestiegen|geändert"
+        r"|erhöht|gesenkt|(?:hoch|herab|runter)gesetzt|reduziert|gestiegen|ersetzt"
+        r"|neue (?:stelle|arbeit)|neuen job"
     ),
     until=r"bis (?P<end>[^,.;]+)",
     months=(

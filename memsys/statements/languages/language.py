@@ -80,6 +80,8 @@ class Language:
     measure: str = UNITS
     dosing: str = _NOTHING
     """Words around a quantity that do not tell what it is of."""
+    reminder: str = _NOTHING
+    """As "don't forget that", whose negation denies nothing."""
     negation: str = _NOTHING
     ending: str = _NOTHING
     not_ended: str = _NOTHING

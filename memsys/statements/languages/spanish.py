@@ -16,7 +16,9 @@ SPANISH = Language(
     "Spanish",
     stemmer="spanish",
     stop_words="SPANISH",
-    common="yo|soy|estoy|tengo|ahora|y|mis|gusta|eres",
+    common=""
+    r"mi \w+ es|vivo en|yo|soy|estoy|tengo|ahora"
+    "|y|mis|gusta|eres",
     filler=r"por favor|llamad[oa]|siempre|realmente|(?:el|la) \w+ pasad[oa]|acabo de",
     numbers="dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|doce",
     clause_break=(
@@ -97,6 +99,7 @@ SPANISH = Language(
     ),
     measure=f"{UNITS}|euros?|pesos|hijos|horas",
     dosing="tomo|dosis|al día|subi\\w+|baj\\w+",
+    reminder="no (?:te )?olvides(?: de)?",
     negation="no|nunca|jamás|tampoco",
     ending=(
         "ya no|(?:dejé|dejado|dejó)(?: de)?|vendí|vendido|vendimos|renuncié|murió|falleció|cancelé|rompí con"
@@ -118,7 +121,9 @@ SPANISH = Language(
     also="también|además|segund[oa]|otr[oa]",
     now=r"ahora|actualmente|últimamente|en realidad|nuev[oa]|ya",
     switch=(
-        r"(?:mud|traslad|cambi)(?:é|ado|amos|ó|arme)|me pasé|nuevo (?:trabajo|empleo)|empe[cz]\w+ a trabajar"
+        r"(?:mud|traslad|cambi)(?:é|ado|amos|ó|arme)"
+        r"|me pasé|subid[oa]|subi(?:ó|eron)|baj(?:ado|ó|aron)|"
+        r"nuevo (?:trabajo|empleo)|empe[cz]\w+ a trabajar"
     ),
     until=r"hasta (?P<end>[^,.;]+)",
     months=(
