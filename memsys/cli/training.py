@@ -50,6 +50,10 @@ Baselines = Annotated[
 Epochs = Annotated[int, typer.Option(min=1, metavar="N", help="The best by validation score is kept.")]
 LearningRate = Annotated[float, typer.Option(min=1e-9, max=1, metavar="X", help="At its peak.")]
 StepSize = Annotated[int, typer.Option("--batch-size", min=1, metavar="N", help="Examples in one step.")]
+MicroBatchSize = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Examples in memory at once; it changes no step. Default: all."),
+]
 
 
 @train.command(
@@ -69,6 +73,7 @@ def extractor(
     epochs: Epochs = 2,
     learning_rate: LearningRate = 6e-4,
     batch_size: StepSize = 8,
+    micro_batch_size: MicroBatchSize = None,
     rank: Annotated[int, typer.Option(min=1, metavar="N", help="Of the LoRA adapter.")] = 16,
     gradient_checkpointing: Annotated[
         bool | None, typer.Option(help="Less memory, more time. Default: on a GPU only.")
@@ -82,7 +87,7 @@ def extractor(
     from memsys.training.loop import Schedule, process_device
 
     selection = Selection(data, split, limit, seed or 0)
-    schedule = Schedule(epochs, learning_rate, batch_size)
+    schedule = Schedule(epochs, learning_rate, batch_size, micro_batch_size)
     options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing}
     job = Job("extractor", sources, selection, schedule, model, baselines or (), options)
     _train(

@@ -28,6 +28,7 @@ from memsys.training import examples, scoring
 from memsys.training.card import Card, Kind, Pinned, Recipe
 from memsys.training.loop import Schedule, TrainLoop, start_processes
 from memsys.training.sources import Source, read_sources
+from memsys.training.verdict import Gain
 
 
 class Trainer(Protocol):
@@ -84,9 +85,10 @@ class Job:
 @dataclass(frozen=True)
 class Outcome:
     card: Card
-    spec: str
+    usage: str
+    """The flag that puts it to use."""
     runs: list[Findings]
-    gains: list[scoring.Gain]
+    gains: list[Gain]
 
 
 def train(job: Job, new_environment: Callable[..., Environment], out: Path) -> Outcome | None:
@@ -135,9 +137,9 @@ def train(job: Job, new_environment: Callable[..., Environment], out: Path) -> O
         spec = subject.spec.format(out if out.parent != Path() else f"./{out}")  # It may be called `rules`.
         runs = scoring.held_out_runs([spec, *baselines], scored, new_environment(), out / "evaluation")
         gains = list(scoring.gains(spec, baselines, runs))
-        card.scores = [_row(gain) for gain in gains]
+        card.scores = [gain.row() for gain in gains]
         card.write(out / "card.json")
-    return Outcome(card, spec, [findings for _, findings in runs], gains)
+    return Outcome(card, f"--backend {spec}", [findings for _, findings in runs], gains)
 
 
 def _validate(
@@ -175,7 +177,8 @@ def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> 
             {"kind": c.kind, "model": c.base.revision} | c.settings | c.data for c in (earlier, card)
         )
         for settings in (before, now):
-            settings.pop("gradient_checkpointing", None)  # It changes no result.
+            for name in ("gradient_checkpointing", "micro_batch_size"):  # They only trade time for memory.
+                settings.pop(name, None)
         if differences := "; ".join(setting_differences("the", before, now)):
             raise InputError(f"{out} holds a different training: {differences}. Choose another --out.")
         if earlier.finished:
@@ -193,19 +196,3 @@ def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> 
         for mark in marks(source.benchmark_name, episode)
     }
     write_atomically(out / "model" / TRAINED_ON, "".join(f"{mark}\n" for mark in sorted(seen)))
-
-
-def _row(gain: scoring.Gain) -> dict[str, Any]:
-    board, difference = gain.board, gain.difference
-    return {
-        "source": gain.source,
-        "stage": board.stage,
-        "metric": board.metric,
-        "baseline": difference.other,
-        "before": board.scores[difference.other].value,
-        "after": board.scores[difference.system].value,
-        "gain": difference.value,
-        "low": difference.low,
-        "high": difference.high,
-        "users": difference.users,
-    }

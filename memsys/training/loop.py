@@ -7,6 +7,7 @@ import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -37,6 +38,8 @@ class Schedule:
     learning_rate: float
     batch_size: int
     """Examples in one step, however many processes share them."""
+    micro_batch_size: int | None = None
+    """Examples that a process holds in memory at once. Their gradients accumulate until the step."""
 
 
 class Trainable(torch.nn.Module, ABC):
@@ -120,8 +123,8 @@ class TrainLoop:
             state = self._train(name, trainable, schedule)
         except torch.OutOfMemoryError:
             raise InputError(
-                "Training does not fit in memory. Lower --batch-size, or try --dtype nf4 or a smaller "
-                "--model, with a new --out."
+                "Training does not fit in memory. Lower --micro-batch-size (for a retriever, --batch-size, "
+                "with a new --out), or try --dtype nf4 or a smaller --model, with a new --out."
             ) from None
         self.epochs[name] = [Epoch(**epoch) for epoch in state.epochs]
         trainable.load_state_dict(state.best, strict=False)
@@ -148,7 +151,8 @@ class TrainLoop:
                 for group in optimizer.param_groups:
                     group["lr"] = schedule.learning_rate * _rate(state.step, len(plan))
                 torch.manual_seed(int(stable_id(self._seed, state.step), 16))  # The same dropout on resuming.
-                state.losses.append(self._step(model.train(), optimizer, plan[state.step]))
+                batch = plan[state.step]
+                state.losses.append(self._step(model.train(), optimizer, batch, schedule.micro_batch_size))
                 state.step += 1
                 advance()
                 ends_epoch = state.step % (len(plan) // schedule.epochs) == 0
@@ -172,16 +176,23 @@ class TrainLoop:
         optimizer.load_state_dict(stored["optimizer"])
         return _State(**stored["state"])
 
-    def _step(self, model: torch.nn.Module, optimizer: Any, batch: Sequence[int]) -> float:
+    def _step(self, model: torch.nn.Module, optimizer: Any, batch: Sequence[int], at_once: int | None) -> float:
         accelerator = self._accelerator
         share = batch[accelerator.process_index :: accelerator.num_processes]
+        size = at_once or len(batch)
         # A process that gets nothing of a small batch must still take part, with no weight.
-        loss = model(share or batch[:1]) * len(share) * accelerator.num_processes / len(batch)
-        accelerator.backward(loss)
+        parts = [share[first : first + size] for first in range(0, len(share), size)] or [share]
+        losses = []
+        for part in parts:
+            # Processes may have unequal numbers of parts, so they exchange gradients only after the last.
+            with nullcontext() if part is parts[-1] else accelerator.no_sync(model):
+                loss = model(part or batch[:1]) * len(part) * accelerator.num_processes / len(batch)
+                accelerator.backward(loss)
+            losses.append(loss.detach())
         accelerator.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
-        if not math.isfinite(mean := float(accelerator.reduce(loss.detach(), "mean"))):
+        if not math.isfinite(mean := float(accelerator.reduce(torch.stack(losses).sum(), "mean"))):
             raise InputError(
                 "The loss is not finite. Lower --learning-rate or raise --dtype, in a new --out."
             )

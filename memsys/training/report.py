@@ -6,7 +6,7 @@ from memsys.reporting.figures import gap, number
 from memsys.reporting.tables import Table, incidents, score_tables
 from memsys.reporting.terminal import show
 from memsys.training.job import Outcome
-from memsys.training.scoring import Gain
+from memsys.training.verdict import Gain, verdict
 
 
 def show_training(outcome: Outcome, out: Path) -> None:
@@ -29,19 +29,18 @@ def show_training(outcome: Outcome, out: Path) -> None:
                 "Brackets hold 95% intervals of the paired difference.",
             ),
         ],
-        [f"Reports: {out / 'evaluation'}", f"Use it with: --backend {outcome.spec}"],
+        [f"Reports: {out / 'evaluation'}", verdict(outcome.gains, outcome.usage)],
     )
 
 
 def _row(gain: Gain) -> list[str]:
     board, difference = gain.board, gain.difference
-    scores = (board.scores[name].value or 0.0 for name in (difference.other, difference.system))
     return [
         gain.source if gain.source.startswith(board.title) else f"{gain.source}: {board.stage}",
         board.metric,
         difference.other,
-        *(number(score, board.top) for score in scores),
+        *(number(score or 0.0, board.top) for score in (gain.before, gain.after)),
         gap(difference, board.top),
-        difference.outcome,
+        "failed" if gain.has_failed else difference.outcome,
         f"{difference.users:,}",
     ]

@@ -2,12 +2,10 @@
 
 import shutil
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from memsys.analysis.differences import Difference
-from memsys.analysis.findings import Findings, Leaderboard, analyse, headlines
+from memsys.analysis.findings import Findings, analyse, headlines
 from memsys.analysis.statistics import summarize
 from memsys.environment import Environment
 from memsys.evaluation import runner
@@ -19,15 +17,7 @@ from memsys.logs.samples import Stage
 from memsys.readers.active import ActiveReader
 from memsys.readers.budget import BUDGET
 from memsys.training.sources import Source
-
-
-@dataclass(frozen=True)
-class Gain:
-    """The trained model against one baseline, on one source's held-out users."""
-
-    source: str
-    board: Leaderboard
-    difference: Difference
+from memsys.training.verdict import Gain
 
 
 def scored_stages(sources: Sequence[Source], stages: Collection[Stage]) -> Iterator[tuple[Source, Stage]]:
@@ -76,4 +66,4 @@ def gains(
         for board in findings.leaderboards:
             for difference in board.differences_of(trained):
                 if difference.other in baselines:
-                    yield Gain(source.name, board, difference)
+                    yield Gain(source.name, board, board.scores[difference.other].value, difference)

@@ -39,8 +39,8 @@ def unscored(unvalidated, monkeypatch):
     monkeypatch.setattr("memsys.training.scoring.held_out_runs", lambda *_: [])
 
 
-def trained(chats, model, out, epochs=1, rate=1e-2, dtype="auto", **options):
-    schedule = Schedule(epochs, rate, 4)
+def trained(chats, model, out, epochs=1, rate=1e-2, dtype="auto", at_once=None, **options):
+    schedule = Schedule(epochs, rate, 4, at_once)
     job = Job("extractor", [str(chats)], Selection(), schedule, model, ["embedding"], options)
     return train(job, lambda: context_for(model, dtype=dtype), out)
 
@@ -121,10 +121,23 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(chats, random_model, tm
         after(context_for(), broken, "Hello")
     with pytest.raises(InputError, match="epochs was 2, now 3"):
         trained(chats, model, broken, epochs=3)
-    trained(chats, model, broken, epochs=2, gradient_checkpointing=True)
+    trained(chats, model, broken, epochs=2, gradient_checkpointing=True, at_once=4)
     assert steps.count(broken) == steps.count(whole) + 1
     assert_same_adapters(whole, broken, 1e-5)
     assert not (broken / "checkpoints").exists()
+
+
+@pytest.mark.usefixtures("unscored")
+def test_accumulated_gradients_train_what_whole_batches_do(chats, random_model, tmp_path, monkeypatch):
+    model, sizes, forward = random_model(), [], lora.TrainableLora.forward
+    monkeypatch.setattr(
+        lora.TrainableLora, "forward", lambda self, batch: sizes.append(len(batch)) or forward(self, batch)
+    )
+    [parted] = trained(chats, model, tmp_path / "parted", rate=1e-3, at_once=3).card.epochs["adapter"]
+    assert max(sizes) == 3
+    [whole] = trained(chats, model, tmp_path / "whole", rate=1e-3).card.epochs["adapter"]
+    assert (max(sizes), parted.loss) == (4, pytest.approx(whole.loss, abs=1e-4))
+    assert_same_adapters(tmp_path / "whole", tmp_path / "parted", 1e-4)
 
 
 @pytest.mark.usefixtures("unscored")
@@ -161,11 +174,13 @@ def test_two_processes_train_what_one_does(chats, random_model, tmp_path, memsys
     command += ["--epochs", 1, "--batch-size", 5, "--device", "cpu", "--out"]
     status, shown, errors = memsys(*command, tmp_path / "one")
     assert (status, "before and after" in shown, "so few steps" in errors) == (0, True, True)
+    assert ("Not recommended" in shown, "Use it with" in shown) == (True, False)  # Its weights are random.
     with closing(socket.create_server(("127.0.0.1", 0))) as free:
         port = free.getsockname()[1]
     # What `accelerate launch` starts for several GPUs. For CPUs it would need MPI.
     launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2, "--master-port", port]
     launch += ["--master-addr", "127.0.0.1", "-m", "memsys", *command, tmp_path / "two"]
+    launch += ["--micro-batch-size", 2]  # Of five examples, one process gets two parts and the other one.
     done = subprocess.run(list(map(str, launch)), capture_output=True, text=True, timeout=300)
     assert (done.returncode, done.stdout.count("before and after")) == (0, 1), done.stderr
     assert_same_adapters(tmp_path / "one", tmp_path / "two", 1e-4)
