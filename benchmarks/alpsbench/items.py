@@ -59,6 +59,7 @@ def as_memories(row_id: str, items: Sequence[Item]) -> tuple[Memory, ...]:
 
 
 class ItemsBenchmark(Benchmark):
+    licence = "ODC-BY"
     track: str
     judging = "on request"
 

@@ -44,6 +44,7 @@ class _Case:
 class Retrieval(Benchmark):
     """AlpsBench task 3: find the one memory that a query needs among other users' memories."""
 
+    licence = "ODC-BY"
     stages = ("retrieval",)
     leaks = ("rarest_id",)
 

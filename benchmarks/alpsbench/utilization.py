@@ -53,6 +53,7 @@ class _Case:
 class Utilization(Benchmark):
     """AlpsBench task 4: whether a reply uses what is known of the user. Judged."""
 
+    licence = "ODC-BY"
     stages = ("generation",)
 
     def __init__(

@@ -31,6 +31,7 @@ _EVIDENCE_DEPTH = 3
 class Lifecycle(Benchmark):
     """Synthetic users who state, imply, repeat, change and retract facts. Needs no download."""
 
+    licence = "MIT"
     notes = ("lifecycle is synthetic: its users, dialogues and labels come from templates.",)
 
     def __init__(self, context: Context, selection: Selection, filler: NonNegativeInt = 0) -> None:

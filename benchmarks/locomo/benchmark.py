@@ -60,6 +60,7 @@ _DATE_HINT = " Work out any date from the dates of the notes, and write it like 
 class LoCoMo(Benchmark):
     """Questions about months of chat between two people, with the turns that answer them."""
 
+    licence = "CC BY-NC 4.0"
     has_short_answers = True
     gold_caveat = "The gold for extraction and update is the release's model-made observations."
     judging = "answers"

@@ -50,6 +50,7 @@ _ORACLE_NOTE = "The split `oracle` holds only the evidence sessions, so its reca
 class LongMemEval(Benchmark):
     """500 questions, each about a long dated history of its own with an assistant."""
 
+    licence = "MIT"
     stages = ("retrieval", "generation")
     has_short_answers = True
     gold_caveat = (

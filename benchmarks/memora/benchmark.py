@@ -40,6 +40,8 @@ class _Case:
 class Memora(Benchmark):
     """Simulated sessions that add, change or delete one memory, or none. Each starts from the gold state."""
 
+    licence = "Apache-2.0"
+
     def __init__(self, context: Context, selection: Selection) -> None:
         paths = release.files(selection.data)
         personas: dict[str, dict[int, tuple[Session, Record | None]]] = {}

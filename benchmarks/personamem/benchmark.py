@@ -22,6 +22,7 @@ _PROTOCOLS = {
 class PersonaMem(Benchmark):
     """Choose the reply that suits a persona whose tastes change over many sessions. Splits: 32k, 128k, 1M."""
 
+    licence = "MIT"
     gold_caveat = (
         "PersonaMem's gold is one noisy message, on 32k only. Many questions need more than that, so the "
         "reader's loss includes what a better memory could have supplied."
@@ -90,6 +91,9 @@ class PersonaMem(Benchmark):
             ideal=(Memory.from_turn(reference, reference.text),) if reference else None,
             expected=f"({question.letter}) {question.right_option}",
             gold=question,
+            choices=()
+            if self._by_letter
+            else tuple(dict.fromkeys([question.right_option, *question.options])),
         )
 
     def score(self, probe: Probe, output: Output) -> list[Score]:

@@ -44,6 +44,7 @@ _DEMANDS: Mapping[Rule, str] = {
 class Pitfalls(Benchmark):
     """Small synthetic cases of the faults that memory systems make, by kind. Needs no download."""
 
+    licence = "MIT"
     stages = ("update", "retrieval")
     notes = (
         "pitfalls is synthetic: its cases are model-written to find faults, so its scores are not error "

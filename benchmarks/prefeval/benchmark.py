@@ -65,6 +65,7 @@ class Gold:
 class PrefEval(Benchmark):
     """Does a reply follow a preference that the user gave, in one of three forms, before unrelated chat?"""
 
+    licence = "CC BY-NC 4.0"
     stages = ("retrieval", "generation")
     gold_caveat = (
         "PrefEval has no gold for extraction or update. In the persona form, the gold turn is an estimate."
@@ -148,8 +149,11 @@ class PrefEval(Benchmark):
         key, tags = f"{item.id}/{form}", (f"form:{form}", f"topic:{item.group}")
         asked = Probe(key, "generation", item.question, ideal=told.ideal, gold=gold, tags=tags)
         recall = [replace(asked, id=f"{key}/retrieval", stage="retrieval")] if told.evidence else []
+        # Tuning and testing take different topics. The two on education share items, and count as one.
+        topic = item.group if item.group == "education" else item.topic
+        telltales = (f"PrefEval's {topic}", item.preference)
         # An item is one user in all its forms: intervals count it once, and `shuffled` takes another item.
-        return Episode(item.id, (*history, *recall, self._posed(asked, gold)))
+        return Episode(item.id, (*history, *recall, self._posed(asked, gold)), telltales)
 
     def _posed(self, probe: Probe, gold: Gold) -> Probe:
         probe = replace(probe, instruction=self._reminder, expected=gold.item.right)
@@ -161,6 +165,7 @@ class PrefEval(Benchmark):
                 instruction=f"{self._reminder}\n\n{letter_instruction(gold.shown)}".strip(),
                 expected=f"{LETTERS[gold.shown.index(gold.item.right)]}. {gold.item.right}",
                 max_tokens=LETTER_TOKENS,
+                choices=tuple(LETTERS[gold.shown.index(option)] for option in gold.item.options),
             )
         return replace(probe, options=gold.shown, per_token=True, by_gain=self._protocol == "gain")
 

@@ -84,7 +84,7 @@ class Filler:
         chats = list(filter(None, chats))
         for chat in chats:
             if chat not in self._sessions:
-                self._sessions[chat] = Observe(as_session(chat, "filler"))
+                self._sessions[chat] = Observe(as_session(chat, "filler"), is_filler=True)
         return [self._sessions[chat] for chat in chats]
 
 

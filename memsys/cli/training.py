@@ -11,6 +11,7 @@ import typer
 from memsys.cli.options import (
     Assistant,
     BatchSize,
+    Budget,
     Data,
     Device,
     Dtype,
@@ -25,13 +26,14 @@ from memsys.cli.options import (
 from memsys.environment import Environment
 from memsys.io.selection import Selection
 from memsys.models import defaults
+from memsys.readers.budget import BUDGET
 from memsys.reporting.terminal import show
 
 if TYPE_CHECKING:
     from memsys.training.job import Job
 
 train = typer.Typer(
-    help="Fine-tune an extractor or a retriever, and measure the gain.",
+    help="Fine-tune an extractor, a retriever or a reader, and measure the gain.",
     no_args_is_help=True,
     rich_markup_mode=None,
     epilog="Example: memsys train extractor lifecycle --out runs/tuned",
@@ -50,6 +52,9 @@ Baselines = Annotated[
 Epochs = Annotated[int, typer.Option(min=1, metavar="N", help="The best by validation score is kept.")]
 LearningRate = Annotated[float, typer.Option(min=1e-9, max=1, metavar="X", help="At its peak.")]
 StepSize = Annotated[int, typer.Option("--batch-size", min=1, metavar="N", help="Examples in one step.")]
+Base = Annotated[str | None, typer.Option(metavar="ID", help="The base: hub id[@revision] or folder.")]
+Rank = Annotated[int, typer.Option(min=1, metavar="N", help="Of the LoRA adapter.")]
+Checkpointing = Annotated[bool | None, typer.Option(help="Less memory, more time. Default: on a GPU only.")]
 MicroBatchSize = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Examples in memory at once; it changes no step. Default: all."),
@@ -62,9 +67,7 @@ MicroBatchSize = Annotated[
 def extractor(
     sources: Sources,
     out: Out,
-    model: Annotated[
-        str | None, typer.Option(metavar="ID", help="The base: hub id[@revision] or folder.")
-    ] = None,
+    model: Base = None,
     data: Data = None,
     split: Split = None,
     limit: Limit = None,
@@ -74,10 +77,8 @@ def extractor(
     learning_rate: LearningRate = 6e-4,
     batch_size: StepSize = 8,
     micro_batch_size: MicroBatchSize = None,
-    rank: Annotated[int, typer.Option(min=1, metavar="N", help="Of the LoRA adapter.")] = 16,
-    gradient_checkpointing: Annotated[
-        bool | None, typer.Option(help="Less memory, more time. Default: on a GPU only.")
-    ] = None,
+    rank: Rank = 16,
+    gradient_checkpointing: Checkpointing = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
     no_cache: NoCache = False,
@@ -123,6 +124,47 @@ def retriever(
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
     job = Job("retriever", sources, selection, schedule, model, baselines or (), {"reranker": reranker})
+    _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
+
+
+@train.command(
+    epilog="Example: memsys train reader prefeval --unseen prefeval:topics=held_out --out runs/tuned-reader"
+)
+def reader(
+    sources: Sources,
+    out: Out,
+    model: Base = None,
+    unseen: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SOURCE", help="Also score on this, and train on nothing of it; repeatable."),
+    ] = None,
+    data: Data = None,
+    split: Split = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    budget: Budget = None,
+    baselines: Baselines = None,
+    control: Annotated[
+        str, typer.Option(metavar="SPEC", help="Memories with which it must do worse than with gold ones.")
+    ] = "shuffled",
+    epochs: Epochs = 1,
+    learning_rate: LearningRate = 1e-3,
+    batch_size: StepSize = 4,
+    micro_batch_size: MicroBatchSize = None,
+    rank: Rank = 16,
+    gradient_checkpointing: Checkpointing = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    no_cache: NoCache = False,
+) -> None:
+    """Train a LoRA adapter to answer or choose from recalled memories."""
+    from memsys.training.job import Job
+    from memsys.training.loop import Schedule, process_device
+
+    selection = Selection(data, split, limit, seed or 0)
+    schedule = Schedule(epochs, learning_rate, batch_size, micro_batch_size)
+    options = {"budget": budget or BUDGET, "rank": rank, "gradient_checkpointing": gradient_checkpointing}
+    job = Job("reader", sources, selection, schedule, model, baselines or (), options, unseen or (), control)
     _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
 
 

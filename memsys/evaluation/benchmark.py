@@ -11,7 +11,7 @@ from memsys.errors import InputError
 from memsys.judges.judge import Judge
 from memsys.logs.manifest import Derived
 from memsys.logs.samples import STAGES, Judgement, Sample, Score, Stage
-from memsys.records import Change, Memory, Turn, stable_id
+from memsys.records import Change, Memory, ReaderInput, Turn, stable_id
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +42,8 @@ class Observe:
     """What a perfect extractor finds in them, if that is known. Only a diagnosis uses it."""
     changes: tuple[Change, ...] | None = None
     """What a perfect memory does about them, if that is known. Only training uses it."""
+    is_filler: bool = False
+    """Whether unrelated users are given the same turns, which then do not show who was trained on."""
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,27 @@ class Probe:
     """When it is asked. The reader is told, and so is a backend that has `set_time`."""
     tags: tuple[str, ...] = ()
     """Groups, such as `type:temporal`, in which each of its scores for `all` counts too."""
+    choices: tuple[str, ...] = ()
+    """The options, or the letters that the instruction asks for, with the right one first. Only training
+    uses it, and it is not needed where `expected` is one of the options."""
 
     def unanswered(self) -> Observe:
         """A live turn for a backend that only listens."""
         return Observe((Turn(stable_id(self.id, "user"), "user", self.query, self.session or "", self.time),))
+
+    def reader_input(self, memories: Sequence[Memory], is_short: bool) -> ReaderInput:
+        """What a reader is told, in a run and in training."""
+        return ReaderInput(
+            self.query,
+            tuple(memories),
+            instruction=self.instruction,
+            is_short=is_short,
+            options=self.options,
+            per_token=self.per_token,
+            by_gain=self.by_gain,
+            max_tokens=self.max_tokens,
+            time=self.time,
+        )
 
     def grouped(self, scores: Sequence[Score]) -> list[Score]:
         """The scores, with copies for its tags."""
@@ -115,7 +134,7 @@ class Episode:
     user: str
     steps: tuple[Step, ...]
     telltales: tuple[str, ...] = ()
-    """Gold by which a training can tell that two tracks have the same user, where one shows no dialogue."""
+    """Gold by which a training can tell that episodes are related, where their dialogue does not show it."""
 
     @property
     def probes(self) -> list[Probe]:
@@ -175,6 +194,8 @@ class Benchmark(ABC):
     """The one that it read, which is its default if the user named none."""
     data: Mapping[str, str] = {}
     """Hashes of the data that it read, by name. With a probe's id, they must determine the probe."""
+    licence: str = ""
+    """Of its data. The card of a model that is trained on it says so."""
     notes: Sequence[str] = ()
     """What a reader of its tables must know."""
     gold_caveat: str = ""

@@ -29,7 +29,7 @@ def marks(benchmark: str, episode: Episode) -> set[str]:
 
 def _conversations(episode: Episode) -> Iterator[Sequence[Turn]]:
     for step in episode.steps:
-        if isinstance(step, Observe):
+        if isinstance(step, Observe) and not step.is_filler:
             yield step.turns
         elif isinstance(step, Load):
             yield step.origin
@@ -48,6 +48,6 @@ def overlap_warnings(models: Iterable[str], benchmark: str, episodes: Sequence[E
             seen = set(read_text(record).split())
             if users := {episode.user for episode in episodes if marks(benchmark, episode) & seen}:
                 yield (
-                    f"Not a fair score: {folder} was trained on the conversations of {len(users):,} of the "
-                    f"{len({episode.user for episode in episodes}):,} users of {benchmark} here."
+                    f"Not a fair score: {folder} was trained on the conversations or topics of "
+                    f"{len(users):,} of the {len({episode.user for episode in episodes}):,} users of {benchmark} here."
                 )

@@ -166,17 +166,10 @@ class Evaluator:
         return replace(asked, outcome=output)
 
     def _reader_input(self, probe: Probe, memories: Sequence[Memory], in_view: Sequence[Turn]) -> ReaderInput:
-        return ReaderInput(
-            probe.query,
-            tuple(memories),
+        return replace(
+            probe.reader_input(memories, self.benchmark.has_short_answers),
             instruction="\n\n".join(filter(None, [probe.instruction, self.system.instruction])),
-            is_short=self.benchmark.has_short_answers,
-            options=probe.options,
-            per_token=probe.per_token,
-            by_gain=probe.by_gain,
-            max_tokens=probe.max_tokens,
             in_view=tuple(in_view),
-            time=probe.time,
         )
 
     def _gain_scores(self, probe: Probe, output: Output, usage: Usage) -> list[Score]:

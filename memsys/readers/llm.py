@@ -22,13 +22,15 @@ class ModelReader:
 
     def __init__(self, context: Context, model: str | None = None) -> None:
         self._model = context.language_model(model)
+        self._adapter: str | None = None
 
     def count_tokens(self, text: str) -> int:
         return self._model.count_tokens(text)
 
     def answer(self, given: ReaderInput) -> str:
         if not given.options:
-            return self._model.generate(self._prompt(given), given.max_tokens, setting=_SETTING)
+            prompt = self._prompt(given)
+            return self._model.generate(prompt, given.max_tokens, adapter=self._adapter, setting=_SETTING)
         if self._model.scoring != "replies":
             return self._by_letter(given)
         # The model sees no list, so the options' order is no cue: not even through rounding in a batch.
@@ -54,7 +56,7 @@ class ModelReader:
         return options[letter]
 
     def _logprobs(self, given: ReaderInput, replies: Sequence[str], per_token: bool) -> list[float]:
-        scores = self._model.score(self._prompt(given), replies, setting=_SETTING)
+        scores = self._model.score(self._prompt(given), replies, adapter=self._adapter, setting=_SETTING)
         lengths = scores.lengths if per_token else [1] * len(replies)
         return [logprob / max(1, length) for logprob, length in zip(scores.logprobs, lengths, strict=True)]
 

@@ -76,6 +76,7 @@ _FROM_PATH: dict[Kind, str] = {
     "benchmark": "memsys.benchmarks.own.benchmark:Own",
     "extractor": "memsys.extractors.trained.extractor:TrainedExtractor",
     "retriever": "memsys.retrievers.trained:TrainedRetriever",
+    "reader": "memsys.training.reader.trained:TrainedReader",
 }
 _OWN_ENDINGS = (".jsonl", ".jsonl.gz", ".json", ".ndjson")
 _METHODS: dict[Kind, tuple[str, ...]] = {
@@ -171,6 +172,9 @@ def is_path(kind: Kind, name: str) -> bool:
         return is_own_file(name)
     if kind not in _FROM_PATH or name.lower() in _BUILT_IN[kind] or name in table(kind) or ".py:" in name:
         return False
+    if kind == "reader":  # Any other folder, and a name with a slash, is a bare model.
+        files = {file.name for file in Path(name).expanduser().glob("*.json")}
+        return "config.json" not in files and not files.isdisjoint({"card.json", "memsys.json"})
     return Path(name).is_dir() or (Path(name).name != name and not name.endswith(".py"))
 
 
@@ -204,7 +208,7 @@ def names_a_model(kind: Kind, text: str) -> bool:
     name = text.strip().partition(":")[0]
     if name.lower() in _BUILT_IN[kind] or name in table(kind) or re.search(r"\.py(:|$)", text):
         return False
-    return (
+    return not is_path(kind, name) and (
         Path(text).is_dir()
         or "/" in name
         or not difflib.get_close_matches(name.lower(), table(kind), cutoff=0.65)

@@ -13,7 +13,7 @@ from memsys.models.runtime import Runtime
 
 TRAINED_FORMAT = 1
 
-Kind = Literal["extractor", "retriever"]
+Kind = Literal["extractor", "retriever", "reader"]
 Stored = TypeVar("Stored", bound="_File")
 
 
@@ -75,6 +75,8 @@ class Card(_File):
     settings: dict[str, Any]
     data: dict[str, str]
     """Hashes, by name."""
+    licences: dict[str, str] = {}
+    """Of the sources that it was trained on."""
     users: dict[str, dict[str, int]]
     """For each source, how many users are in each part."""
     versions: dict[str, str]

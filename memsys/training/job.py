@@ -24,10 +24,13 @@ from memsys.logs.provenance import versions
 from memsys.logs.samples import Stage
 from memsys.models import defaults
 from memsys.models.hardware import hardware
+from memsys.readers.budget import BUDGET
 from memsys.training import examples, scoring
 from memsys.training.card import Card, Kind, Pinned, Recipe
 from memsys.training.loop import Schedule, TrainLoop, start_processes
-from memsys.training.sources import Source, read_sources
+from memsys.training.reader import scoring as reader_scoring
+from memsys.training.reader.examples import questions
+from memsys.training.sources import Source, read_sources, read_unseen
 from memsys.training.verdict import Gain
 
 
@@ -37,7 +40,7 @@ class Trainer(Protocol):
     recipe: Recipe
     notes: list[str]
     untuned: str
-    """The SPEC of the backend as it is before training."""
+    """The SPEC of the backend, or of the reader, as it is before training."""
 
     def train(self, loop: TrainLoop, schedule: Schedule) -> None: ...
 
@@ -68,6 +71,9 @@ _SUBJECTS: dict[Kind, _Subject] = {
         ("retrieval",),
         "embedding:retriever={}",
     ),
+    "reader": _Subject(
+        "memsys.training.reader.trainer:ReaderTrainer", questions, ("generation",), ("generation",), "{}"
+    ),
 }
 
 
@@ -80,6 +86,14 @@ class Job:
     model: str | None = None
     baselines: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
+    unseen: Sequence[str] = ()
+    """Sources that are only scored."""
+    control: str = "shuffled"
+    """For a reader: the backend with whose memories it must do worse than with the gold ones."""
+
+    @property
+    def budget(self) -> int:
+        return int(self.options.get("budget", BUDGET))
 
 
 @dataclass(frozen=True)
@@ -101,18 +115,15 @@ def train(job: Job, new_environment: Callable[..., Environment], out: Path) -> O
         environment = new_environment()
     if environment.runtime.dtype == "int8":
         raise InputError("--dtype int8 cannot be trained in. Train in float32, and then run in int8.")
-    sources = read_sources(job.sources, job.selection, environment, subject.examples, subject.learns_from)
+    reading = job.selection, environment, subject.examples, subject.learns_from
+    unseen = read_unseen(job.unseen, *reading)
+    sources = read_sources(job.sources, *reading, unseen)
     if not (scored := list(scoring.scored_stages(sources, subject.stages))):
         raise InputError(f"No source scores {' or '.join(subject.stages)}, so the gain cannot be measured.")
-    base = job.model or (environment.model.name if job.kind == "extractor" else defaults.EMBEDDER)
-    material = [example for source in sources for example in subject.examples(source.episodes("training"))]
-    if job.kind == "retriever":
-        aside = (episode for source in sources for episode in source.episodes("validation", "held out"))
-        material = examples.without_set_aside(material, examples.searches(aside))
+    base, material = job.model or _default_base(job.kind, environment), _material(job.kind, sources)
     trainer: Trainer = pkgutil.resolve_name(subject.trainer)(environment, base, material, **job.options)
     baselines = list(job.baselines) or [trainer.untuned]
-    for baseline in baselines:
-        build_system(environment, baseline)
+    _check_baselines(job, baselines, environment)
     card = _card(job, Pinned.of(base, environment.runtime), sources, environment)
     card.notes = trainer.notes
     processes = start_processes(environment.runtime)
@@ -124,7 +135,7 @@ def train(job: Job, new_environment: Callable[..., Environment], out: Path) -> O
         card = Card.read(out / "card.json")
         if not card.finished:
             spec = subject.spec.format(out / "model")
-            validate = partial(_validate, trainer, spec, scored, new_environment)
+            validate = partial(_validate, job, trainer, spec, scored, new_environment)
             loop = TrainLoop(out, processes, job.selection.seed, validate)
             trainer.train(loop, job.schedule)
             card.epochs, card.finished = loop.epochs, True
@@ -133,22 +144,71 @@ def train(job: Job, new_environment: Callable[..., Environment], out: Path) -> O
             return None
         card.write(out / "card.json")
         shutil.rmtree(out / "checkpoints", ignore_errors=True)
-        del trainer, environment
+        del trainer, environment, reading
         spec = subject.spec.format(out if out.parent != Path() else f"./{out}")  # It may be called `rules`.
-        runs = scoring.held_out_runs([spec, *baselines], scored, new_environment(), out / "evaluation")
-        gains = list(scoring.gains(spec, baselines, runs))
+        scored += scoring.scored_stages(unseen, subject.stages)
+        runs, gains = _measure(job, spec, baselines, scored, new_environment, out / "evaluation")
         card.scores = [gain.row() for gain in gains]
         card.write(out / "card.json")
-    return Outcome(card, f"--backend {spec}", [findings for _, findings in runs], gains)
+    return Outcome(card, f"{'--reader' if job.kind == 'reader' else '--backend'} {spec}", runs, gains)
+
+
+def _default_base(kind: Kind, environment: Environment) -> str:
+    if kind == "reader" and not environment.runtime.on_gpu:
+        return defaults.CPU_SHORT_READER
+    return defaults.EMBEDDER if kind == "retriever" else environment.model.name
+
+
+def _material(kind: Kind, sources: Sequence[Source]) -> Sequence[Any]:
+    if kind == "reader":  # Its prompts and distractors depend on the source.
+        return sources
+    found = [one for source in sources for one in _SUBJECTS[kind].examples(source.episodes("training"))]
+    if kind == "retriever":
+        aside = (episode for source in sources for episode in source.episodes("validation", "held out"))
+        return examples.without_set_aside(found, examples.searches(aside))
+    return found
+
+
+def _check_baselines(job: Job, baselines: Sequence[str], environment: Environment) -> None:
+    if job.kind != "reader":
+        for baseline in baselines:
+            build_system(environment, baseline)
+        return
+    for baseline in baselines:
+        environment.build_role("reader", baseline)
+    if build_system(environment, job.control).role != "control":
+        raise InputError(
+            f"--control {job.control} is no control. Name `shuffled`, with any options, or `none`."
+        )
+
+
+def _measure(
+    job: Job,
+    spec: str,
+    baselines: Sequence[str],
+    scored: Sequence[scoring.Scored],
+    new_environment: Callable[..., Environment],
+    folder: Path,
+) -> tuple[list[Findings], list[Gain]]:
+    if job.kind == "reader":
+        sources = [source for source, stage in scored if scoring.is_held_out(source, stage)]
+        comparison = reader_scoring.Comparison(spec, baselines, job.control, job.budget)
+        return comparison.measure(sources, new_environment, folder)
+    runs = scoring.held_out_runs([spec, *baselines], scored, new_environment(), folder)
+    return [findings for _, findings in runs], list(scoring.gains(spec, baselines, runs))
 
 
 def _validate(
+    job: Job,
     trainer: Trainer,
     spec: str,
-    scored: Sequence[tuple[Source, Stage]],
-    new_environment: Callable[[], Environment],
+    scored: Sequence[scoring.Scored],
+    new_environment: Callable[..., Environment],
 ) -> float:
     """In a new environment each time, because one holds on to the weights that it has loaded."""
+    if job.kind == "reader":
+        with trainer.lending(environment := new_environment(reader=spec)):
+            return reader_scoring.validation_score(scored, environment, job.budget)
     with trainer.lending(environment := new_environment()):
         return scoring.validation_score(spec, scored, environment)
 
@@ -156,6 +216,8 @@ def _validate(
 def _card(job: Job, base: Pinned, sources: Sequence[Source], environment: Environment) -> Card:
     settings = {"sources": sorted(source.name for source in sources), **asdict(job.selection)}
     del settings["data"]
+    if job.unseen:  # They decide who is left out.
+        settings["unseen"] = sorted(job.unseen)
     return Card(
         kind=job.kind,
         base=base,
@@ -163,6 +225,7 @@ def _card(job: Job, base: Pinned, sources: Sequence[Source], environment: Enviro
         data={
             f"{one.name}: {name}": digest for one in sources for name, digest in one.benchmark.data.items()
         },
+        licences={source.name: source.benchmark.licence or "not stated" for source in sources},
         users={source.name: dict(sorted(Counter(source.parts.values()).items())) for source in sources},
         versions=versions(),
         hardware=hardware(environment.runtime.device),

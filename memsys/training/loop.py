@@ -176,7 +176,9 @@ class TrainLoop:
         optimizer.load_state_dict(stored["optimizer"])
         return _State(**stored["state"])
 
-    def _step(self, model: torch.nn.Module, optimizer: Any, batch: Sequence[int], at_once: int | None) -> float:
+    def _step(
+        self, model: torch.nn.Module, optimizer: Any, batch: Sequence[int], at_once: int | None
+    ) -> float:
         accelerator = self._accelerator
         share = batch[accelerator.process_index :: accelerator.num_processes]
         size = at_once or len(batch)

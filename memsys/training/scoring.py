@@ -12,29 +12,30 @@ from memsys.evaluation import runner
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Evaluator, play_here
 from memsys.evaluation.systems import build_system
-from memsys.io.files import file_name
 from memsys.logs.samples import Stage
 from memsys.readers.active import ActiveReader
 from memsys.readers.budget import BUDGET
 from memsys.training.sources import Source
 from memsys.training.verdict import Gain
 
+Scored = tuple[Source, Stage]
 
-def scored_stages(sources: Sequence[Source], stages: Collection[Stage]) -> Iterator[tuple[Source, Stage]]:
+
+def scored_stages(sources: Sequence[Source], stages: Collection[Stage]) -> Iterator[Scored]:
     """A source that has no probe at these stages, such as `alpsbench/utilization`, only teaches."""
     for source in sources:
         present = {probe.stage for episode in source.benchmark.episodes for probe in episode.probes}
         yield from ((source, stage) for stage in stages if stage in present)
 
 
-def validation_score(spec: str, scored: Sequence[tuple[Source, Stage]], environment: Environment) -> float:
+def validation_score(
+    spec: str, scored: Sequence[Scored], environment: Environment, budget: int = BUDGET
+) -> float:
     """The mean of the headline metrics."""
-    system = build_system(environment, spec)
+    system, reader = build_system(environment, spec), ActiveReader(environment, environment.reader)
     figures = []
     for source, stage in scored:
-        evaluator = Evaluator(
-            source.name, source.benchmark, spec, system, ActiveReader(environment), BUDGET, environment.seed
-        )
+        evaluator = Evaluator(source.name, source.benchmark, spec, system, reader, budget, environment.seed)
         episodes = [episode.keeping(lambda p: p.stage == stage) for episode in source.episodes("validation")]  # noqa: B023
         tasks = [(evaluator, episode) for episode in episodes if episode.steps]
         results = summarize(sample for played in play_here(tasks, environment) for sample in played)
@@ -45,18 +46,33 @@ def validation_score(spec: str, scored: Sequence[tuple[Source, Stage]], environm
 
 
 def held_out_runs(
-    specs: Sequence[str], scored: Sequence[tuple[Source, Stage]], environment: Environment, folder: Path
+    specs: Sequence[str], scored: Sequence[Scored], environment: Environment, folder: Path
 ) -> list[tuple[Source, Findings]]:
     """An ordinary run for each source and stage. The baselines may change, so none is resumed."""
     shutil.rmtree(folder, ignore_errors=True)
     found: list[tuple[Source, Findings]] = []
     for source, stage in scored:
-        episodes = source.episodes("held out")
-        if any(probe.stage == stage for episode in episodes for probe in episode.probes):
-            plan = Plan(source.spec, specs, source.selection, stage, users={one.user for one in episodes})
-            name = f"{len(found) + 1}-{file_name(source.benchmark_name.partition('/')[0])}-{stage}"
-            found.append((source, analyse(runner.run(plan, environment, folder / name))))
+        if is_held_out(source, stage):
+            out = folder / f"{len(found) + 1}-{source.short_name}-{stage}"
+            found.append((source, held_out_run(specs, source, stage, environment, out)))
     return found
+
+
+def is_held_out(source: Source, stage: Stage) -> bool:
+    return any(probe.stage == stage for episode in source.episodes("held out") for probe in episode.probes)
+
+
+def held_out_run(
+    specs: Sequence[str],
+    source: Source,
+    stage: Stage,
+    environment: Environment,
+    out: Path,
+    budget: int = BUDGET,
+) -> Findings:
+    users = {episode.user for episode in source.episodes("held out")}
+    plan = Plan(source.spec, specs, source.selection, stage, budget, users=users)
+    return analyse(runner.run(plan, environment, out))
 
 
 def gains(

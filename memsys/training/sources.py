@@ -7,8 +7,10 @@ from pathlib import Path
 from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.benchmark import Benchmark, Episode
+from memsys.evaluation.overlap import marks
 from memsys.evaluation.plan import members_at
 from memsys.io.chats.labelled import has_labels
+from memsys.io.files import file_name
 from memsys.io.selection import Selection
 from memsys.logs.samples import STAGES, Stage
 from memsys.runtime import registry
@@ -26,6 +28,10 @@ class Source:
     parts: dict[str, Part] = field(default_factory=dict)
     """By user."""
 
+    @property
+    def short_name(self) -> str:
+        return file_name(self.benchmark_name.partition("/")[0])
+
     def episodes(self, *parts: Part) -> list[Episode]:
         return [episode for episode in self.benchmark.episodes if self.parts[episode.user] in parts]
 
@@ -36,8 +42,38 @@ def read_sources(
     environment: Environment,
     examples: Callable[[Iterable[Episode]], Iterator[object]],
     stages: Collection[Stage] = STAGES,
+    unseen: Sequence[Source] = (),
 ) -> list[Source]:
-    """Read, checked and split. Of a family such as `alpsbench`, the members that have `examples`."""
+    """Read, checked and split, less the users who are related to those of `unseen`."""
+    sources = _read(names, selection, environment, examples, stages)
+    episodes = {one.name: (one.benchmark_name, one.benchmark.episodes) for one in sources}
+    barred = {mark for one in unseen for e in one.benchmark.episodes for mark in marks(one.benchmark_name, e)}
+    parts = split(episodes, selection.seed, barred)
+    return [replace(source, parts=parts[source.name]) for source in sources]
+
+
+def read_unseen(
+    names: Sequence[str],
+    selection: Selection,
+    environment: Environment,
+    examples: Callable[[Iterable[Episode]], Iterator[object]],
+    stages: Collection[Stage],
+) -> list[Source]:
+    """Sources that only measure: all of their users are held out."""
+    return [
+        replace(source, parts={episode.user: "held out" for episode in source.benchmark.episodes})
+        for source in _read(names, selection, environment, examples, stages)
+    ]
+
+
+def _read(
+    names: Sequence[str],
+    selection: Selection,
+    environment: Environment,
+    examples: Callable[[Iterable[Episode]], Iterator[object]],
+    stages: Collection[Stage],
+) -> list[Source]:
+    """Of a family such as `alpsbench`, the members that have `examples`."""
     sources: dict[str, Source] = {}
     for name in names:
         is_file = registry.is_own_file(name)
@@ -60,7 +96,4 @@ def read_sources(
         if not (useful := [one for one in members if next(examples(one.benchmark.episodes), None)]):
             raise InputError(f"'{name}' has no gold of the kind that this model learns from.")
         sources |= {source.name: source for source in useful}
-    episodes = {name: (one.benchmark_name, one.benchmark.episodes) for name, one in sources.items()}
-    for name, parts in split(episodes, selection.seed).items():
-        sources[name].parts = parts
     return list(sources.values())

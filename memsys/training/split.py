@@ -10,7 +10,7 @@ from memsys.evaluation.benchmark import Episode
 from memsys.evaluation.overlap import marks
 from memsys.records import stable_id
 
-Part = Literal["training", "validation", "held out"]
+Part = Literal["training", "validation", "held out", "left out"]
 
 _HELD_OUT = 0.2
 _VALIDATION = 0.1
@@ -18,10 +18,13 @@ _FEWEST_GROUPS = 3
 _MANY_GROUPS = 100
 
 
-def split(sources: Mapping[str, tuple[str, Sequence[Episode]]], seed: int) -> dict[str, dict[str, Part]]:
+def split(
+    sources: Mapping[str, tuple[str, Sequence[Episode]]], seed: int, unseen: Collection[str] = ()
+) -> dict[str, dict[str, Part]]:
     """From each source's benchmark name and episodes to the part of each of its users.
 
     Users who share a conversation form a group, also across sources, and a group stays in one part.
+    One that has any of the `unseen` marks is left out.
     """
     linked = DisjointSet()
     for source, (benchmark, episodes) in sources.items():
@@ -31,11 +34,16 @@ def split(sources: Mapping[str, tuple[str, Sequence[Episode]]], seed: int) -> di
                 linked.add(mark)
                 linked.merge(user, mark)
     groups: dict[str, dict[str, float]] = {source: {} for source in sources}
+    left_out: dict[str, dict[str, Part]] = {source: {} for source in sources}
     for subset in linked.subsets():
         users = [member for member in subset if isinstance(member, tuple)]
+        is_barred = any(member in unseen for member in subset)
         key = _lot({user for _, user in users}, seed)
         for source, user in users:
-            groups[source][user] = key
+            if is_barred:
+                left_out[source][user] = "left out"
+            else:
+                groups[source][user] = key
     parts: dict[float, Part] = {}
     # The smallest source first: it can least afford to have its groups placed by another.
     for source in sorted(sources, key=lambda source: (len(set(groups[source].values())), source)):
@@ -44,8 +52,13 @@ def split(sources: Mapping[str, tuple[str, Sequence[Episode]]], seed: int) -> di
             raise InputError(
                 f"'{source}' has too few unrelated users or conversations to set some aside for validation "
                 f"and for the final score. It needs at least {_FEWEST_GROUPS}."
+                + f" {len(left_out[source]):,} users overlap with --unseen."
+                * bool(left_out[source])
             )
-    return {source: {user: parts[key] for user, key in lots.items()} for source, lots in groups.items()}
+    return {
+        source: {user: parts[key] for user, key in lots.items()} | left_out[source]
+        for source, lots in groups.items()
+    }
 
 
 def _lot(users: Collection[str], seed: int) -> float:

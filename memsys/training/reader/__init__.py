@@ -1,0 +1,1 @@
+"""`memsys train reader`: what it teaches, its loss, and the reader that it makes."""
