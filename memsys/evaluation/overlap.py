@@ -49,5 +49,6 @@ def overlap_warnings(models: Iterable[str], benchmark: str, episodes: Sequence[E
             if users := {episode.user for episode in episodes if marks(benchmark, episode) & seen}:
                 yield (
                     f"Not a fair score: {folder} was trained on the conversations or topics of "
-                    f"{len(users):,} of the {len({episode.user for episode in episodes}):,} users of {benchmark} here."
+                    f"{len(users):,} of the {len({episode.user for episode in episodes}):,} users of "
+                    f"{benchmark} here."
                 )

@@ -34,7 +34,8 @@ class Comparison:
     ) -> tuple[list[Findings], list[Gain]]:
         """A run has one reader, so each source has several. Gives those of the trained reader."""
         shutil.rmtree(folder, ignore_errors=True)
-        runs, gains = [], []
+        runs: list[Findings] = []
+        gains: list[Gain] = []
         for number, source in enumerate(sources, 1):
             found = []
             for place, reader in enumerate([self.trained, *self.baselines]):
