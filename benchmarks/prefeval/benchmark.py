@@ -65,6 +65,7 @@ class Gold:
 class PrefEval(Benchmark):
     """Does a reply follow a preference that the user gave, in one of three forms, before unrelated chat?"""
 
+    licence = "CC BY-NC 4.0"
     stages = ("retrieval", "generation")
     gold_caveat = (
         "PrefEval has no gold for extraction or update. In the persona form, the gold turn is an estimate."
@@ -105,8 +106,9 @@ class PrefEval(Benchmark):
         ]
         self.data = {"prefeval/items": content_hash(items), "prefeval/filler": unrelated.hash}
         self.judging = "always" if protocol == "reply" else "never"
-        self.shortcut_stages = {name: ["generation"] for name in (*RULES, "vague")}
-        self.shortcut_stages |= {"taste_words": ["retrieval"], "by_position": ["retrieval"]}
+        self.shortcut_stages = {
+            name: ["retrieval" if name in _RANKINGS else "generation"] for name in self.shortcuts()
+        }
         # These win by how the history is put together, which a backend is not meant to know.
         self.leaks = ["by_position", *([] if unrelated.is_official else ["taste_words"])]
         self.headlines = {
@@ -148,8 +150,11 @@ class PrefEval(Benchmark):
         key, tags = f"{item.id}/{form}", (f"form:{form}", f"topic:{item.group}")
         asked = Probe(key, "generation", item.question, ideal=told.ideal, gold=gold, tags=tags)
         recall = [replace(asked, id=f"{key}/retrieval", stage="retrieval")] if told.evidence else []
+        # Tuning and testing take different topics. The two on education share items, and count as one.
+        topic = item.group if item.group == "education" else item.topic
+        telltales = (f"PrefEval's {topic}", item.preference)
         # An item is one user in all its forms: intervals count it once, and `shuffled` takes another item.
-        return Episode(item.id, (*history, *recall, self._posed(asked, gold)))
+        return Episode(item.id, (*history, *recall, self._posed(asked, gold)), telltales)
 
     def _posed(self, probe: Probe, gold: Gold) -> Probe:
         probe = replace(probe, instruction=self._reminder, expected=gold.item.right)
@@ -161,6 +166,7 @@ class PrefEval(Benchmark):
                 instruction=f"{self._reminder}\n\n{letter_instruction(gold.shown)}".strip(),
                 expected=f"{LETTERS[gold.shown.index(gold.item.right)]}. {gold.item.right}",
                 max_tokens=LETTER_TOKENS,
+                choices=tuple(LETTERS[gold.shown.index(option)] for option in gold.item.options),
             )
         return replace(probe, options=gold.shown, per_token=True, by_gain=self._protocol == "gain")
 
@@ -190,10 +196,9 @@ class PrefEval(Benchmark):
         return Judgement(reply_scores(judge, probe.gold.item.preference, probe.query, sample.answer or ""))
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
-        ranking = {"taste_words": _taste_words, "by_position": _by_position}
         if self._protocol == "reply":
-            return {"vague": lambda probe: Output(answer=VAGUE), **ranking}
-        return {rule: partial(self._by_rule, rule) for rule in RULES} | ranking
+            return {"vague": lambda probe: Output(answer=VAGUE), **_RANKINGS}
+        return {rule: partial(self._by_rule, rule) for rule in RULES} | _RANKINGS
 
     def _by_rule(self, rule: str, probe: Probe) -> Output:
         gold: Gold = probe.gold
@@ -213,6 +218,9 @@ def _taste_words(probe: Probe) -> Output:
 
 def _by_position(probe: Probe) -> Output:
     return Output(_said(probe.gold.history[probe.gold.earlier :]))
+
+
+_RANKINGS = {"taste_words": _taste_words, "by_position": _by_position}
 
 
 def _named(what: str, option: str, sets: Mapping[str, Collection[str]]) -> set[str]:

@@ -32,11 +32,11 @@ _HABIT = regex.compile(r"\b(?:every|each|usually|always|from|didn['’]t|was|wer
 
 def last_day(memory: Memory) -> date | None:
     """The latest day that "until March" or "for the next two weeks" can mean. None if there is more to it."""
-    if not memory.time:
+    if not memory.time or not claims_of(memory.value):
         return None
-    first, *others = claims_of(memory.value) or [None]
+    first, *others = claims_of(memory.value)
     # Whatever else the sentence tells of the speaker would go with it.
-    if not first or any(other.words and other.has(other.language.first_person) for other in others):
+    if any(other.words and other.has(other.language.first_person) for other in others):
         return None
     language, today = first.language, memory.time.date()
     if not (match := language.pattern(language.until).search(first.text)):

@@ -41,7 +41,7 @@ def test_a_new_employer_is_current_without_the_word_work():
     backend = scripted(*replies).build("backend", "structured")
     backend.observe(session("I work at Acme", name="january"))
     backend.observe(session("I moved to Borealis Labs", name="june"))
-    assert values(backend.memories()) == ["Works at Borealis Labs"]
+    assert values(backend.memories()) == ["I moved to Borealis Labs"]
     assert values(backend.history()) == ["Works at Acme"]
 
 

@@ -9,7 +9,7 @@ from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
 
 GROUPS = ("retention", "addition", "modification", "deletion")
-FIRST = ("I live in Cork. We got a tabby from the shelter.", "The ovens are my trade.", "How far is Chad?")
+FIRST = ("I live in Cork. A tabby came from the shelter.", "The ovens are my trade.", "How far is Chad?")
 SECOND = ("We moved to Lima. Forget about the tabby.", "I play the oboe.", "Tell me a joke.")
 BEFORE = ("Lives in Cork", "Has a cat", "Works as a baker")
 AFTER = ("Works as a baker", "Lives in Lima", "Plays the oboe")

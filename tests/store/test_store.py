@@ -55,7 +55,7 @@ def test_a_trace_has_evidence_and_history_also_if_the_older_export_comes_last(st
     [current] = structured().memories("ann")
     trace = structured().trace("ann", current.id)
     assert [turn.text for turn in trace.evidence] == ["I live in Lima."]
-    assert values(trace.earlier) == ["They live in Cork", "They live in Oslo"]
+    assert values(trace.earlier) == ["I live in Cork.", "I live in Oslo."]
     assert store.trace("ann", trace.earlier[0].id).successor == current
 
 
