@@ -31,8 +31,8 @@ class RuleExtractor:
         self._listener.resume(turns)
 
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
-        found = [one for one in self._listener.hear(turns) if one.kind in ("statement", "request to forget")]
-        found = without_small_talk(self._embedder, found)
+        heard = without_small_talk(self._embedder, self._listener.hear(turns))
+        found = [one for one in heard if one.kind in ("statement", "request to forget")]
         labels = nearest_labels(self._embedder, [one.text for one in found], self._meanings)
         return [in_own_words(one, label) for one, label in zip(found, labels, strict=True)]
 

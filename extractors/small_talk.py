@@ -1,9 +1,11 @@
-"""Sentences in the first person that are only about the conversation, told by their meaning."""
+"""Sentences that pass for statements but say nothing of the speaker, told by their meaning."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from memsys import Embedder, usage
+from memsys import FORGET, Embedder, usage
 from memsys.statements.claims import claims_of
+from memsys.statements.languages.detection import OTHER, language_of
 from memsys.statements.listener import Heard
 
 from .labels import EXAMPLES
@@ -29,6 +31,36 @@ _SMALL_TALK = (
 )
 _MIN_COSINE = 0.65  # Of 640 true statements, the nearest had 0.62.
 
+_TASKS = (
+    "Write a text for me.",
+    "Make it shorter and more formal.",
+    "Give me some examples.",
+    "Yes, exactly, that is right.",
+    "No, that is not what was asked.",
+    "Can you explain how this works?",
+    "Here is an interesting fact.",
+    "Do not add that.",
+)
+_PERSONAL = (
+    "I am a doctor.",
+    "I live in Paris.",
+    "I have a cat.",
+    "I am allergic to nuts.",
+    "I have two children.",
+    "I like hiking.",
+    "My sister lives in Rome.",
+    "My brother works in a bank.",
+    "My son is called Max.",
+    "I drive a Ford.",
+    "I take pills every day.",
+    "I speak English.",
+    "I have debts.",
+    "I do not drink.",
+    "I play the piano.",
+    *(example for label, example in EXAMPLES.items() if label != FORGET),
+)
+_MIN_PERSONAL, _BENEFIT_OF_DOUBT = 0.4, 0.05
+
 
 def without_small_talk(embedder: Embedder, heard: Sequence[Heard]) -> list[Heard]:
     doubtful = [one for one in heard if one.kind == "statement" and not _is_specific(one.text)]
@@ -40,7 +72,22 @@ def without_small_talk(embedder: Embedder, heard: Sequence[Heard]) -> list[Heard
     }
     for _ in idle:
         usage.count("small_talk_skipped")
-    return [one for one in heard if one not in idle]
+    impersonal = _impersonal(embedder, heard)
+    return [replace(one, kind="remark") if one in impersonal else one for one in heard if one not in idle]
+
+
+def _impersonal(embedder: Embedder, heard: Sequence[Heard]) -> set[Heard]:
+    """In a language that is not understood, no pronoun shows whether a sentence is about the speaker."""
+    foreign = [one for one in heard if one.kind == "statement" and language_of(one.text) is OTHER]
+    texts = [one.text for one in foreign]
+    personal, other = (
+        embedder.similarity(texts, examples).max(axis=1) for examples in (_PERSONAL, _SMALL_TALK + _TASKS)
+    )
+    return {
+        one
+        for one, near, rival in zip(foreign, personal, other, strict=True)
+        if near < max(_MIN_PERSONAL, rival - _BENEFIT_OF_DOUBT)
+    }
 
 
 def _is_specific(text: str) -> bool:

@@ -252,7 +252,7 @@ def _kind(sentence: str) -> Kind:
         return "question"
     if len(sentence) > _LONGEST or language.has(language.request, sentence) or hands_over(sentence):
         return "remark"
-    if language is OTHER:  # Whether it is about the speaker cannot be told, and to keep it loses nothing.
+    if language is OTHER:  # Only its meaning can tell whether it is about the speaker.
         return "statement" if len(sentence.split()) > 1 else "remark"
     is_own = language.has(language.first_person, sentence) or _OPENS_WITH_FACT.match(sentence)
     # "The rent has gone up to 900" and "The van is sold" are the speaker's own, though they do not say so.
