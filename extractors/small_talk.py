@@ -59,6 +59,7 @@ _PERSONAL = (
     "I play the piano.",
     *(example for label, example in EXAMPLES.items() if label != FORGET),
 )
+_SHORT = 8  # Words.
 _MIN_PERSONAL, _BENEFIT_OF_DOUBT = 0.4, 0.05
 
 
@@ -79,6 +80,8 @@ def without_small_talk(embedder: Embedder, heard: Sequence[Heard]) -> list[Heard
 def _impersonal(embedder: Embedder, heard: Sequence[Heard]) -> set[Heard]:
     """In a language that is not understood, no pronoun shows whether a sentence is about the speaker."""
     foreign = [one for one in heard if one.kind == "statement" and language_of(one.text) is OTHER]
+    # A short sentence with a name or a number is kept whatever it resembles: the name sways the embedder.
+    foreign = [one for one in foreign if len(one.text.split()) > _SHORT or not _is_specific(one.text)]
     texts = [one.text for one in foreign]
     personal, other = (
         embedder.similarity(texts, examples).max(axis=1) for examples in (_PERSONAL, _SMALL_TALK + _TASKS)
