@@ -1,5 +1,6 @@
 import json
 from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 from helpers import extracted, memories, scripted, session, values
@@ -129,7 +130,7 @@ def test_no_sequence_of_changes_erases_a_memory(script):
     backend = scripted().build("backend", RULES)
     seen = set()
     for number, (action, own_id, target) in enumerate(script):
-        backend._updater.decide = lambda new, current, a=action, t=target: Change(a, new, t)
+        backend._updater = SimpleNamespace(decide=lambda new, current, a=action, t=target: Change(a, new, t))
         backend.update([Memory(own_id, f"fact{number}")])
         seen |= set(values(backend.memories()))
         assert set(values(backend.memories() + backend.history())) == seen
