@@ -1,21 +1,21 @@
 """Holds what a model has written against what was said. Where they differ, the speaker's words are kept."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import regex
 
-from memsys import FORGET, Context, Memory, Turn, stable_id, usage
+from memsys import FORGET, Context, Memory, Turn, usage
 from memsys.backends.grounding import content_words, supporting
 from memsys.models import defaults
 from memsys.statements.claims import Claim, all_words, claims_of
+from memsys.statements.languages.detection import language_of
 from memsys.statements.languages.english import ENGLISH
 from memsys.statements.listener import Heard
 from memsys.statements.requests import asks_to_forget
 
 from .labels import UNMAPPED, is_biographical
 from .prompt import Row
-from .rules import in_own_words
+from .rules import in_own_words, said_in
 from .small_talk import without_small_talk
 
 _INTEREST = regex.compile(r"(?i)\b(?:interest|curious|enjoys|role-?play|asks|asked)")
@@ -43,7 +43,7 @@ class Checker:
             if source := self._source(row, part, heard):
                 written.setdefault(source, []).append(row)
             elif turn := self._shows_interest(row, part):
-                interests.append(_memory(row._replace(type="indirect"), turn))
+                interests.append(said_in(turn, row._replace(type="indirect")))
             elif not (row.label == FORGET and any(one.kind == "request to forget" for one in heard)):
                 usage.count("unsupported_memory")
                 is_reliable = False
@@ -65,8 +65,8 @@ class Checker:
                 label = next((row.label for row in written.get(one, ()) if row.label != FORGET), UNMAPPED)
                 memories.append(in_own_words(one, label))
             else:
-                memories += [_memory(_as_said(row, one), one.turn) for row in kept]
-        return list({memory.id: memory for memory in (*interests, *memories)}.values())
+                memories += [said_in(one.turn, _as_said(row, one)) for row in kept]
+        return [*interests, *memories]
 
     def _source(self, row: Row, part: Sequence[Turn], heard: Sequence[Heard]) -> Heard | None:
         """The sentence that a row rests on."""
@@ -159,7 +159,7 @@ def _covers(rows: Sequence[Row], source: Heard, written: Collection[Heard]) -> b
 
 
 def _standing(claim: Claim) -> tuple[object, ...]:
-    return claim.subject, claim.holds, claim.attitude, claim.is_present, claim.has(claim.language.event)
+    return claim.standing, claim.has(claim.language.event)
 
 
 def _changes_something(heard: Heard) -> bool:
@@ -169,7 +169,7 @@ def _changes_something(heard: Heard) -> bool:
 
 
 def _is_personal(heard: Heard) -> bool:
-    language = claims_of(heard.text)[0].language
+    language = language_of(heard.text)
     return language.has(language.first_person, heard.text)
 
 
@@ -177,13 +177,8 @@ def _as_said(row: Row, source: Heard) -> Row:
     if asks_to_forget(row.value):
         return row._replace(label=FORGET)
     label = UNMAPPED if row.label == FORGET else row.label  # A label alone takes nothing back.
-    language = claims_of(source.text)[0].language
+    language = language_of(source.text)
     if source.kind == "question" or language.has(language.request, source.text):
         return row._replace(label=label, type="indirect")
     is_said = all_words(claims_of(row.value)) <= all_words(claims_of(source.text))
     return row._replace(label=label, type="direct" if is_said else row.type)
-
-
-def _memory(row: Row, turn: Turn) -> Memory:
-    memory = Memory(stable_id(turn.id, row.value), row.value, row.type, row.label, row.confidence)
-    return replace(memory, evidence=(turn.id,), time=turn.time, speaker=turn.speaker)

@@ -6,6 +6,7 @@ from memsys.models import defaults
 from memsys.statements.listener import Heard, Listener
 
 from .labels import EXAMPLES, nearest_labels, read_labels
+from .prompt import Row
 from .small_talk import without_small_talk
 
 
@@ -38,13 +39,10 @@ class RuleExtractor:
 
 
 def in_own_words(heard: Heard, label: str) -> Memory:
-    turn = heard.turn
-    return Memory(
-        id=stable_id(turn.id, heard.text),
-        value=heard.text,
-        label=FORGET if heard.kind == "request to forget" else label,
-        confidence=0.5,
-        evidence=(turn.id,),
-        time=turn.time,
-        speaker=turn.speaker,
-    )
+    label = FORGET if heard.kind == "request to forget" else label
+    return said_in(heard.turn, Row(0, heard.text, label, confidence=0.5))
+
+
+def said_in(turn: Turn, row: Row) -> Memory:
+    key = stable_id(turn.id, row.value)
+    return Memory(key, row.value, row.type, row.label, row.confidence, (turn.id,), turn.time, turn.speaker)

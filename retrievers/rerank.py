@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from pydantic import PositiveInt
 
-from memsys import Context, Hit, PairScorer, Retriever, SetupError
+from memsys import Context, Hit, PairScorer, Retriever
 from memsys.models import defaults
 
 
@@ -24,10 +24,8 @@ class Reranked:
         head, tail = hits[: self._depth], hits[self._depth :]
         if not head:
             return []
-        logits = self._scorer.logits([(query, self._texts[hit.position]) for hit in head])
-        if logits.shape[1] != 1:
-            raise SetupError(f"'{self._scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
-        rescored = [Hit(hit.position, score) for hit, score in zip(head, logits[:, 0].tolist(), strict=True)]
+        scores = self._scorer.relevance(query, [self._texts[hit.position] for hit in head]).tolist()
+        rescored = [Hit(hit.position, score) for hit, score in zip(head, scores, strict=True)]
         rescored.sort(key=lambda hit: -hit.score)
         return [*rescored, *(Hit(hit.position, rescored[-1].score) for hit in tail)][:k]
 

@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from memsys import Embedder, Memory, terms, utf8_size
-from memsys.statements.short_answers import QUESTION_MARKS
+from memsys.io.text import is_question
 
 from .alignment import Aligned
 from .arrays import read_arrays, write_arrays
@@ -155,7 +155,7 @@ def _features(embedder: Embedder, passages: Sequence[Passage], held: Sequence[Me
             (np.log([utf8_size(passage.turn.text) for passage in passages]) - sizes) / 2,
             np.full(len(texts), np.log(len(texts)) / 2),
             [bool(_FIRST_PERSON.search(text)) for text in texts],
-            [text.endswith(QUESTION_MARKS) for text in texts],
+            [is_question(text) for text in texts],
             2 * to_others.sum(axis=1) / max(1, len(texts) - 1),
             2 * to_others.max(axis=1),
             2 * to_held,

@@ -1,7 +1,7 @@
 """The default updater. The wording decides where it can, and an entailment model confirms the rest."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -103,12 +103,17 @@ class EntailmentUpdater(BuiltInUpdater):
             if not (sure and second.holds) and self._contradicts(first, second, self._min_similarity):
                 sure.setdefault(old, {})[first.text] = named
         for old, over in list(sure.items()):
-            for other in () if is_older(new, old) else self._index.related(old):
-                for claim in self._index.claims[other.id]:
-                    ended = (first for first in self._index.claims[old.id] if first.text in over)
-                    if other != old and any(goes_with(claim, first, over[first.text]) for first in ended):
-                        sure.setdefault(other, {})[claim.text] = frozenset()
+            for other, claim in () if is_older(new, old) else self._going_with(old, over):
+                sure.setdefault(other, {})[claim.text] = frozenset()
         return list(sure.items())
+
+    def _going_with(self, old: Memory, over: _Ended) -> Iterator[tuple[Memory, Claim]]:
+        """What other memories claim about a thing that has just been replaced."""
+        for other in self._index.related(old):
+            for claim in self._index.claims[other.id]:
+                ended = (first for first in self._index.claims[old.id] if first.text in over)
+                if other != old and any(goes_with(claim, first, over[first.text]) for first in ended):
+                    yield other, claim
 
     def _switched_from(self, new: Memory) -> list[tuple[Memory, _Ended]]:
         """A change that shares no word with what it replaces, as in "I have switched to the tram"."""
@@ -150,14 +155,12 @@ class EntailmentUpdater(BuiltInUpdater):
         return bool(self._entailment.probabilities(pairs, "contradiction").max() > _SURE)
 
     def _says_all_of(self, fuller: Memory, other: Memory) -> bool:
-        ours, theirs = (
-            claims_of(fuller.value),
-            [claim for claim in claims_of(other.value) if all_words([claim])],
-        )
+        ours = claims_of(fuller.value)
+        theirs = [claim for claim in claims_of(other.value) if all_words([claim])]
         if len(theirs) != 1:
             return False
         [claim] = theirs
-        alike = [one for one in ours if _standing(one) == _standing(claim)]
+        alike = [one for one in ours if one.standing == claim.standing]
         if claim.cue == "also" and claim.has("another|second|other"):
             return False
         if any(one.words == claim.words or _has_same_values(one, claim) for one in alike):
@@ -179,10 +182,6 @@ class EntailmentUpdater(BuiltInUpdater):
 def _is_a_guess(new: Memory, old: Memory) -> bool:
     """An inference does not overrule what the user said."""
     return new.type == "indirect" and old.type == "direct"
-
-
-def _standing(claim: Claim) -> tuple[object, ...]:
-    return claim.subject, claim.holds, claim.attitude, claim.is_present
 
 
 def _has_same_values(fuller: Claim, other: Claim) -> bool:

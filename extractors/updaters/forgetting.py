@@ -1,5 +1,7 @@
 """The memories that a request to forget names: all of them, and no others."""
 
+from functools import cache
+
 import regex
 
 from memsys import FORGET, Change, Memory, PairScorer, usage
@@ -77,13 +79,12 @@ def _said_last(new: Memory, own: list[Memory], held: Held) -> list[Memory]:
 
 
 def _named(topic: Topic, claims: tuple[Claim, ...]) -> list[Claim]:
-    kinds = set(stems(ENGLISH, _KINDS))
     found = []
     for claim in claims:
         words = {*claim.words, *claim.subject}
         # "My address" is the user's, and not their mother's.
         by_attribute = topic.attributes & claim.values.keys() and claim.subject <= topic.words
-        wanted = topic.words - topic.nouns if by_attribute else (topic.words - kinds or topic.words)
+        wanted = topic.words - topic.nouns if by_attribute else (topic.words - _kinds() or topic.words)
         is_someone_elses = (
             claim.subject
             and claim.subject.isdisjoint(topic.words)
@@ -95,6 +96,11 @@ def _named(topic: Topic, claims: tuple[Claim, ...]) -> list[Claim]:
         return list(claims)
     # What follows about the same person or thing goes too: "my bank is Norrbank, and it is dear".
     return [*found, *(c for c in claims[1:] if claims[0] in found and c not in found and _depends(c))]
+
+
+@cache
+def _kinds() -> Words:
+    return frozenset(stems(ENGLISH, _KINDS))
 
 
 def _depends(claim: Claim) -> bool:
@@ -113,13 +119,14 @@ def _meant(
 ) -> dict[str, list[Claim]]:
     """In other words, as "my dog" for "I have a beagle". Similar is not enough: latex is not pollen."""
     meant: dict[str, list[Claim]] = {}
+    area = _area(topic)
     for old, cosine in index.nearest(topic.text, new.speaker, _MOST_CHECKED):
         claims = index.claims[old.id]
         is_own = claims and (claims[0].subject <= topic.words)
-        if not is_own or (cosine < _MIN_COSINE and not _area(topic)):
+        if not is_own or (cosine < _MIN_COSINE and not area):
             continue
         if language is claims[0].language is ENGLISH:
-            meanings = _area(topic) or (_as_statement(topic),)
+            meanings = area or (_as_statement(topic),)
             fitting = [
                 claim
                 for claim in claims
@@ -138,7 +145,7 @@ def _area(topic: Topic) -> tuple[str, ...]:
     """Only if the topic is no narrower: "my heart pills" are not all medicines."""
     for nouns, meanings in _AREAS.items():
         rest = stems(ENGLISH, ENGLISH.without(f"{nouns}|{ENGLISH.forget_filler}|much", topic.text))
-        if ENGLISH.has(nouns, topic.text) and set(rest) <= set(stems(ENGLISH, _KINDS)):
+        if ENGLISH.has(nouns, topic.text) and set(rest) <= _kinds():
             return meanings
     return ()
 

@@ -42,7 +42,7 @@ def is_comparable(old: Claim, new: Claim) -> bool:
         return False
     if old.subject == new.subject:
         # "My sister lives in Ghent" and "my sister lives in Tartu" may be two sisters.
-        return not new.is_one_of_several or new.cue in ("now", "switch") or not new.holds
+        return not new.is_one_of_several or new.has_changed or not new.holds
     # "My dog Rex has died" is about "I have a dog called Rex".
     is_gone = new.has(new.language.death) and new.subject <= {*old.words, *old.subject}
     is_named = bool(old.subject and new.subject) and bool(old.subject & new.subject & (old.names | new.names))
@@ -69,11 +69,9 @@ def _taste(old: Claim, new: Claim) -> Verdict:
     before, after = set(old.words), set(_core(new))
     if liking(old) == liking(new) or not before & after:
         return None
-    if after <= before or (
-        before <= after and new.cue in ("now", "switch") and not new.has(new.language.condition)
-    ):
+    if after <= before or (before <= after and new.has_changed and not new.has(new.language.condition)):
         return "ends"
-    return "if contradicted" if new.cue in ("now", "switch") and old.words[-1] in after else None
+    return "if contradicted" if new.has_changed and old.words[-1] in after else None
 
 
 def _denied(old: Claim, new: Claim) -> Verdict:
@@ -121,7 +119,7 @@ def _taken_up_again(old: Claim, new: Claim) -> Verdict:
 
 def _takes_place(attribute: str, old: Claim, new: Claim) -> bool:
     before, after = old.values[attribute], new.values[attribute]
-    language, has_changed = new.language, new.cue in ("now", "switch")
+    language, has_changed = new.language, new.has_changed
     if before <= after or (after <= before and not has_changed):
         return False
     # Without a capital, "I go by train" gives no name and "I work at a standing desk" no employer.
@@ -161,7 +159,7 @@ def _other_number(old: Claim, new: Claim) -> Verdict:
     """Another dose replaces a dose, but another order number is another order."""
     if not old.numbers or not new.numbers or old.numbers <= new.numbers or new.numbers < old.numbers:
         return None
-    language, has_changed = new.language, new.cue in ("now", "switch")
+    language, has_changed = new.language, new.has_changed
     before, after = measured(old), measured(new)
     is_event = new.has(language.event) and not new.has(language.switch)
     if is_event or not before & after:
@@ -184,9 +182,7 @@ def measured(claim: Claim) -> set[str]:
 
 def _other_way(old: Claim, new: Claim) -> Verdict:
     """As with "I take the bus to work" and "I cycle to work now"."""
-    if new.cue not in ("now", "switch") or (old.values.keys() | new.values.keys()) - _slots(
-        {**old.values, **new.values}
-    ):
+    if not new.has_changed or (old.values.keys() | new.values.keys()) - _slots({**old.values, **new.values}):
         return None
     language = new.language
     if new.cue == "now" and (

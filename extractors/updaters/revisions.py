@@ -35,7 +35,7 @@ def _gives_new_amount(old: Claim, new: Sequence[Claim]) -> bool:
     language = old.language
     if old.numbers <= {number for claim in new if claim.holds for number in claim.numbers} or not old.holds:
         return False
-    if new[-1].cue not in ("now", "switch") or old.has(language.event):
+    if not new[-1].has_changed or old.has(language.event):
         return False
     units = set(stems(language, " ".join(language.pattern(language.measure).findall(old.text))))
     before = measured(old)
@@ -49,7 +49,7 @@ def _gives_new_amount(old: Claim, new: Sequence[Claim]) -> bool:
 def _names_a_successor(old: Claim, new: Sequence[Claim]) -> bool:
     """As in "I have a new dentist, she is called Bo"."""
     names = {name for claim in new if claim.holds for name in claim.names}
-    if new[-1].cue not in ("now", "switch") or not old.holds or not names or names & set(old.words):
+    if not new[-1].has_changed or not old.holds or not names or names & set(old.words):
         return False
     language = old.language
     for attribute, value in old.values.items():

@@ -1,5 +1,4 @@
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
@@ -7,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat
 
 from memsys.context import Context
-from memsys.io.text import indexed_text, searchable, split_text, utf8_size
+from memsys.io.text import indexed_text, searchable, turn_chunks
 from memsys.protocols import Retriever, reads_labels
 from memsys.records import Memory, Turn
 
@@ -55,13 +54,9 @@ class Embedding:
             if turn.role == "assistant" and not self._reads_assistant:
                 continue
             self._speakers.update(filter(None, [turn.speaker]))
-            repeats: Counter[str] = Counter()  # An id does not depend on the place, which erasing changes.
-            for part in split_text(turn.text, self._chunk_bytes, utf8_size):
-                if text := part.strip():
-                    memory = Memory.from_turn(turn, text, repeats[text])
-                    repeats[text] += 1
-                    indexed = searchable(text, turn.speaker, turn.time)
-                    self._chunks.append(_Chunk(memory, indexed, turn.session, turn.role == "user"))
+            for memory in turn_chunks(turn, self._chunk_bytes):
+                indexed = searchable(memory.value, turn.speaker, turn.time)
+                self._chunks.append(_Chunk(memory, indexed, turn.session, turn.role == "user"))
         self._indexed = False
 
     def load(self, memories: Sequence[Memory]) -> None:

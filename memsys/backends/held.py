@@ -33,9 +33,8 @@ class Held:
         """Gives what was done. A memory that replaces several comes in a change for each."""
         new, target = change.memory, self.current.get(change.target or "")
         if new.label == FORGET or (change.action == "delete" and change.target is None):
-            change = replace(
-                change, action="delete", target=target.id if target else None
-            )  # A request is never stored.
+            # A request is never stored.
+            change = replace(change, action="delete", target=target.id if target else None)
         elif change.action != "add" and target is None:
             usage.count("bad_operation")
             change = Change("add", new)

@@ -131,7 +131,8 @@ class BackendSystem(System):
                         if gold_extraction:
                             backend.update(list(step.extracted or ()))
                         else:
-                            backend.observe(list(step.turns))
+                            # Without `iter`, `list` asks for the length, which reads lazy turns again.
+                            backend.observe(list(iter(step.turns)))
                     has_news, is_lazy = True, isinstance(step.turns, LazyTurns)
                 elif isinstance(step, Load):
                     with guard():

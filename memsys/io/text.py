@@ -1,6 +1,7 @@
 """Splitting text into sentences, parts and search terms, in any script."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -18,12 +19,17 @@ _SIZE_PER_TURN = 6  # A turn's number and line break in a prompt.
 # These scripts put no space between words or, in Korean, between a word and its particles.
 UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = regex.compile(rf"([[{UNSPACED}]&&\w]+)|([\w--[{UNSPACED}_]]+)", regex.V1)
+SPACED_LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"  # Of the scripts whose words always stand apart.
 _STEMMERS = {"latin": Stemmer.Stemmer("english"), "cyrillic": Stemmer.Stemmer("russian")}
 _CYRILLIC = regex.compile(r"\p{Cyrillic}")
 
 
 def sentences(text: str) -> list[str]:
     return [sentence for piece in _SENTENCE_END.split(text) if (sentence := piece.strip())]
+
+
+def is_question(text: str) -> bool:
+    return text.endswith(("?", "？", "؟"))
 
 
 def utf8_size(text: str) -> int:
@@ -49,6 +55,15 @@ def split_text(text: str, limit: int, size: Callable[[str], int]) -> list[str]:
             else:
                 parts.append(part)
     return parts
+
+
+def turn_chunks(turn: Turn, most_bytes: int) -> Iterator[Memory]:
+    """The turn's own words. An id does not depend on the chunk's place, which erasing changes."""
+    repeats: Counter[str] = Counter()
+    for part in split_text(turn.text, most_bytes, utf8_size):
+        if text := part.strip():
+            yield Memory.from_turn(turn, text, repeats[text])
+            repeats[text] += 1
 
 
 def user_parts(turns: Iterable[Turn], limit: int, size: Callable[[str], int]) -> Iterator[list[Turn]]:
@@ -85,6 +100,11 @@ def byline(memory: Memory) -> str:
     """What goes before a memory's text when it is shown: its date and speaker, where known."""
     date = f"{memory.time:%Y-%m-%d} " if memory.time else ""
     return f"{date}{memory.speaker}: " if memory.speaker else date
+
+
+def note(memory: Memory) -> str:
+    """A memory as it is counted, and as the built-in readers show it."""
+    return f"- {byline(memory)}{' '.join(memory.value.split())}\n"
 
 
 def numbered(turns: Iterable[Turn]) -> str:

@@ -14,12 +14,12 @@ from memsys.io.chats.conversation import Conversation, Skipped
 from memsys.io.chats.external_sort import sampled
 from memsys.io.chats.labelled import as_row
 from memsys.io.files import refuse_to_overwrite, write_jsonl
+from memsys.io.text import is_question
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Message, stable_id
 from memsys.runtime.progress import progress
 from memsys.runtime.scheduler import interleave
 from memsys.statements.listener import Listener
-from memsys.statements.short_answers import QUESTION_MARKS
 
 _LONGEST_STATEMENT = 300
 _TOKENS = 96
@@ -131,7 +131,7 @@ def _drafted(environment: Environment, statement: _Statement, skipped: Skipped) 
     answer = content_words(draft.answer)
     if not answer or not answer <= content_words(statement.text):
         skipped.add("draft whose answer the user did not give")
-    elif answer <= content_words(draft.question) or not draft.question.strip().endswith(QUESTION_MARKS):
+    elif answer <= content_words(draft.question) or not is_question(draft.question.strip()):
         skipped.add("draft that gives its answer away, or asks nothing")
     else:
         probe = {"user": statement.user, "query": draft.question.strip(), "answer": draft.answer.strip()}

@@ -197,6 +197,13 @@ class PairScorer(_Encoder):
                 usage.count("pair_cut_at_window")
         return self._rows(pairs)
 
+    def relevance(self, query: str, texts: Sequence[str]) -> Vectors:
+        """A reranker's score for each text."""
+        logits = self.logits([(query, text) for text in texts])
+        if logits.shape[1] != 1:
+            raise SetupError(f"'{self.name}' is no reranker: it has {logits.shape[1]} outputs.")
+        return logits[:, 0]
+
     def probabilities(self, pairs: Sequence[tuple[str, str]], label: str) -> Vectors:
         """They are `exact`."""
         labels = {name.lower(): int(column) for column, name in self._config.get("id2label", {}).items()}

@@ -3,17 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memsys.io.text import byline, split_text
+from memsys.io.text import note, split_text
 from memsys.protocols import CountsTokens
 from memsys.records import Memory
 from memsys.runtime import usage
 
 BUDGET = 512
-
-
-def note(memory: Memory) -> str:
-    """A memory as it is counted, and as the built-in readers show it."""
-    return f"- {byline(memory)}{' '.join(memory.value.split())}\n"
 
 
 def tokens(reader: CountsTokens, memories: Sequence[Memory]) -> int:

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 from memsys.context import Context
 from memsys.errors import Failure
+from memsys.io.text import note
 from memsys.models.language import LanguageModel
 from memsys.models.output import object_schema
-from memsys.readers.budget import note
 from memsys.readers.letters import by_letter, listing
 from memsys.records import Memory, Message, ReaderInput, stable_id
 

@@ -56,6 +56,15 @@ class Claim:
     def holds(self) -> bool:
         return self.polarity == "affirms"
 
+    @property
+    def has_changed(self) -> bool:
+        return self.cue in ("now", "switch")
+
+    @property
+    def standing(self) -> tuple[object, ...]:
+        """Two claims with the same words say the same only if they agree in this."""
+        return self.subject, self.holds, self.attitude, self.is_present
+
     def has(self, source: str) -> bool:
         return self.language.has(source, self.text)
 
@@ -151,7 +160,7 @@ def _claim(language: Language, text: str, cue: Cue) -> Claim:
         frozenset(word for word in words if word[0].isdigit()).union(
             stems(language, " ".join(language.pattern(language.numbers).findall(text)))
         ),
-        _values(language, text, subject),
+        _values(language, text, subject, slot),
         attributes_named(language, text),
         polarity,
         attitude,
@@ -162,7 +171,7 @@ def _claim(language: Language, text: str, cue: Cue) -> Claim:
     )
 
 
-def _values(language: Language, text: str, subject: Words) -> dict[str, Words]:
+def _values(language: Language, text: str, subject: Words, slot: regex.Match[str] | None) -> dict[str, Words]:
     def is_the_subjects(match: regex.Match[str]) -> bool:
         """Not so in "my company is based in Delaware"."""
         between = language.pattern(language.speaker).split(text[: match.start()])[-1]
@@ -175,9 +184,9 @@ def _values(language: Language, text: str, subject: Words) -> dict[str, Words]:
         for attribute, source in language.attributes.items()
         if (match := next(filter(is_the_subjects, language.pattern(source).finditer(text)), None))
     }
-    if match := language.pattern(language.slot).search(text):
-        name = SLOT + " ".join(sorted(stems(language, match["slot"])))
-        found[name] = frozenset(stems(language, match["value"]))
+    if slot:
+        name = SLOT + " ".join(sorted(stems(language, slot["slot"])))
+        found[name] = frozenset(stems(language, slot["value"]))
     return {attribute: value for attribute, value in found.items() if value and attribute != SLOT}
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import regex
 
-from memsys.io.text import sentences
+from memsys.io.text import is_question, sentences
 from memsys.records import Turn
 
 from .borrowed import announces_text, hands_over, without_borrowed
@@ -14,7 +14,7 @@ from .claims import claims_of, stems
 from .languages.detection import OTHER, UNDERSTOOD, language_of
 from .languages.english import ENGLISH
 from .requests import asks_to_forget, split_request
-from .short_answers import QUESTION_MARKS, statement_of
+from .short_answers import statement_of
 
 Kind = Literal["statement", "request to forget", "question", "remark", "chatter"]
 """A remark is any other sentence that may tell something, such as a task. Chatter tells nothing."""
@@ -105,7 +105,7 @@ class Listener:
                 self._asked = ""
             else:
                 self._asked = turn.text
-                if self._fiction and turn.text.rstrip().endswith(QUESTION_MARKS):  # It has joined in.
+                if self._fiction and is_question(turn.text.rstrip()):  # It has joined in.
                     self._fiction = "going on"
                 if self._hears_assistant and not self._fiction:
                     heard += _from_assistant(turn)
@@ -126,7 +126,7 @@ class Listener:
             if real and (statement := statement_of(self._asked, real[0])):
                 yield Heard(voice, statement, "statement")
                 real = real[1:]
-            if self._asked.rstrip().endswith(QUESTION_MARKS):
+            if is_question(self._asked.rstrip()):
                 real = [sentence for sentence in real if not _DECLINES.fullmatch(sentence)]
             for sentence in real:
                 yield from (Heard(voice, piece, kind) for piece, kind in _sorted_out(sentence))
@@ -248,7 +248,7 @@ def _kind(sentence: str) -> Kind:
         language, language.without(language.chatter, sentence)
     ):
         return "chatter"
-    if sentence.endswith(QUESTION_MARKS):
+    if is_question(sentence):
         return "question"
     if len(sentence) > _LONGEST or language.has(language.request, sentence) or hands_over(sentence):
         return "remark"
@@ -257,7 +257,7 @@ def _kind(sentence: str) -> Kind:
     is_own = language.has(language.first_person, sentence) or _OPENS_WITH_FACT.match(sentence)
     # "The rent has gone up to 900" and "The van is sold" are the speaker's own, though they do not say so.
     changes = any(
-        (claim.cue in ("now", "switch") and (claim.values or claim.numbers))
+        (claim.has_changed and (claim.values or claim.numbers))
         or (claim.polarity == "ends" and claim.has("^the"))
         or (
             claim.numbers and claim.has(r"^the (?:\w+ ){0,3}(?:code|number|budget|rent|dose)(?: \w+){0,3} is")
@@ -271,5 +271,5 @@ def _from_assistant(turn: Turn) -> Iterator[Heard]:
     voice = replace(turn, speaker=turn.speaker or "assistant")
     for sentence in _whole_sentences(turn.text):
         language = language_of(sentence)
-        is_promise = language.has(language.promise, sentence) and not sentence.endswith(QUESTION_MARKS)
+        is_promise = language.has(language.promise, sentence) and not is_question(sentence)
         yield Heard(voice, sentence, "statement" if is_promise else "remark")

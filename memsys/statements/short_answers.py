@@ -2,14 +2,12 @@
 
 import regex
 
-from memsys.io.text import sentences, words
+from memsys.io.text import is_question, sentences, words
 
 from .claims import stems
 from .languages.detection import language_of
 from .languages.english import ENGLISH
 from .languages.language import Language
-
-QUESTION_MARKS = ("?", "？", "؟")
 
 _MOST_WORDS = 8
 _ORDINALS = {"first": 0, "former": 0, "second": 1, "third": 2, "latter": -1, "last": -1}
@@ -36,8 +34,8 @@ _FIRST_PERSON = {"your": "my", "yours": "mine", "yourself": "myself", "you": "I"
 
 def statement_of(asked: str, answer: str) -> str | None:
     """None unless the assistant has just asked one thing about the user, and the answer depends on it."""
-    questions = [one for one in sentences(asked)[-2:] if one.endswith(QUESTION_MARKS)]
-    if len(questions) != 1 or answer.endswith(QUESTION_MARKS):
+    questions = [one for one in sentences(asked)[-2:] if is_question(one)]
+    if len(questions) != 1 or is_question(answer):
         return None
     question, language = questions[0], language_of(questions[0])
     is_polar = _opens_with(language, language.yes, answer) or _opens_with(language, language.no, answer)

@@ -6,11 +6,9 @@ from dataclasses import dataclass, replace
 import regex
 
 from memsys.backends.grounding import content_words
-from memsys.io.text import sentences
+from memsys.io.text import SPACED_LETTER, sentences
 from memsys.records import Memory
 from memsys.store.file import Entry, Transaction
-
-_LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"  # Of the scripts whose words always stand apart.
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,7 @@ def _says(words: Set[str], text: str) -> bool:
 def _quoting(value: str) -> Callable[[str], bool]:
     """A text that only shares a word such as "Thanks" with a memory does not quote it."""
     words = value.strip().rstrip(".!?。").split()
-    apart = rf"(?!(?<={_LETTER}){_LETTER})"
+    apart = rf"(?!(?<={SPACED_LETTER}){SPACED_LETTER})"
     pattern = regex.compile(apart + r"\s+".join(map(regex.escape, words)) + apart, regex.IGNORECASE)
     if len(words) < 3 and len(content_words(value)) < 2:
         return lambda text: bool(pattern.fullmatch(text.strip().rstrip(".!?。")))

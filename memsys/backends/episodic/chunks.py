@@ -1,12 +1,11 @@
 """The pieces of turns that are recalled, each with what is known about it when it is written."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from memsys.errors import Failure
 from memsys.io.keywords import keywords
-from memsys.io.text import sentences, split_text, utf8_size
+from memsys.io.text import is_question, sentences, turn_chunks
 from memsys.protocols import Extractor
 from memsys.records import Memory, Turn
 from memsys.runtime import usage
@@ -46,26 +45,18 @@ class Chunk:
         return " ".join(filter(is_question, sentences(self.text)))
 
 
-def is_question(sentence: str) -> bool:
-    return sentence.endswith(("?", "？", "؟"))
-
-
 def chunks_of(turn: Turn, size: int, resolves_dates: bool, facts: Sequence[str]) -> Iterator[Chunk]:
     """Each fact goes to the chunk with which it shares most words."""
-    texts = [text for part in split_text(turn.text, size, utf8_size) if (text := part.strip())]
-    words = [set(keywords(text)) for text in texts] if facts else []
+    memories = list(turn_chunks(turn, size))
+    words = [set(keywords(memory.value)) for memory in memories] if facts else []
     owned: dict[int, list[str]] = {}
-    for fact in facts if texts else ():
+    for fact in facts if memories else ():
         shared = [len(said.intersection(keywords(fact))) for said in words]
         owned.setdefault(shared.index(max(shared)), []).append(fact)
     by_user = turn.role == "user"
-    repeats: Counter[str] = Counter()  # An id does not depend on the place, which erasing changes.
-    for number, text in enumerate(texts):
+    for number, memory in enumerate(memories):
         # An assistant's "today" is mostly in a draft or an example, and no event.
-        chunk = Chunk.of(
-            Memory.from_turn(turn, text, repeats[text]), resolves_dates and by_user, turn.session
-        )
-        repeats[text] += 1
+        chunk = Chunk.of(memory, resolves_dates and by_user, turn.session)
         yield replace(chunk, by_user=by_user, facts=tuple(owned.get(number, ())))
 
 

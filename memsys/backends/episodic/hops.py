@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from memsys.errors import Failure
 from memsys.io.keywords import keywords
-from memsys.io.text import byline
+from memsys.io.text import note
 from memsys.models.language import LanguageModel
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Memory, Message
@@ -55,7 +55,7 @@ def linked_by_names(
 
 def second_query(model: LanguageModel, query: str, found: Sequence[Memory]) -> str:
     """Empty if the model needs none, or fails."""
-    notes = "".join(f"- {byline(memory)}{' '.join(memory.value.split())}\n" for memory in found)
+    notes = "".join(map(note, found))
     prompt = [*_OPENING, Message("user", f"Notes:\n{notes}Question: {query}")]
     try:
         return model.generate_json(prompt, _SCHEMA, _Answer, _QUERY_TOKENS).search.strip()

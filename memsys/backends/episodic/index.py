@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsys.context import Context
-from memsys.io.text import indexed_text, sentences, utf8_size
+from memsys.io.text import indexed_text, is_question, sentences, utf8_size
 from memsys.protocols import Retriever, reads_labels
 
-from .chunks import Chunk, is_question
+from .chunks import Chunk
 
 Scores = NDArray[np.float64]
 

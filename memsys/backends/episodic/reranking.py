@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from memsys.context import Context
-from memsys.errors import SetupError
 from memsys.io.text import stop_words, words
 from memsys.models import defaults
 from memsys.runtime import usage
@@ -26,10 +25,8 @@ class Reranker:
         if self._reads_only_english and not (_is_english(" ".join(texts)) and _may_be_english(query)):
             usage.count("not_english_so_not_reranked")
             return np.zeros(len(texts))
-        logits = self._scorer.logits([(query, text) for text in texts]).astype(float)
-        if logits.shape[1] != 1:
-            raise SetupError(f"'{self._scorer.name}' is no reranker: it has {logits.shape[1]} outputs.")
-        gains: Scores = _WEIGHT * (logits[:, 0] - logits.min())
+        logits = self._scorer.relevance(query, texts).astype(float)
+        gains: Scores = _WEIGHT * (logits - logits.min())
         return gains
 
 

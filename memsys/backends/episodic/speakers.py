@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import regex
 
-_LETTER = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d]"  # Of the scripts whose words always stand apart.
+from memsys.io.text import SPACED_LETTER
 
 
 def split_speakers(query: str, speakers: Iterable[str]) -> tuple[set[str], str]:
@@ -16,7 +16,9 @@ def split_speakers(query: str, speakers: Iterable[str]) -> tuple[set[str], str]:
     named, rest = set(), query
     for name in sorted(speakers, key=lambda name: (-len(name), name)):
         forms = "|".join(map(regex.escape, (name, name.title())))
-        rest, found = regex.subn(rf"(?<!{_LETTER})(?:{forms})(?:['’]s)?(?!{_LETTER})", "", rest, flags=flags)
+        rest, found = regex.subn(
+            rf"(?<!{SPACED_LETTER})(?:{forms})(?:['’]s)?(?!{SPACED_LETTER})", "", rest, flags=flags
+        )
         if found:
             named.add(name)
     return named, " ".join(rest.split()) if regex.search(r"\w", rest) else query
