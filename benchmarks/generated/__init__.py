@@ -1,0 +1,1 @@
+"""Synthetic, model-written sessions on many topics and in many languages, to train on."""
