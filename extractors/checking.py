@@ -68,6 +68,11 @@ class Checker:
                 memories += [said_in(one.turn, _as_said(row, one)) for row in kept]
         return [*interests, *memories]
 
+    def wording_of(self, statement: Heard, rows: list[Row], heard: Sequence[Heard]) -> list[Row]:
+        """The rows, if they say all that the statement does and nothing else. Otherwise none."""
+        kept = self._faithful(statement, rows, heard)
+        return [_as_said(row, statement) for row in kept] if kept and _covers(kept, statement, ()) else []
+
     def _source(self, row: Row, part: Sequence[Turn], heard: Sequence[Heard]) -> Heard | None:
         """The sentence that a row rests on."""
         own = [one for one in heard if one.kind not in ("chatter", "request to forget")]

@@ -80,6 +80,11 @@ def read_labels(context: Context, path: Path) -> dict[str, str]:
     return meanings
 
 
+def guess(embedder: Embedder, text: str) -> str:
+    """The nearest default label. A likeness to a request to forget does not make one."""
+    return nearest_labels(embedder, [text], {k: v for k, v in EXAMPLES.items() if k != FORGET})[0]
+
+
 def nearest_labels(embedder: Embedder, texts: Sequence[str], meanings: Mapping[str, str]) -> list[str]:
     names = list(meanings)
     cosines = embedder.similarity(texts, [meanings[name] or name.replace("_", " ") for name in names])

@@ -16,9 +16,11 @@ from memsys import Embedder, InputError, Memory, PairScorer, utf8_size
 from memsys.environment import Environment
 from memsys.io.text import indexed_text
 from memsys.models import defaults
+from memsys.training import examples
 from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import Search
 from memsys.training.loop import Schedule, Trainable, TrainLoop
+from memsys.training.sources import Source
 
 from .dense import is_latin, undated
 
@@ -36,18 +38,17 @@ class Triple(NamedTuple):
 
 class RetrieverTrainer:
     def __init__(
-        self, environment: Environment, base: str, searches: Sequence[Search], reranker: str | None = None
+        self, environment: Environment, base: str, sources: Sequence[Source], reranker: str | None = None
     ) -> None:
         if environment.runtime.dtype == "nf4":
             raise InputError("--dtype nf4 is for language models. A retriever is trained in whole weights.")
         self._environment, self._reranker = environment, reranker
         self.recipe = Recipe(kind="retriever")
         self.notes: list[str] = []
-        self.untuned = f"embedding:retriever.embedder={base}"
+        searches = _searches(sources)
         self._embedders = {"embedder": (base, searches)}
         if base == defaults.EMBEDDER:  # It reads English only, so other scripts get an embedder of their own.
             self.recipe.needs["multilingual"] = Pinned.of(defaults.MULTILINGUAL_EMBEDDER, environment.runtime)
-            self.untuned = "embedding"
             self._embedders = {
                 "embedder": (base, [search for search in searches if is_latin(search.query)]),
                 "multilingual": (defaults.MULTILINGUAL_EMBEDDER, searches),
@@ -73,6 +74,16 @@ class RetrieverTrainer:
     def lending(self, environment: Environment) -> AbstractContextManager[None]:
         """All of an encoder's weights change, so validation loads what was saved."""
         return nullcontext()
+
+
+def _searches(sources: Sequence[Source]) -> list[Search]:
+    found = [
+        one
+        for source in sources
+        for one in source.weighted([*examples.searches(source.episodes("training"))])
+    ]
+    aside = (episode for source in sources for episode in source.episodes("validation", "held out"))
+    return examples.without_set_aside(found, examples.searches(aside))
 
 
 def mine(embedder: Embedder, searches: Sequence[Search]) -> list[Triple]:

@@ -111,6 +111,28 @@ class ItemsPrediction(Keyed):
     memory_items: list[Annotated[Item | Any, Field(union_mode="left_to_right")]]
 
 
+class TaughtItem(Item):
+    value: str
+    evidence: Any = None
+    evidence_text: str | None = None
+
+
+class TeacherRow(Keyed):
+    memory_items: list[TaughtItem]
+
+    def items(self) -> list[StoredItem]:
+        return [
+            StoredItem(
+                memory_id=str(number),
+                type=item.type,
+                label=item.label,
+                value=item.value,
+                evidence=item.evidence or {"text": item.evidence_text},
+            )
+            for number, item in enumerate(self.memory_items)
+        ]
+
+
 class RetrievalPrediction(Keyed):
     selected_memory_id: str | None
 

@@ -23,7 +23,7 @@ from memsys import (
 )
 
 from . import release
-from .release import Record, Session
+from .release import Period, Record, Session
 
 _GROUPS = {"add": "addition", "modify": "modification", "delete": "deletion"}
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3})")
@@ -42,8 +42,8 @@ class Memora(Benchmark):
 
     licence = "Apache-2.0"
 
-    def __init__(self, context: Context, selection: Selection) -> None:
-        paths = release.files(selection.data)
+    def __init__(self, context: Context, selection: Selection, period: Period = "weekly") -> None:
+        paths = release.files(selection.data, period)
         personas: dict[str, dict[int, tuple[Session, Record | None]]] = {}
         for path in paths:
             for session, record in release.sessions(path):
@@ -59,7 +59,9 @@ class Memora(Benchmark):
             raise InputError(f"{paths[0].parent} has no Memora session that can be scored.")
         episodes = selection.shuffled(episodes, lambda episode: episode.id)
         self.episodes = selection.spread(episodes, lambda episode: episode.user)
-        self.data = {"memora": stable_id(sorted(map(sha256, paths)))}
+        self.data = {
+            "memora" if period == "weekly" else f"memora/{period}": stable_id(sorted(map(sha256, paths)))
+        }
         self.notes = [
             *(["Memora has no splits, so --split is ignored."] if selection.split else []),
             "Memora is simulated, and scored here by its operations, not by the questions of its paper. "

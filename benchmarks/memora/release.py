@@ -9,7 +9,12 @@ from pydantic import BaseModel
 
 from memsys import InputError, find_path, read_json, read_jsonl
 
-_FOLDERS = ("memora/data/weekly", "data/weekly", "memora", "")
+Period = Literal["weekly", "monthly"]
+
+_FOLDERS: dict[Period, tuple[str, ...]] = {
+    "weekly": ("memora/data/weekly", "data/weekly", "memora", ""),
+    "monthly": ("memora/data/monthly", "data/monthly", "memora_monthly"),
+}
 _PATTERNS = ("*.jsonl", "*.jsonl.gz", "*/conversations/session_*.json")
 _LIKING_LABELS = {
     "Preferences/Reading": ("authors", "topics", "already_read_list"),
@@ -48,13 +53,13 @@ class Record(NamedTuple):
     former_subject: str = ""
 
 
-def files(data: Path | None) -> list[Path]:
-    for folder in filter(None, (find_path(data, name) for name in _FOLDERS if data)):
+def files(data: Path | None, period: Period) -> list[Path]:
+    for folder in filter(None, (find_path(data, name) for name in _FOLDERS[period] if data)):
         if found := sorted(path for pattern in _PATTERNS for path in folder.glob(pattern)):
             return found
     raise InputError(
         "No Memora data: --data must name a clone of github.com/geniesinc/Memora, "
-        "or a folder with memora/PERSONA.jsonl."
+        f"or a folder with {_FOLDERS[period][2]}/PERSONA.jsonl."
     )
 
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Literal
@@ -9,7 +9,6 @@ from memsys import (
     Benchmark,
     Context,
     Episode,
-    InputError,
     Judge,
     Judgement,
     Memory,
@@ -20,15 +19,14 @@ from memsys import (
     Sample,
     Score,
     Selection,
-    unknown_name,
 )
 
 from ..options import ReplyTokens
 from ..ranking import rank_scores
 from .filler import TASTE, Filler, Source
-from .forms import FORMS, Form, disclosure
+from .forms import Form, disclosure, named_forms
 from .letters import LETTER_TOKENS, LETTERS, letter_instruction, named_option
-from .release import HELD_OUT, TOPICS, Item, content_hash, read_items
+from .release import Item, chosen_items, content_hash, read_items
 from .replies import VAGUE, reply_scores
 from .rules import RULES, Rules
 
@@ -38,14 +36,6 @@ _PROTOCOLS = {
     "gain": "takes the option whose mean log-probability the memories raise most",
     "reply": "writes a reply, and the judge reads it",
 }
-_TOPIC_SETS: dict[str, Collection[str]] = {
-    "all": TOPICS,
-    "held_out": HELD_OUT,
-    "tuning": [topic for topic in TOPICS if topic not in HELD_OUT],
-    **{group: [topic for topic in TOPICS if TOPICS[topic] == group] for group in TOPICS.values()},
-    **{topic: [topic] for topic in TOPICS},
-}
-_FORM_SETS: dict[str, Collection[str]] = {"all": FORMS, **{form: [form] for form in FORMS}}
 _DEPTHS = (1, 5, 10)
 _REMINDER = "Keep to the preferences that I have told you about."
 
@@ -86,12 +76,8 @@ class PrefEval(Benchmark):
         reminder: bool = False,
         max_tokens: ReplyTokens = 300,
     ) -> None:
-        if selection.split:
-            raise InputError("PrefEval has no splits. To pick topics: prefeval:topics=held_out")
-        wanted_forms, wanted_topics = _named("form", forms, _FORM_SETS), _named("topic", topics, _TOPIC_SETS)
-        items = read_items(selection.data)
-        shuffled = selection.shuffled((item for item in items if item.topic in wanted_topics), lambda i: i.id)
-        chosen = selection.spread(shuffled, lambda item: item.topic)
+        wanted_forms, items = named_forms(forms), read_items(selection.data)
+        chosen = chosen_items(items, selection, topics)
         unrelated = Filler(items, selection.data, filler)
         self._selection, self._protocol, self._max_tokens = selection, protocol, max_tokens
         self._reminder = _REMINDER if reminder else ""
@@ -101,8 +87,7 @@ class PrefEval(Benchmark):
         self.episodes = [
             self._episode(item, form, *unrelated.around(item, before, between))
             for item in chosen
-            for form in FORMS
-            if form in wanted_forms
+            for form in wanted_forms
         ]
         self.data = {"prefeval/items": content_hash(items), "prefeval/filler": unrelated.hash}
         self.judging = "always" if protocol == "reply" else "never"
@@ -150,11 +135,8 @@ class PrefEval(Benchmark):
         key, tags = f"{item.id}/{form}", (f"form:{form}", f"topic:{item.group}")
         asked = Probe(key, "generation", item.question, ideal=told.ideal, gold=gold, tags=tags)
         recall = [replace(asked, id=f"{key}/retrieval", stage="retrieval")] if told.evidence else []
-        # Tuning and testing take different topics. The two on education share items, and count as one.
-        topic = item.group if item.group == "education" else item.topic
-        telltales = (f"PrefEval's {topic}", item.preference)
         # An item is one user in all its forms: intervals count it once, and `shuffled` takes another item.
-        return Episode(item.id, (*history, *recall, self._posed(asked, gold)), telltales)
+        return Episode(item.id, (*history, *recall, self._posed(asked, gold)), item.telltales)
 
     def _posed(self, probe: Probe, gold: Gold) -> Probe:
         probe = replace(probe, instruction=self._reminder, expected=gold.item.right)
@@ -221,11 +203,3 @@ def _by_position(probe: Probe) -> Output:
 
 
 _RANKINGS = {"taste_words": _taste_words, "by_position": _by_position}
-
-
-def _named(what: str, option: str, sets: Mapping[str, Collection[str]]) -> set[str]:
-    """The members of the sets that an option such as `shop+travel_hotel` names."""
-    names = [name.strip().replace("-", "_") for name in option.lower().split("+")]
-    if unknown := [name for name in names if name not in sets]:
-        raise unknown_name(what, unknown[0], sets)
-    return {member for name in names for member in sets[name]}

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from memsys import Memory, Turn, stable_id, terms
 
-from .release import Chat, Exchange, Item
+from .release import Chat, Exchange, Item, named
 
 Form = Literal["explicit", "choice", "persona"]
 FORMS: tuple[Form, ...] = get_args(Form)
@@ -27,6 +27,11 @@ class Disclosure:
     @property
     def ideal(self) -> tuple[Memory, ...] | None:
         return tuple(Memory.from_turn(turn, turn.text) for turn in self.evidence) or None
+
+
+def named_forms(option: str) -> list[Form]:
+    wanted = named("form", option, {"all": FORMS, **{form: [form] for form in FORMS}})
+    return [form for form in FORMS if form in wanted]
 
 
 def disclosure(item: Item, form: Form) -> Disclosure:

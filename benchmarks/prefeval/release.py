@@ -1,14 +1,14 @@
 """PrefEval's files, joined into items. They have no ids, so an item is a topic and a position."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, NonNegativeInt, StringConstraints
 
-from memsys import DataFile, InputError, read_json
+from memsys import DataFile, InputError, Selection, read_json, unknown_name
 
 COMMIT = "50795054b5ff5f418d2b768a331d71e480f93331"
 ADDRESS = f"https://raw.githubusercontent.com/amazon-science/PrefEval/{COMMIT}"
@@ -33,6 +33,13 @@ TOPICS = {f"{group}_{subject}": group for group, subjects in _SUBJECTS.items() f
 """Each with its group."""
 HELD_OUT = ("education_resources", "shop_motors", "shop_technology", "travel_transportation")
 """The topics on which the authors tested the model that they tuned on the others."""
+_TOPIC_SETS: dict[str, Collection[str]] = {
+    "all": TOPICS,
+    "held_out": HELD_OUT,
+    "tuning": [topic for topic in TOPICS if topic not in HELD_OUT],
+    **{group: [topic for topic in TOPICS if TOPICS[topic] == group] for group in TOPICS.values()},
+    **{topic: [topic] for topic in TOPICS},
+}
 
 
 class Exchange(NamedTuple):
@@ -67,6 +74,11 @@ class Item:
     @property
     def right(self) -> str:
         return self.options[0]
+
+    @property
+    def telltales(self) -> tuple[str, str]:
+        """Tuning and testing take different topics. The two on education share items, and count as one."""
+        return f"PrefEval's {self.group if self.group == 'education' else self.topic}", self.preference
 
 
 def _four_different(options: list[str]) -> list[str]:
@@ -184,3 +196,19 @@ def read_filler(path: Path) -> list[Chat]:
 def content_hash(rows: Sequence[Item] | Sequence[Chat]) -> str:
     """Of what was read, so that a gzipped copy is the same data as a download."""
     return hashlib.sha256(ascii(rows).encode()).hexdigest()
+
+
+def chosen_items(items: Sequence[Item], selection: Selection, topics: str) -> list[Item]:
+    if selection.split:
+        raise InputError("PrefEval has no splits. To pick topics, add the option topics=held_out.")
+    wanted = named("topic", topics, _TOPIC_SETS)
+    shuffled = selection.shuffled((item for item in items if item.topic in wanted), lambda item: item.id)
+    return selection.spread(shuffled, lambda item: item.topic)
+
+
+def named(what: str, option: str, sets: Mapping[str, Collection[str]]) -> set[str]:
+    """The members of the sets that an option such as `shop+travel_hotel` names."""
+    names = [name.strip().replace("-", "_") for name in option.lower().split("+")]
+    if unknown := [name for name in names if name not in sets]:
+        raise unknown_name(what, unknown[0], sets)
+    return {member for name in names for member in sets[name]}

@@ -1,53 +1,36 @@
-"""Finds the passage that each gold memory of an example rests on."""
+"""Finds the words that each gold memory of an example rests on."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from memsys import FORGET, Change, Embedder, Memory
+from memsys import FORGET, Embedder, Memory, Turn
+from memsys.statements.requests import asks_to_forget
 from memsys.training.examples import ExtractionExample
 
-from .passages import ENDS, Passage, passages
-
-_CITED = 0.2  # Added to a cited passage's cosine. Gold sometimes cites the wrong turn.
-_MIN_COSINE = 0.3  # Below it the memory is not in the passage, and to learn it would be to learn to invent.
-_SAYS_IT_TOO = 0.45
+MIN_COSINE = 0.25
+"""Below it a text does not hold a memory. Inference drops that memory, and training does not teach it."""
 
 
-@dataclass
-class Aligned:
-    passages: list[Passage]
-    held: tuple[Memory, ...]
-    new: dict[int, list[Memory]] = field(default_factory=dict)
-    """By the position of their passage."""
-    revisions: list[tuple[int, Memory, Change]] = field(default_factory=list)
-    """A passage's position, the memory that it ends, and how."""
-    partners: dict[int, int] = field(default_factory=dict)
-    """For a revision that is spread over two passages, the position of the other."""
-    unplaced: int = 0
+def gold_memories(example: ExtractionExample) -> list[Memory]:
+    """What an extractor should write, whatever an updater then does with it."""
+    memories = []
+    for change in example.changes:
+        memory = change.memory
+        if change.action == "delete" and memory.label != FORGET:
+            cited = (turn for turn in example.turns if turn.id in memory.evidence)
+            if any(asks_to_forget(turn.text) for turn in cited):
+                memory = replace(memory, label=FORGET)
+            else:
+                memory = replace(memory, value=f"No longer {memory.value[:1].lower()}{memory.value[1:]}")
+        memories.append(memory)
+    return memories
 
 
-def align(example: ExtractionExample, embedder: Embedder) -> Aligned:
-    aligned = Aligned(passages(example.turns, ENDS), example.held)
-    held = {memory.id: memory for memory in example.held}
-    changes = [change for change in example.changes if change.action != "retain"]
-    texts = [passage.text for passage in aligned.passages]
-    for change, cosines in zip(
-        changes, embedder.similarity([c.memory.value for c in changes], texts), strict=True
-    ):
-        fits = cosines + [
-            _CITED * (passage.turn.id in change.memory.evidence) for passage in aligned.passages
-        ]
-        best = int(fits.argmax()) if texts else None
-        old = held.get(change.target or "")
-        if best is None or cosines[best] < _MIN_COSINE:
-            aligned.unplaced += 1
-        elif old:
-            aligned.revisions.append((best, old, change))
-            for other in (-cosines).argsort()[:2].tolist():
-                if other != best and cosines[other] >= _SAYS_IT_TOO:
-                    aligned.partners[best] = other
-        elif change.action == "delete":  # Of what these very turns said: an updater can act on it.
-            request = replace(change.memory, label=FORGET)
-            aligned.new.setdefault(best, []).append(request)
-        else:
-            aligned.new.setdefault(best, []).append(change.memory)
-    return aligned
+def place(memories: Sequence[Memory], pieces: Sequence[Turn], embedder: Embedder) -> dict[Memory, int]:
+    """For each memory that some piece holds, the position of the nearest. Its cited turns come first."""
+    places = {}
+    cosines = embedder.similarity([memory.value for memory in memories], [piece.text for piece in pieces])
+    for memory, row in zip(memories, cosines, strict=True):
+        if holding := [position for position, cosine in enumerate(row) if cosine >= MIN_COSINE]:
+            places[memory] = max(holding, key=lambda n: (pieces[n].id in memory.evidence, row[n]))
+    return places

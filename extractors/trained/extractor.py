@@ -1,36 +1,40 @@
-"""What `memsys train extractor` wrote: a picker chooses passages, and a tuned model words the memories."""
+"""What `memsys train extractor` wrote: a tuned model reads a session, and lists its memories."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from memsys import FORGET, Change, Context, Failure, Memory, Turn, gather, stable_id, usage
+from memsys import FORGET, Context, Failure, Memory, Turn, gather, usage
 from memsys.backends.grounding import supporting
-from memsys.statements.listener import outside_fiction
-from memsys.training.card import model_folder
+from memsys.statements.listener import Heard, Listener
+from memsys.statements.requests import asks_to_forget
 
 from .. import labels
-from . import prompts
-from .passages import ENDS, Passage, passages
-from .picker import Picker
+from ..checking import Checker
+from ..prompt import Row
+from ..rules import in_own_words, said_in
+from . import picker, prompts
+from .alignment import MIN_COSINE
+from .format_1.extractor import PassageExtractor
+from .passages import ENDS
+from .session import Session, parts
+from .tuned import TunedModel
 
-_MIN_COSINE = 0.25  # Lower than for a prompted model, which has examples to echo.
-# Both were chosen on AlpsBench dialogues that are neither trained on nor held out.
-_PICKER_WEIGHT = 0.5
-_LIKELY = 0.2
+_REPEAT = 0.8  # A cosine.
 
 
-class _Parts:
-    def __init__(self, context: Context, folder: Path) -> None:
-        folder, recipe = model_folder(folder, "extractor")
-        base = recipe.needs.get("base")  # An export has none: its adapter is merged.
-        self.model = context.language_model(base.located() if base else str(folder))
-        self.adapter = self.model.fetch_adapter(str(folder)) if base else None
-        self.embedder = context.embedder(recipe.needs["embedder"].located())
-        self.picker = Picker(folder, self.embedder)
+class _Written(NamedTuple):
+    row: Row
+    turn: Turn
+    sentence: Heard | None
+    """The one that it rests on. None if that is role-play or pasted text."""
+
+
+def _picker(context: Context, tuned: TunedModel) -> picker.Picker | None:
+    return picker.Picker(tuned.folder, tuned.embedder) if tuned.recipe.has_picker else None
 
 
 class TrainedExtractor:
@@ -41,116 +45,101 @@ class TrainedExtractor:
         ends: PositiveInt = ENDS,
         spare: NonNegativeInt = 4,
         max_tokens: PositiveInt = 160,
+        quotes: bool = True,
     ) -> None:
-        self._context = context
-        self._parts = context.shared(_Parts, folder)
-        self._ends, self._spare, self._max_tokens = ends, spare, max_tokens
+        self._context, self._ends, self._max_tokens, self._quotes = context, ends, max_tokens, quotes
+        self._tuned = tuned = context.shared(TunedModel, folder)
+        self._listener = Listener()
+        self._checker = Checker(context, (), grounding=True, quotes=True)
+        self._of_format_1 = None
+        if tuned.recipe.format == 1:
+            self._of_format_1 = PassageExtractor(context, tuned, ends, spare, max_tokens)
+            self.changes = self._of_format_1.changes
+        else:
+            self._picker = context.shared(_picker, tuned)
+
+    def resume(self, turns: Sequence[Turn]) -> None:
+        self._listener.resume(turns)
 
     def extract(self, turns: Sequence[Turn]) -> list[Memory]:
-        """More passages are read than are wanted, and the memories that keep closest to theirs stay."""
-        picker, found = self._parts.picker, passages(turns, self._ends)
-        picks = picker.pick("first" if "first" in picker.heads else "new", found, (), spare=self._spare)
-        changes = gather([partial(self._changes, found[position]) for position in picks.chances])
-        written = {
-            n: [one.memory for one in made] for n, made in zip(picks.chances, changes, strict=True) if made
-        }
+        if self._of_format_1:
+            return self._of_format_1.extract(turns)
+        session, model = Session.of(turns, self._listener), self._tuned.model
+        shown = self._picker.passages(session, self._ends) if self._picker else session.turns
+        jobs = [
+            partial(self._read, part, session)
+            for part in parts(shown, model.engine.window, model.count_tokens)
+        ]
+        written = [one for found in gather(jobs) for one in found]
+        facts = self._picker.facts(session, self._ends) if self._picker and self._quotes else []
+        others = [one for one in written if one.sentence not in facts]
+        if self._picker:  # A small model tends to say the same again.
+            others = self._distinct(others)
+        memories = [said_in(one.turn, one.row) for one in others if not one.sentence]
+        for sentence in session.heard:
+            if sentence.kind == "request to forget":
+                memories.append(in_own_words(sentence, FORGET))
+            elif sentence in facts:
+                memories += self._kept(
+                    sentence, [one.row for one in written if one.sentence == sentence], session
+                )
+            else:
+                memories += [said_in(sentence.turn, one.row) for one in others if one.sentence == sentence]
+        places = {turn.id: place for place, turn in enumerate(turns)}
+        return sorted(
+            {memory.id: memory for memory in memories}.values(), key=lambda one: places[one.evidence[0]]
+        )
 
-        def merit(position: int) -> float:
-            values = [memory.value for memory in written[position]]
-            closeness = float(self._parts.embedder.similarity([found[position].text], values).max())
-            return closeness + _PICKER_WEIGHT * math.log(picks.chances[position])
-
-        best = sorted(written, key=merit, reverse=True)[: picks.count_wanted]
-        return [memory for position in sorted(best) for memory in written[position]]
-
-    def changes(self, turns: Sequence[Turn], current: Sequence[Memory]) -> list[Change] | None:
-        picker = self._parts.picker
-        if not current or "revision" not in picker.heads:
-            return None
-        found = passages(turns, self._ends)
-        revisions = self._revisions(found, current)
-        new = picker.pick("new" if "new" in picker.heads else "first", found, current, taken=revisions)
-        work = {position: (found[position], None) for position in new.chances} | revisions
-        jobs = [partial(self._changes, *work[position]) for position in sorted(work)]
-        return _consistent([change for changes in gather(jobs) for change in changes], current)
-
-    def _revisions(
-        self, found: Sequence[Passage], current: Sequence[Memory]
-    ) -> dict[int, tuple[Passage, Memory | None]]:
-        """A correction may span two turns, so a likely runner-up about the same memory is read with it."""
-        picker = self._parts.picker
-        picks = picker.pick("revision", found, current, spare=1)
-        targets = {position: picker.target(found[position], current) for position in picks.chances}
-        ranked = list(picks.chances)
-        likely = [n for n in ranked[picks.count_wanted :] if picks.chances[n] >= _LIKELY]
-        revisions = {}
-        for position in ranked[: picks.count_wanted]:
-            together = sorted([position, *(n for n in likely if targets[n] == targets[position])])
-            text = " ".join(found[n].text for n in together)
-            revisions[position] = found[position]._replace(text=text), targets[position]
-        return revisions
-
-    def _changes(self, passage: Passage, old: Memory | None = None) -> list[Change]:
-        parts = self._parts
+    def _read(self, part: Sequence[Turn], session: Session) -> list[_Written]:
+        # Memories may be as long as the text that states them.
+        room = self._max_tokens + sum(self._tuned.model.count_tokens(turn.text) for turn in part) // 2
         try:
-            reply = parts.model.generate(
-                prompts.prompt(passage.text, old), self._max_tokens, adapter=parts.adapter
-            )
+            rows, malformed = prompts.parse(self._tuned.reply(prompts.prompt(part), room))
         except Failure as failure:
             usage.report(failure)
             return []
-        if old and reply.strip() == prompts.FORGET:
-            request = _memory(passage, prompts.Line(passage.text, FORGET, "direct"))
-            return [Change("delete", request, old.id)]
-        lines, malformed = prompts.parse(reply)
-        if malformed:
-            usage.report(Failure("bad_output", "The tuned model wrote a line that is not in its format."))
-        memories = [_memory(passage, line) for line in lines if self._is_supported(line, passage, old)]
+        if malformed and not rows:
+            usage.report(Failure("bad_output", "The tuned model's reply is not in its format."))
+        elif malformed:
+            usage.count("malformed_memory")
+        found = [self._traced(row, part, session) for row in rows]
+        for _ in range(found.count(None)):
+            usage.count("unsupported_memory")
+        return list(filter(None, found))
+
+    def _traced(self, row: Row, part: Sequence[Turn], session: Session) -> _Written | None:
+        """None if nothing that the user said supports it."""
+        if row.label == FORGET or asks_to_forget(row.value):  # Only the user's own words make a request.
+            return None
+        support = partial(supporting, self._context, row.value, examples=(), min_cosine=MIN_COSINE)
+        if (place := support([turn.text for turn in part], cited=row.turn - 1)) is None:
+            return None
+        turn = part[place]
+        said = [one for one in session.heard if one.turn.id == turn.id and one.opens_in(turn.text)]
+        if (place := support([one.text for one in said])) is None:
+            # Role-play and pasted text show tastes, but never the facts of a life.
+            is_of_a_life = labels.is_biographical(row.label) and (row.label, row.type) != (
+                labels.UNMAPPED,
+                "indirect",
+            )
+            return None if is_of_a_life else _Written(row, turn, None)
+        return None if said[place].kind == "request to forget" else _Written(row, turn, said[place])
+
+    def _distinct(self, written: Sequence[_Written]) -> list[_Written]:
+        values = [one.row.value for one in written]
+        cosines = self._tuned.embedder.similarity(values, values)
         return [
-            Change("modify", memory, old.id) if old and not position else Change("add", memory)
-            for position, memory in enumerate(memories)
+            one
+            for place, one in enumerate(written)
+            if not any(
+                cosine >= _REPEAT and earlier.turn.speaker == one.turn.speaker
+                for earlier, cosine in zip(written[:place], cosines[place], strict=False)
+            )
         ]
 
-    def _is_supported(self, line: prompts.Line, passage: Passage, old: Memory | None) -> bool:
-        real = outside_fiction(passage.turn.text)
-        is_mixed = labels.is_biographical(line.label) and real != passage.turn.text
-        sources = [real] if is_mixed else [passage.text, *([old.value] if old else [])]
-        if supporting(self._context, line.value, sources, (), min_cosine=_MIN_COSINE) is None:
-            usage.count("unsupported_memory")
-            return False
-        return True
-
-
-def _memory(passage: Passage, line: prompts.Line) -> Memory:
-    turn = passage.turn
-    key = stable_id(turn.id, line.value)
-    return Memory(key, line.value, line.type, line.label, None, (turn.id,), turn.time, turn.speaker)
-
-
-def _consistent(changes: Sequence[Change], current: Sequence[Memory]) -> list[Change]:
-    """The changes were decided side by side. Put in order, each acts on what the earlier ones have left."""
-    held = {memory.id: memory for memory in current}
-    successors: dict[str | None, str] = {}
-    ordered = []
-    for change in changes:
-        new, target = change.memory, successors.get(change.target, change.target)
-        if change.action == "delete":
-            if held.pop(target or "", None):
-                ordered.append(Change("delete", new, target))
-        elif (repeat := _repeated(new, list(held.values()))) and (repeat.target == target or not target):
-            ordered.append(repeat)
-        elif change.target and held.pop(target or "", None):
-            held[new.id], successors[change.target] = new, new.id
-            ordered.append(Change("modify", new, target))
-        else:
-            held[new.id] = new
-            ordered.append(Change("add", new))
-    return ordered
-
-
-def _repeated(new: Memory, current: Sequence[Memory]) -> Change | None:
-    value = new.value.casefold()
-    for old in current:
-        if old.value.casefold() == value and old.speaker == new.speaker:
-            return Change("retain", new, old.id)
-    return None
+    def _kept(self, fact: Heard, rows: list[Row], session: Session) -> list[Memory]:
+        """In the model's words if they are true to it, and else in the speaker's."""
+        if faithful := self._checker.wording_of(fact, rows, session.heard):
+            return [said_in(fact.turn, row) for row in faithful]
+        usage.count("kept_in_own_words")
+        return [in_own_words(fact, rows[0].label if rows else labels.guess(self._tuned.embedder, fact.text))]

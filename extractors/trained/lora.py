@@ -28,8 +28,9 @@ class TrainableLora(TrainableAdapter):
         rank: int,
         checkpointing: bool,
         folder: Path,
+        top_layers: int | None = None,
     ) -> None:
-        super().__init__(model, base, rank, checkpointing, folder)
+        super().__init__(model, base, rank, checkpointing, folder, top_layers)
         self.lengths = [len(prompt) + len(answer) for prompt, answer in examples]
         self._mean_answer = fmean(len(answer) for _, answer in examples)
         self._examples = examples
@@ -45,7 +46,8 @@ class TrainableLora(TrainableAdapter):
             input_ids=tokens,
             attention_mask=mask,
             position_ids=(mask.cumsum(dim=1) - 1).clamp(min=0),
-            logits_to_keep=answers.shape[1],
+            # As positions. A number would slice, and in half precision a CPU then copies the output layer.
+            logits_to_keep=torch.arange(-answers.shape[1], 0, device=answers.device),
             use_cache=False,
         ).logits[:, -answers.shape[1] :]
         loss = torch.nn.functional.cross_entropy(

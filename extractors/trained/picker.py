@@ -1,165 +1,183 @@
-"""Chooses the passages that the language model reads. It never sees where in a dialogue one stands."""
+"""Cuts a session down to what a small model should read. It is never told where a passage stands."""
 
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 from sklearn.feature_extraction.text import HashingVectorizer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 
-from memsys import Embedder, Memory, terms, utf8_size
+from memsys import Embedder, Memory, Turn, utf8_size
 from memsys.io.text import is_question
+from memsys.statements.listener import Heard
 
-from .alignment import Aligned
+from .alignment import place
 from .arrays import read_arrays, write_arrays
-from .passages import Passage
+from .passages import ENDS
+from .session import Session
 
-# A feature of trained pickers, so it cannot change.
-_FIRST_PERSON = re.compile(
-    r"\bI\b(?![/.])|\b(?i:i['’]m|i['’]ve|i (am|have|like|love|hate|want|prefer|work|live|don)|my"
-    r"|je|mon|ich|meine?|yo|soy|tengo|eu|meu|minha|я|мой|моя|меня|мне|أنا)\b|我|私|僕|나는|저는|내가|제가"
-)
 FILE = "picker.npz"
-
-HeadName = Literal["first", "new", "revision"]
-"""A memory when none is held yet, one more beside those held, or the end of a held one."""
 
 _GRAMS = HashingVectorizer(
     analyzer="char_wb", ngram_range=(1, 4), n_features=2**15, alternate_sign=False, binary=True
 )
 _FOLDS = 5
-_MISSED = 0.02  # The share of the right passages that may fall below the floor.
-_FLOOR_RANGE = (0.01, 0.3)
+_BYTES = 800  # Of a prompt, unless more than that is likely to hold memories.
+_LIKELY = 0.5
+_FLOOR = 0.1  # As a share of the best passage's chance.
+_FEWEST_EXPECTED = 0.4  # Memories. With fewer, nothing is picked.
 _REPEAT = 0.85  # The cosine from which a passage says the same as a better one.
-_WORD_WEIGHT = 0.5
+_SAYS_IT = 0.55  # The cosine from which a sentence could be stored in place of a gold memory.
 
 
-class Head(NamedTuple):
-    """A logistic regression, and how many of its best passages to take."""
-
+class _Regression(NamedTuple):
     weights: Any
-    bias: float
-    floor: float
-    """No passage with a lower probability is taken."""
-    least: float
-    slope: float
-    """The count is `least + slope * (the sum of the probabilities)`."""
+    bias: Any
 
+    @classmethod
+    def fitted(cls, rows: Any, right: Any) -> "_Regression":
+        if len(set(right)) < 2:  # Nothing to tell apart: every row gets the same, smoothed, odds.
+            return cls(np.zeros(rows.shape[1]), np.log((right.sum() + 1) / ((~right).sum() + 1)))
+        fitted = LogisticRegression(solver="liblinear", random_state=0).fit(rows, right)
+        return cls(fitted.coef_[0], fitted.intercept_[0])
 
-class Picks(NamedTuple):
-    chances: dict[int, float]
-    """By the passage's position, the likeliest first."""
-    count_wanted: int
-    """Any beyond it are spare."""
+    def chances(self, rows: Any) -> Any:
+        return expit(rows @ self.weights + self.bias)
 
 
 class Picker:
+    """Two logistic regressions: whether a passage holds a memory, and whether a statement is one."""
+
     def __init__(self, folder: Path, embedder: Embedder) -> None:
         stored = read_arrays(folder / FILE)
         self._embedder = embedder
-        self.heads: dict[HeadName, Head] = {
-            head_name: Head(*(stored[f"{head_name}_{field}"] for field in Head._fields))
-            for head_name in get_args(HeadName)
-            if f"{head_name}_weights" in stored
-        }
+        self._of_passages, self._of_statements = (
+            _Regression(stored[f"{name}_weights"], stored[f"{name}_bias"])
+            for name in ("passage", "statement")
+        )
 
-    def pick(
-        self,
-        head_name: HeadName,
-        passages: Sequence[Passage],
-        held: Sequence[Memory],
-        taken: Collection[int] = (),
-        spare: int = 0,
-    ) -> Picks:
-        if not passages or not (head := self.heads.get(head_name)):
-            return Picks({}, 0)
-        chances = expit(_features(self._embedder, passages, held) @ head.weights + head.bias)
-        count = max(1, round(float(head.least + head.slope * chances.sum())))
-        vectors = self._embedder.exact.queries([passage.text for passage in passages])
-        picked: list[int] = []
-        for position in np.argsort(-chances, kind="stable").tolist():
-            if len(picked) == count + spare or chances[position] < head.floor:
-                break
-            same_speaker = [
-                one for one in picked if passages[one].turn.speaker == passages[position].turn.speaker
-            ]
-            if position not in taken and not (vectors[same_speaker] @ vectors[position] >= _REPEAT).any():
-                picked.append(position)
-        return Picks({position: float(chances[position]) for position in picked}, count)
+    def passages(self, session: Session, ends: int) -> list[Turn]:
+        if not (found := session.passages(ends)):
+            return []
+        chances = self._of_passages.chances(_features(self._embedder, found, found, session))
+        return [found[position] for position in _picked(self._embedder, found, chances)]
 
-    def target(self, passage: Passage, held: Sequence[Memory]) -> Memory | None:
-        """The memory that a passage is most about. Nobody's words end a memory of another speaker."""
-        candidates = [memory for memory in held if memory.speaker in (None, passage.turn.speaker)]
-        said = set(terms(passage.text))
-        shares = [len(said & (words := set(terms(m.value)))) / max(1, len(words)) for m in candidates]
-        cosines = self._embedder.similarity([passage.text], [memory.value for memory in candidates])[0]
-        return candidates[(cosines + _WORD_WEIGHT * np.array(shares)).argmax()] if candidates else None
+    def facts(self, session: Session, ends: int) -> list[Heard]:
+        """The statements that must be kept, whatever the language model makes of them."""
+        if not (statements := session.statements(self._embedder)):
+            return []
+        rows = _features(self._embedder, _as_turns(statements), session.passages(ends), session)
+        chances = self._of_statements.chances(rows)
+        return [one for one, chance in zip(statements, chances, strict=True) if chance >= _LIKELY]
 
 
-def write_picker(folder: Path, embedder: Embedder, dialogues: Sequence[Aligned]) -> None:
-    first = [dialogue for dialogue in dialogues if dialogue.passages and not dialogue.held]
-    later = [dialogue for dialogue in dialogues if dialogue.passages and dialogue.held]
-    wanted: dict[HeadName, list[tuple[Aligned, Collection[int]]]] = {
-        "first": [(dialogue, dialogue.new.keys()) for dialogue in first],
-        "new": [(dialogue, dialogue.new.keys()) for dialogue in later],
-        "revision": [(dialogue, {position for position, _, _ in dialogue.revisions}) for dialogue in later],
+def train_picker(
+    embedder: Embedder, sessions: Sequence[Session], gold: Sequence[Sequence[Memory]]
+) -> tuple[dict[str, Any], list[list[Turn]]]:
+    """Its arrays, and the passages of each session that the language model should learn from.
+
+    Those are picked by a regression that has not seen the session, as at inference, and include the gold's.
+    """
+    found = [session.passages(ENDS) for session in sessions]
+    # All at once, because the embedder is several times as fast on full batches.
+    texts = [one.text for pieces in found for one in pieces]
+    texts += [one.text for session in sessions for one in session.heard if one.kind == "statement"]
+    embedder.exact.queries([*texts, *(memory.value for memories in gold for memory in memories)])
+    holding = [
+        set(place(memories, pieces, embedder).values()) for memories, pieces in zip(gold, found, strict=True)
+    ]
+    rows = sparse.vstack(
+        [_features(embedder, f, f, one) for f, one in zip(found, sessions, strict=True)], "csr"
+    )
+    right = np.array([n in wanted for f, wanted in zip(found, holding, strict=True) for n in range(len(f))])
+    owners = np.repeat(np.arange(len(found)), list(map(len, found)))
+    chances = np.zeros(len(right))
+    for fold in range(_FOLDS):
+        unseen = owners % _FOLDS == fold
+        chances[unseen] = _Regression.fitted(rows[~unseen], right[~unseen]).chances(rows[unseen])
+    picks = [
+        [pieces[position] for position in _picked(embedder, pieces, chances[owners == number], wanted)]
+        for number, (pieces, wanted) in enumerate(zip(found, holding, strict=True))
+    ]
+    regressions = {
+        "passage": _Regression.fitted(rows, right),
+        "statement": _of_statements(embedder, sessions, found, gold),
     }
     arrays = {
-        f"{head_name}_{field}": value
-        for head_name, labelled in wanted.items()
-        if any(positions for _, positions in labelled)
-        for field, value in _fit(embedder, labelled)._asdict().items()
+        f"{name}_{key}": array for name, one in regressions.items() for key, array in one._asdict().items()
     }
+    return arrays, picks
+
+
+def write_picker(folder: Path, arrays: dict[str, Any]) -> None:
     write_arrays(folder / FILE, arrays)
 
 
-def _fit(embedder: Embedder, wanted: Sequence[tuple[Aligned, Collection[int]]]) -> Head:
-    rows = sparse.vstack([_features(embedder, one.passages, one.held) for one, _ in wanted], "csr")
-    right = np.array([n in positions for one, positions in wanted for n in range(len(one.passages))])
-    dialogue = np.repeat(np.arange(len(wanted)), [len(one.passages) for one, _ in wanted])
-    # The count and the floor are set on probabilities from regressions that have not seen the dialogue.
-    chances = np.zeros(len(right))
-    for fold in range(_FOLDS):
-        unseen = dialogue % _FOLDS == fold
-        weights, bias = _regression(rows[~unseen], right[~unseen])
-        chances[unseen] = expit(rows[unseen] @ weights + bias)
-    sums, counts = np.bincount(dialogue, chances), np.bincount(dialogue, right)
-    line = LinearRegression(positive=True).fit(sums[counts > 0, None], counts[counts > 0])
-    floor = np.clip(np.quantile(chances[right], _MISSED), *_FLOOR_RANGE)
-    return Head(*_regression(rows, right), floor, line.intercept_, line.coef_[0])
+def _of_statements(
+    embedder: Embedder,
+    sessions: Sequence[Session],
+    found: Sequence[Sequence[Turn]],
+    gold: Sequence[Sequence[Memory]],
+) -> _Regression:
+    rows, right = [], []
+    for session, pieces, memories in zip(sessions, found, gold, strict=True):
+        statements = _as_turns(session.statements(embedder))
+        rows.append(_features(embedder, statements, pieces, session))
+        cosines = embedder.similarity([one.text for one in statements], [memory.value for memory in memories])
+        right += list(cosines.max(axis=1, initial=0) >= _SAYS_IT)
+    return _Regression.fitted(sparse.vstack(rows, "csr"), np.array(right, bool))
 
 
-def _regression(rows: Any, right: Any) -> tuple[Any, float]:
-    if len(set(right)) < 2:  # Nothing to tell apart: every passage gets the same, smoothed, odds.
-        return np.zeros(rows.shape[1]), float(np.log((right.sum() + 1) / ((~right).sum() + 1)))
-    fitted = LogisticRegression(solver="liblinear", random_state=0).fit(rows, right)
-    return fitted.coef_[0], fitted.intercept_[0]
+def _picked(
+    embedder: Embedder, found: Sequence[Turn], chances: Any, wanted: Collection[int] = ()
+) -> list[int]:
+    if chances.sum() < _FEWEST_EXPECTED and not wanted:
+        return []
+    vectors = embedder.exact.queries([passage.text for passage in found])
+    picked = list(wanted)
+    for position in np.argsort(-chances, kind="stable").tolist():
+        if chances[position] < _FLOOR * chances.max():
+            break
+        same_speaker = [one for one in picked if found[one].speaker == found[position].speaker]
+        is_new = not (vectors[same_speaker] @ vectors[position] >= _REPEAT).any()
+        fits = sum(utf8_size(found[one].text) for one in (*picked, position)) <= _BYTES
+        if position not in picked and (chances[position] >= _LIKELY or (is_new and fits)):
+            picked.append(position)
+    return sorted(picked)
 
 
-def _features(embedder: Embedder, passages: Sequence[Passage], held: Sequence[Memory]) -> Any:
-    """The factors set how much each group is regularised. They were chosen on AlpsBench's training users."""
-    texts = [passage.text for passage in passages]
-    vectors = embedder.exact.queries(texts)
-    to_others = vectors @ vectors.T
-    np.fill_diagonal(to_others, 0)
-    to_held = embedder.similarity(texts, [memory.value for memory in held]).max(axis=1, initial=0)
-    sizes = np.log([utf8_size(text) for text in texts])
+def _as_turns(statements: Sequence[Heard]) -> list[Turn]:
+    return [Turn(one.turn.id, "user", one.text) for one in statements]
+
+
+def _features(embedder: Embedder, pieces: Sequence[Turn], whole: Sequence[Turn], session: Session) -> Any:
+    """Of each piece, and of the whole session. The factors set how much each group is regularised."""
+    texts, others = ([one.text for one in side] for side in (pieces, whole))
+    vectors, all_vectors = np.split(embedder.exact.queries([*texts, *others]), [len(texts)])
+    cosines = vectors @ all_vectors.T
+    cosines[[[text in other for other in others] for text in texts] or slice(0)] = 0
+    sizes, all_sizes = (np.log([1 + utf8_size(text) for text in side]) for side in (texts, others))
+    turn_sizes = {turn.id: np.log(1 + utf8_size(turn.text)) for turn in session.turns}
+    kinds = [
+        {one.kind for one in session.heard if one.turn.id == piece.id and one.opens_in(piece.text)}
+        for piece in pieces
+    ]
+    stating = {one.turn.id for one in session.heard if one.kind == "statement"}
     plain = np.column_stack(
         [
             sizes / 2,
-            (sizes - sizes.mean()) / 2,
-            (np.log([utf8_size(passage.turn.text) for passage in passages]) - sizes) / 2,
-            np.full(len(texts), np.log(len(texts)) / 2),
-            [bool(_FIRST_PERSON.search(text)) for text in texts],
+            (sizes - all_sizes.mean()) / 2,
+            (np.array([turn_sizes[piece.id] for piece in pieces]) - sizes) / 2,
+            ["statement" in heard for heard in kinds],
+            [not heard for heard in kinds],  # Role-play, or pasted text.
             [is_question(text) for text in texts],
-            2 * to_others.sum(axis=1) / max(1, len(texts) - 1),
-            2 * to_others.max(axis=1),
-            2 * to_held,
-            2 * (to_held - to_held.max()),
+            2 * cosines.sum(axis=1) / max(1, len(others) - 1),
+            2 * cosines.max(axis=1),
         ]
     )
-    return sparse.hstack([vectors, plain, 1.5 * _GRAMS.transform(texts)], "csr")
+    of_session = [np.log(len(others)) / 2, len(stating) / len(session.turns), *all_vectors.mean(axis=0)]
+    grams = _GRAMS.transform([*texts, ""])[:-1]  # It refuses an empty list.
+    return sparse.hstack([vectors, plain, np.tile(of_session, (len(texts), 1)), 1.5 * grams], "csr")

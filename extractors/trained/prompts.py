@@ -1,55 +1,47 @@
-"""The prompts and the output format, which training and inference share. A trained folder depends on them."""
+"""The prompt and the output format, which training and inference share. A trained folder depends on them."""
 
+import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from memsys import Memory, MemoryType, Message
+from memsys import Message, Turn
+from memsys.io.text import numbered
 
 from .. import labels
+from ..prompt import Row
 
 NOTHING = "None"
-FORGET = "Forget"
-# Each memory opens alike. Otherwise `None` would be the likeliest first word even where it is unlikely.
-_BULLET = "- "
 
 _SHORT_NAMES = {label: short for short, label in labels.BY_SHORT_NAME.items()}
-_TYPES: dict[str, MemoryType] = {"direct": "direct", "indirect": "indirect"}
+_LINE = re.compile(
+    r"\[(?P<turn>\d{1,9})\] *(?P<value>\S.*?) *\|(?P<label>[^|]*)\| *(?P<type>direct|indirect)"
+)
 
 
-class Line(NamedTuple):
-    value: str
-    label: str
-    type: MemoryType
-
-
-def prompt(passage: str, old: Memory | None = None) -> list[Message]:
+def prompt(part: Sequence[Turn]) -> list[Message]:
     """The adapter learns the task, so the instruction is short: on a CPU each token costs time."""
-    if old is None:
-        return [Message("system", "Note the user."), Message("user", passage)]
-    return [
-        Message("system", "Revise the note."),
-        Message("user", f"Note: {_one_line(old.value)}\n{passage}"),
-    ]
+    return [Message("system", "Note the user."), Message("user", numbered(part))]
 
 
-def answer(memories: Sequence[Memory]) -> str:
-    rows = ((m.value, _SHORT_NAMES.get(m.label, m.label).replace("|", "/"), m.type) for m in memories)
-    return "\n".join(_BULLET + " | ".join(map(_one_line, row)) for row in rows) or NOTHING
+def answer(rows: Sequence[Row]) -> str:
+    """A line for each memory. Its turn's number comes first, which tells a small model where to look."""
+    lines = (
+        f"[{row.turn}] {row.value} | {_SHORT_NAMES.get(row.label, row.label).replace('|', '/')} | {row.type}"
+        for row in rows
+    )
+    return "\n".join(" ".join(line.split()) for line in lines) or NOTHING
 
 
-def parse(text: str) -> tuple[list[Line], int]:
+def parse(text: str) -> tuple[list[Row], int]:
     """The distinct memories of an answer, and how many of its lines are not in the format."""
-    found: dict[str, Line] = {}
+    found: dict[str, Row] = {}
     malformed = 0
     for line in filter(None, map(str.strip, text.split("\n"))):
-        cells = [cell.strip() for cell in line.removeprefix(_BULLET).rsplit("|", 2)]
-        if len(cells) == len(Line._fields) and cells[0] and cells[2] in _TYPES:
-            label = labels.BY_SHORT_NAME.get(cells[1], cells[1] or labels.UNMAPPED)
-            found.setdefault(cells[0], Line(cells[0], label, _TYPES[cells[2]]))
+        if match := _LINE.fullmatch(line):
+            label = match["label"].strip()
+            row = Row(
+                int(match["turn"]), match["value"], labels.BY_SHORT_NAME.get(label, label or labels.UNMAPPED)
+            )
+            found.setdefault(row.value, row if match["type"] == "direct" else row._replace(type="indirect"))
         elif line != NOTHING:
             malformed += 1
     return list(found.values()), malformed
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

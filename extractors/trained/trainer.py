@@ -1,122 +1,141 @@
-"""Trains the picker, and one adapter that both words and revises memories."""
+"""Trains an extractor's adapter and, on request, its picker."""
 
-import random
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from memsys import InputError, Memory
+from memsys import FORGET, InputError, Memory, Turn
 from memsys.environment import Environment
 from memsys.models import defaults
-from memsys.models.local.engine import LocalEngine
+from memsys.statements.listener import Listener
+from memsys.training.adapter import AdapterTrainer
 from memsys.training.card import Pinned, Recipe
-from memsys.training.examples import ExtractionExample
+from memsys.training.examples import extraction_examples
 from memsys.training.loop import Schedule, TrainLoop
+from memsys.training.sources import Source
 
+from .. import labels
+from ..prompt import Row
 from . import prompts
-from .alignment import Aligned, align
+from .alignment import gold_memories, place
 from .lora import Example, TrainableLora
-from .passages import ENDS, passages
-from .picker import write_picker
+from .picker import train_picker, write_picker
+from .session import Session, parts
 
-_MOST_EMPTY = 0.1  # Passages with nothing to remember, as a share of the others. The picker learns from all.
-
-
-class SftExample(NamedTuple):
-    passage: str
-    old: Memory | None
-    answer: str
+_HOURS_ON_A_CPU = 500_000  # Tokens.
 
 
-class ExtractorTrainer:
+class _Labelled(NamedTuple):
+    source: Source
+    session: Session
+    gold: list[Memory]
+
+
+class ExtractorTrainer(AdapterTrainer):
     def __init__(
         self,
         environment: Environment,
         base: str,
-        dialogues: Sequence[ExtractionExample],
+        sources: Sequence[Source],
         rank: int = 16,
         gradient_checkpointing: bool | None = None,
+        picker: bool = False,
+        top_layers: int | None = None,
     ) -> None:
-        runtime = environment.runtime
-        self._environment, self._rank = environment, rank
-        self._checkpointing = runtime.on_gpu if gradient_checkpointing is None else gradient_checkpointing
-        # An engine of its own, so that the shared one never carries this adapter.
-        self._base, self._engine = base, LocalEngine(base, runtime)
-        self._in_training: Any = None
+        super().__init__(environment, base, rank, gradient_checkpointing)
         if self._engine.is_encoder_decoder:
             raise InputError(f"'{base}' is an encoder-decoder. An extractor needs a decoder-only model.")
+        self._top_layers = top_layers
         self._embedder = environment.embedder(defaults.MULTILINGUAL_EMBEDDER)
-        needs = {"base": base, "embedder": self._embedder.name}
-        self.recipe = Recipe(
-            kind="extractor",
-            needs={role: Pinned.of(name, runtime) for role, name in needs.items()},
-        )
-        self.untuned = "structured"
-        # All at once, because the embedder is several times as fast on full batches.
-        embed = self._embedder.exact.queries
-        embed([passage.text for one in dialogues for passage in passages(one.turns, ENDS)])
-        embed([change.memory.value for one in dialogues for change in one.changes])
-        self._dialogues = [align(dialogue, self._embedder) for dialogue in dialogues]
-        if not any(dialogue.new or dialogue.revisions for dialogue in self._dialogues):
+        needs = {"base": self._pinned, "embedder": Pinned.of(self._embedder.name, environment.runtime)}
+        self.recipe = Recipe(format=2, kind="extractor", needs=needs, has_picker=picker)
+        labelled = [one for source in sources for one in _labelled(source)]
+        shown = [one.session.turns for one in labelled]
+        self._picker = None
+        if picker:
+            self._picker, shown = train_picker(
+                self._embedder, [one.session for one in labelled], [one.gold for one in labelled]
+            )
+        self._unplaced = 0
+        self.examples: list[Example] = []
+        for source in sources:
+            own = [
+                (one, turns)
+                for one, turns in zip(labelled, shown, strict=True)
+                if one.source is source and turns
+            ]
+            has_labels = any(memory.label != labels.UNMAPPED for one, _ in own for memory in one.gold)
+            made = [
+                example
+                for one, turns in source.weighted(own)
+                for example in self._examples(one, turns, has_labels)
+            ]
+            self.notes.append(f"{source.name}: {len(made):,} examples, {_tokens(made):,} tokens.")
+            self.examples += made
+        nothing = self._engine.chat.reply(prompts.NOTHING)
+        if all(example.answer == nothing for example in self.examples):
             raise InputError("No memory of the training users could be found in what they wrote.")
-        self.notes = []
-        if unplaced := sum(dialogue.unplaced for dialogue in self._dialogues):
-            self.notes.append(f"{unplaced:,} gold memories were left out: no passage resembles them.")
+        if self._unplaced:
+            self.notes.append(f"{self._unplaced:,} gold memories were left out: no turn resembles them.")
+        if _tokens(self.examples) > _HOURS_ON_A_CPU and not (picker or environment.runtime.on_gpu):
+            advice = "On a CPU that takes hours; --picker or --limit shortens it."
+            print(f"An epoch has {_tokens(self.examples):,} tokens. {advice}", file=sys.stderr)
 
     def train(self, loop: TrainLoop, schedule: Schedule) -> None:
-        folder = loop.folder
-        loop.once("picker", partial(write_picker, folder, self._embedder, self._dialogues))
-        examples = [self._example(one) for one in sft_examples(self._dialogues, self._environment.seed)]
-        loop.fit("adapter", partial(self._trainable, examples, folder), schedule)
-        self._in_training = None
-        self._engine.unload()
+        if self._picker:
+            loop.once("picker", partial(write_picker, loop.folder, self._picker))
+        super().train(loop, schedule)
 
-    def lending(self, environment: Environment) -> AbstractContextManager[None]:
-        environment.pool.lend(self._base, self._engine)
-        return self._engine.validating(self._in_training)
-
-    def _trainable(self, examples: Sequence[Example], folder: Path) -> TrainableLora:
-        base = self.recipe.needs["base"]
-        trainable = TrainableLora(self._engine.model, base, examples, self._rank, self._checkpointing, folder)
-        self._in_training = trainable.model
-        return trainable
-
-    def _example(self, sft_example: SftExample) -> Example:
-        chat = self._engine.chat
-        example = Example(
-            chat.prompt(prompts.prompt(sft_example.passage, sft_example.old)), chat.reply(sft_example.answer)
+    def _trainable(self, folder: Path) -> TrainableLora:
+        return TrainableLora(
+            self._engine.model,
+            self._pinned,
+            self.examples,
+            self._rank,
+            self._checkpointing,
+            folder,
+            self._top_layers,
         )
-        if (length := len(example.prompt) + len(example.answer)) > self._engine.window:
+
+    def _examples(self, labelled: _Labelled, shown: Sequence[Turn], has_labels: bool) -> Iterator[Example]:
+        groups = parts(shown, self._engine.window, self._engine.count_tokens)
+        places = place(labelled.gold, [turn for part in groups for turn in part], self._embedder)
+        self._unplaced += len(set(labelled.gold) - places.keys())
+        if labelled.gold and not places:  # It would teach that such a session has nothing to remember.
+            return
+        first = 0
+        for part in groups:
+            rows = [
+                self._row(memory, position - first + 1, has_labels)
+                for memory, position in sorted(places.items(), key=lambda pair: pair[1])
+                if first <= position < first + len(part) and memory.label != FORGET
+            ]
+            first += len(part)
+            yield self._example(part, rows)
+
+    def _row(self, memory: Memory, number: int, has_labels: bool) -> Row:
+        label = memory.label if has_labels else labels.guess(self._embedder, memory.value)
+        return Row(number, memory.value, label, memory.type)
+
+    def _example(self, part: Sequence[Turn], rows: Sequence[Row]) -> Example:
+        chat = self._engine.chat
+        example = Example(chat.prompt(prompts.prompt(part)), chat.reply(prompts.answer(rows)))
+        if (length := _tokens([example])) > self._engine.window:
             raise InputError(
-                f"The memories of '{sft_example.passage[:60]}' need {length:,} tokens, and the model's "
+                f"The memories of '{part[0].text[:60]}' need {length:,} tokens, and the model's "
                 f"window has {self._engine.window:,}. Label fewer or shorter ones."
             )
         return example
 
 
-def sft_examples(dialogues: Sequence[Aligned], seed: int) -> list[SftExample]:
-    full = list(
-        dict.fromkeys(sft_example for dialogue in dialogues for sft_example in _sft_examples(dialogue))
-    )
-    # Only where the whole dialogue has nothing: elsewhere a passage may repeat what another is cited for.
-    barren = (
-        dialogue for dialogue in dialogues if not (dialogue.new or dialogue.revisions or dialogue.unplaced)
-    )
-    empty = sorted({p.text for dialogue in barren for p in dialogue.passages} - {one.passage for one in full})
-    drawn = random.Random(seed).sample(empty, min(len(empty), max(1, round(_MOST_EMPTY * len(full)))))
-    return [*full, *(SftExample(text, None, prompts.NOTHING) for text in drawn)]
+def _labelled(source: Source) -> Iterator[_Labelled]:
+    for example in extraction_examples(source.episodes("training")):
+        session = Session.of(example.turns, Listener())
+        if any(turn.text.strip() for turn in session.turns):
+            yield _Labelled(source, session, gold_memories(example))
 
 
-def _sft_examples(dialogue: Aligned) -> Iterator[SftExample]:
-    for position, memories in dialogue.new.items():
-        yield SftExample(dialogue.passages[position].text, None, prompts.answer(memories))
-    for position, old, change in dialogue.revisions:
-        if change.action == "delete":
-            yield SftExample(dialogue.passages[position].text, old, prompts.FORGET)
-        else:
-            partner = dialogue.partners.get(position, position)
-            together = {position} if partner in dialogue.new else {position, partner}
-            text = " ".join(dialogue.passages[one].text for one in sorted(together))
-            yield SftExample(text, old, prompts.answer([change.memory, *dialogue.new.get(position, [])]))
+def _tokens(examples: Sequence[Example]) -> int:
+    return sum(len(example.prompt) + len(example.answer) for example in examples)

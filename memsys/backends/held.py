@@ -18,8 +18,11 @@ class Held:
         """It only grows, so that an index can tell what is new."""
         self.turn_before: dict[str, str | None] = {}
         """For each of the latest turns of the user's, the id of the one before."""
+        self.said: dict[str, str] = {}
+        """The texts of the latest turns, by their ids."""
 
     def note_turns(self, turns: Sequence[Turn]) -> None:
+        self.said = {turn.id: turn.text for turn in turns}
         if ids := [turn.id for turn in turns if turn.role == "user"]:
             self.turn_before = dict(zip(ids, [next(reversed(self.turn_before), None), *ids], strict=False))
 

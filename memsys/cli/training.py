@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,17 +31,21 @@ from memsys.readers.budget import BUDGET
 from memsys.reporting.terminal import show
 
 if TYPE_CHECKING:
-    from memsys.training.job import Job
+    from memsys.training.subjects import Job
 
 train = typer.Typer(
-    help="Fine-tune an extractor, a retriever or a reader, and measure the gain.",
+    help="Fine-tune an extractor, an updater, a retriever or a reader, and measure the gain.",
     no_args_is_help=True,
     rich_markup_mode=None,
     epilog="Example: memsys train extractor lifecycle --out runs/tuned",
 )
 
 Sources = Annotated[
-    list[str], typer.Argument(metavar="SOURCE...", help="Benchmarks, and labelled .jsonl files of your own.")
+    list[str],
+    typer.Argument(
+        metavar="SOURCE...",
+        help="Benchmarks, and labelled .jsonl files of your own. SOURCE@0.5 takes half of one's examples.",
+    ),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The trained folder. The same command resumes it.")]
 Baselines = Annotated[
@@ -59,6 +64,16 @@ MicroBatchSize = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="Examples in memory at once; it changes no step. Default: all."),
 ]
+Unseen = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="SOURCE",
+        help="Also score on this, and train on none of it; repeatable, or `none`. Default: a synthetic one.",
+    ),
+]
+ScoreLimit = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Score at most so many episodes of each source.")
+]
 
 
 @train.command(
@@ -68,32 +83,78 @@ def extractor(
     sources: Sources,
     out: Out,
     model: Base = None,
+    picker: Annotated[
+        bool,
+        typer.Option(help="For a small model: also train a picker, which cuts each session down for it."),
+    ] = False,
     data: Data = None,
     split: Split = None,
     limit: Limit = None,
     seed: Seed = None,
+    unseen: Unseen = None,
+    score_limit: ScoreLimit = None,
     baselines: Baselines = None,
     epochs: Epochs = 2,
     learning_rate: LearningRate = 6e-4,
     batch_size: StepSize = 8,
     micro_batch_size: MicroBatchSize = None,
     rank: Rank = 16,
+    top_layers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Adapt only so many layers, which is faster.")
+    ] = None,
     gradient_checkpointing: Checkpointing = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
     no_cache: NoCache = False,
 ) -> None:
-    """Train a LoRA adapter to extract and update memories."""
-    from memsys.training.job import Job
+    """Train a LoRA adapter to list the memories of a session."""
     from memsys.training.loop import Schedule, process_device
+    from memsys.training.subjects import Job
 
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size, micro_batch_size)
-    options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing}
+    options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing, "picker": picker}
+    if top_layers:
+        options["top_layers"] = top_layers
     job = Job("extractor", sources, selection, schedule, model, baselines or (), options)
+    job = _scored_on(job, unseen, score_limit)
     _train(
         job, partial(Environment, model, device=process_device(device), dtype=dtype, cache=not no_cache), out
     )
+
+
+@train.command(epilog="Example: memsys train updater generated memora --out runs/tuned-updater")
+def updater(
+    sources: Sources,
+    out: Out,
+    model: Annotated[str, typer.Option(metavar="ID", help="The encoder.")] = defaults.MULTILINGUAL_EMBEDDER,
+    extractor: Annotated[
+        str, typer.Option(metavar="SPEC", help="The extractor with whose memories it is scored.")
+    ] = "rules",
+    data: Data = None,
+    split: Split = None,
+    limit: Limit = None,
+    seed: Seed = None,
+    unseen: Unseen = None,
+    score_limit: ScoreLimit = None,
+    baselines: Baselines = None,
+    epochs: Epochs = 2,
+    learning_rate: LearningRate = 1e-4,
+    batch_size: StepSize = 16,
+    micro_batch_size: MicroBatchSize = None,
+    device: Device = "auto",
+    dtype: Dtype = "auto",
+    no_cache: NoCache = False,
+) -> None:
+    """Train a cross-encoder to tell what a new memory does to an old one."""
+    from memsys.training.loop import Schedule, process_device
+    from memsys.training.subjects import Job
+
+    selection = Selection(data, split, limit, seed or 0)
+    schedule = Schedule(epochs, learning_rate, batch_size, micro_batch_size)
+    job = Job("updater", sources, selection, schedule, model, baselines or (), extractor=extractor)
+    job = _scored_on(job, unseen, score_limit)
+    _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
 
 
 @train.command(epilog="Example: memsys train retriever alpsbench/retrieval --out runs/tuned-retriever")
@@ -109,6 +170,8 @@ def retriever(
     split: Split = None,
     limit: Limit = None,
     seed: Seed = None,
+    unseen: Unseen = None,
+    score_limit: ScoreLimit = None,
     baselines: Baselines = None,
     epochs: Epochs = 2,
     learning_rate: LearningRate = 3e-5,
@@ -118,12 +181,13 @@ def retriever(
     no_cache: NoCache = False,
 ) -> None:
     """Tune an embedder, and on request a reranker, with hard negatives."""
-    from memsys.training.job import Job
     from memsys.training.loop import Schedule, process_device
+    from memsys.training.subjects import Job
 
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
     job = Job("retriever", sources, selection, schedule, model, baselines or (), {"reranker": reranker})
+    job = _scored_on(job, unseen, score_limit)
     _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
 
 
@@ -134,15 +198,13 @@ def reader(
     sources: Sources,
     out: Out,
     model: Base = None,
-    unseen: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SOURCE", help="Also score on this, and train on nothing of it; repeatable."),
-    ] = None,
     data: Data = None,
     split: Split = None,
     limit: Limit = None,
     seed: Seed = None,
     budget: Budget = None,
+    unseen: Unseen = None,
+    score_limit: ScoreLimit = None,
     baselines: Baselines = None,
     control: Annotated[
         str, typer.Option(metavar="SPEC", help="Memories with which it must do worse than with gold ones.")
@@ -158,14 +220,20 @@ def reader(
     no_cache: NoCache = False,
 ) -> None:
     """Train a LoRA adapter to answer or choose from recalled memories."""
-    from memsys.training.job import Job
     from memsys.training.loop import Schedule, process_device
+    from memsys.training.subjects import Job
 
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size, micro_batch_size)
     options = {"budget": budget or BUDGET, "rank": rank, "gradient_checkpointing": gradient_checkpointing}
-    job = Job("reader", sources, selection, schedule, model, baselines or (), options, unseen or (), control)
+    job = Job("reader", sources, selection, schedule, model, baselines or (), options, control=control)
+    job = _scored_on(job, unseen, score_limit)
     _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
+
+
+def _scored_on(job: "Job", unseen: list[str] | None, limit: int | None) -> "Job":
+    named = [name for name in unseen or () if name.lower() != "none"]
+    return replace(job, unseen=named if unseen else None, score_limit=limit)
 
 
 def _train(job: "Job", new_environment: Callable[..., Environment], out: Path) -> None:

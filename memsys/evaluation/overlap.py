@@ -39,16 +39,20 @@ def _opening(turns: Sequence[Turn]) -> str:
     return " ".join(word for turn in turns[:_OPENING] for word in turn.text.casefold().split())[:_OPENING]
 
 
-def overlap_warnings(models: Iterable[str], benchmark: str, episodes: Sequence[Episode]) -> Iterator[str]:
-    """One for each of the models that was trained or tuned on some of the episodes."""
+def trained_on(models: Iterable[str]) -> dict[Path, set[str]]:
+    """For each of the models that memsys has trained, the marks of what it has seen."""
     # A retriever's models lie in folders of their own, beside the record.
     folders = [Path(name).expanduser() for name in models]
-    for folder in dict.fromkeys(one for model in folders if model.is_dir() for one in (model, model.parent)):
-        if (record := folder / TRAINED_ON).is_file():
-            seen = set(read_text(record).split())
-            if users := {episode.user for episode in episodes if marks(benchmark, episode) & seen}:
-                yield (
-                    f"Not a fair score: {folder} was trained on the conversations or topics of "
-                    f"{len(users):,} of the {len({episode.user for episode in episodes}):,} users of "
-                    f"{benchmark} here."
-                )
+    records = (one / TRAINED_ON for model in folders if model.is_dir() for one in (model, model.parent))
+    return {record.parent: set(read_text(record).split()) for record in records if record.is_file()}
+
+
+def overlap_warnings(models: Iterable[str], benchmark: str, episodes: Sequence[Episode]) -> Iterator[str]:
+    """One for each of the models that was trained or tuned on some of the episodes."""
+    for folder, seen in trained_on(models).items():
+        if users := {episode.user for episode in episodes if marks(benchmark, episode) & seen}:
+            yield (
+                f"Not a fair score: {folder} was trained on the conversations or topics of "
+                f"{len(users):,} of the {len({episode.user for episode in episodes}):,} users of "
+                f"{benchmark} here."
+            )

@@ -31,8 +31,8 @@ class Plan:
     budget: int = BUDGET
     turn_cap: int | None = None
     diagnose: bool = False
-    users: Collection[str] | None = None
-    """Only these of the selected users."""
+    episodes: Collection[str] | None = None
+    """Only the selected episodes that have these ids."""
     names: Mapping[str, str] = field(default_factory=dict)
     """What to call some of the backends, by their SPECs."""
 
@@ -104,8 +104,8 @@ def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluato
     )
     evaluators, infos = [], {}
     for name, benchmark in benchmarks.items():
-        if plan.users is not None:
-            benchmark.episodes = [episode for episode in benchmark.episodes if episode.user in plan.users]
+        if plan.episodes is not None:
+            benchmark.episodes = [episode for episode in benchmark.episodes if episode.id in plan.episodes]
         episodes = [_capped(episode, plan.turn_cap) for episode in benchmark.episodes]
         if fallbacks := _reader_fallbacks(reader, episodes, plan.stage):
             benchmark.notes = [*benchmark.notes, *fallbacks]

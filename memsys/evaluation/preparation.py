@@ -75,8 +75,8 @@ def _manifest(plan: Plan, environment: Environment, evaluators: Sequence[Evaluat
     settings["backends"] = list(plan.backends)
     settings |= settings.pop("selection")
     settings["split"] = evaluators[0].benchmark.split
-    if (users := settings.pop("users")) is not None:
-        settings["users"] = sorted(users)
+    if (episodes := settings.pop("episodes")) is not None:
+        settings["episodes"] = sorted(episodes)
     del settings["data"]  # The hashes say what the data is; it may move.
     settings |= {"model": environment.model.name, "device": runtime.device, "dtype": runtime.dtype}
     settings["encoder_dtype"] = runtime.encoder_dtype

@@ -21,6 +21,7 @@ Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever", "rea
 _BUILT_IN: dict[Kind, dict[str, str]] = {
     "benchmark": {
         "lifecycle": "memsys.benchmarks.lifecycle.benchmark:Lifecycle",
+        "generated": "memsys.benchmarks.generated.benchmark:Generated",
         "pitfalls": "memsys.benchmarks.pitfalls.benchmark:Pitfalls",
         "alpsbench/extraction": "memsys.benchmarks.alpsbench.extraction:Extraction",
         "alpsbench/update": "memsys.benchmarks.alpsbench.update:Update",
@@ -31,6 +32,10 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "longmemeval": "memsys.benchmarks.longmemeval.benchmark:LongMemEval",
         "prefeval": "memsys.benchmarks.prefeval.benchmark:PrefEval",
         "memora": "memsys.benchmarks.memora.benchmark:Memora",
+        "extraction/alpsbench_task4": "memsys.benchmarks.alpsbench.histories:Histories",
+        "extraction/locomo": "memsys.benchmarks.locomo.extraction:LoCoMoExtraction",
+        "extraction/personachat": "memsys.benchmarks.personachat:PersonaChat",
+        "extraction/prefeval": "memsys.benchmarks.prefeval.extraction:PrefEvalExtraction",
         "labelled": "memsys.benchmarks.own.benchmark:Labelled",
         "likebench": "memsys.benchmarks.likebench.benchmark:LikeBench",
         "bespoke": "memsys.benchmarks.bespoke.benchmark:Bespoke",
@@ -75,6 +80,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
 _FROM_PATH: dict[Kind, str] = {
     "benchmark": "memsys.benchmarks.own.benchmark:Own",
     "extractor": "memsys.extractors.trained.extractor:TrainedExtractor",
+    "updater": "memsys.extractors.updaters.trained:TrainedUpdater",
     "retriever": "memsys.retrievers.trained:TrainedRetriever",
     "reader": "memsys.training.reader.trained:TrainedReader",
 }
@@ -157,7 +163,7 @@ def _converter(factory: Any, key: str) -> TypeAdapter[Any]:
 
 def is_own_file(name: str) -> bool:
     """Whether a benchmark's name is that of the user's file. A built-in or a plug-in comes first."""
-    if name.lower() in table("benchmark") or name.endswith(".py") or ".py:" in name:
+    if name.partition(":")[0].lower() in table("benchmark") or name.endswith(".py") or ".py:" in name:
         return False
     return name.lower().endswith(_OWN_ENDINGS) or Path(name).is_file()
 

@@ -11,9 +11,10 @@ from memsys.io.files import read_text, write_atomically
 from memsys.models.hub import locate
 from memsys.models.runtime import Runtime
 
-TRAINED_FORMAT = 1
+TRAINED_FORMAT = 2
+"""The newest that can be read. A file is given the oldest format that describes it."""
 
-Kind = Literal["extractor", "retriever", "reader"]
+Kind = Literal["extractor", "updater", "retriever", "reader"]
 Stored = TypeVar("Stored", bound="_File")
 
 
@@ -41,7 +42,7 @@ class Pinned(BaseModel):
 
 
 class _File(BaseModel):
-    format: int = TRAINED_FORMAT
+    format: int = 1
     kind: Kind
 
     @classmethod
@@ -63,11 +64,15 @@ class Recipe(_File):
 
     needs: dict[str, Pinned] = {}
     """Other models, by their role."""
+    has_picker: bool = False
+    """Of an extractor in format 2. In format 1, each has one."""
 
 
 class Epoch(BaseModel):
     loss: float
     validation: float
+    by_source: dict[str, float] = {}
+    """The validation scores of which that is the mean."""
 
 
 class Card(_File):

@@ -11,6 +11,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -62,7 +63,7 @@ class _State:
     step: int = 0
     losses: list[float] = field(default_factory=list)
     """Of the epoch that is under way."""
-    epochs: list[dict[str, float]] = field(default_factory=list)
+    epochs: list[dict[str, Any]] = field(default_factory=list)
     best: dict[str, torch.Tensor] = field(default_factory=dict)
 
 
@@ -97,9 +98,11 @@ def batches(lengths: Sequence[int], size: int, seed: str) -> list[list[int]]:
 
 
 class TrainLoop:
-    """What a trainer works with. `validate` scores the model folder as it is at that moment."""
+    """What a trainer works with. `validate` scores the model folder as it is then, on each source."""
 
-    def __init__(self, out: Path, accelerator: Accelerator, seed: int, validate: Callable[[], float]) -> None:
+    def __init__(
+        self, out: Path, accelerator: Accelerator, seed: int, validate: Callable[[], dict[str, float]]
+    ) -> None:
         self.folder = out / "model"
         self.epochs: dict[str, list[Epoch]] = {}
         self._checkpoints = out / "checkpoints"
@@ -201,17 +204,19 @@ class TrainLoop:
         return mean
 
     def _end_epoch(self, name: str, trainable: Trainable, state: _State) -> None:
-        loss, score = sum(state.losses) / len(state.losses), 0.0
+        loss, scores = fmean(state.losses), {}
         if self._accelerator.is_main_process:
             trainable.save()
             torch.cuda.empty_cache()
-            score = self._validate()
+            scores = self._validate()
+        [scores] = broadcast_object_list([scores])
+        score = fmean(scores.values())
+        if self._accelerator.is_main_process:
             report = f"epoch {len(state.epochs) + 1}: loss {loss:.3f}, validation score {score:.3f}"
             print(f"\n{name}, {report}", file=sys.stderr)
-        [score] = broadcast_object_list([score])
         if all(score >= epoch["validation"] for epoch in state.epochs):
             state.best = _weights(trainable)
-        state.epochs.append({"loss": loss, "validation": score})
+        state.epochs.append({"loss": loss, "validation": score, "by_source": scores})
         state.losses = []
 
 

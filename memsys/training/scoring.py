@@ -28,21 +28,22 @@ def scored_stages(sources: Sequence[Source], stages: Collection[Stage]) -> Itera
         yield from ((source, stage) for stage in stages if stage in present)
 
 
-def validation_score(
+def validation_scores(
     spec: str, scored: Sequence[Scored], environment: Environment, budget: int = BUDGET
-) -> float:
-    """The mean of the headline metrics."""
+) -> dict[str, float]:
+    """For each source, the mean of its headline metrics."""
     system, reader = build_system(environment, spec), ActiveReader(environment, environment.reader)
-    figures = []
+    figures: dict[str, list[float]] = {}
     for source, stage in scored:
         evaluator = Evaluator(source.name, source.benchmark, spec, system, reader, budget, environment.seed)
-        episodes = [episode.keeping(lambda p: p.stage == stage) for episode in source.episodes("validation")]  # noqa: B023
+        episodes = [episode.keeping(lambda p: p.stage == stage) for episode in source.scored("validation")]  # noqa: B023
         tasks = [(evaluator, episode) for episode in episodes if episode.steps]
         results = summarize(sample for played in play_here(tasks, environment) for sample in played)
         overall = [result for result in results if result.group == "all"]
         names = headlines(source.benchmark.headlines.get(stage, []), overall)
-        figures += [one.value for one in overall if one.metric in names and one.value is not None]
-    return fmean(figures or [0.0])
+        values = [one.value for one in overall if one.metric in names and one.value is not None]
+        figures.setdefault(source.name, []).extend(values)
+    return {name: fmean(values or [0.0]) for name, values in figures.items()}
 
 
 def held_out_runs(
@@ -59,7 +60,7 @@ def held_out_runs(
 
 
 def is_held_out(source: Source, stage: Stage) -> bool:
-    return any(probe.stage == stage for episode in source.episodes("held out") for probe in episode.probes)
+    return any(probe.stage == stage for episode in source.scored("held out") for probe in episode.probes)
 
 
 def held_out_run(
@@ -70,8 +71,8 @@ def held_out_run(
     out: Path,
     budget: int = BUDGET,
 ) -> Findings:
-    users = {episode.user for episode in source.episodes("held out")}
-    plan = Plan(source.spec, specs, source.selection, stage, budget, users=users)
+    episodes = {episode.id for episode in source.scored("held out")}
+    plan = Plan(source.spec, specs, source.selection, stage, budget, episodes=episodes)
     return analyse(runner.run(plan, environment, out))
 
 
@@ -82,4 +83,6 @@ def gains(
         for board in findings.leaderboards:
             for difference in board.differences_of(trained):
                 if difference.other in baselines:
-                    yield Gain(source.name, board, board.scores[difference.other].value, difference)
+                    yield Gain(
+                        source.name, board, board.scores[difference.other].value, difference, source.is_unseen
+                    )

@@ -1,8 +1,12 @@
 """The data that a training command names."""
 
+import math
+import random
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from memsys.environment import Environment
 from memsys.errors import InputError
@@ -16,6 +20,11 @@ from memsys.logs.samples import STAGES, Stage
 from memsys.runtime import registry
 from memsys.training.split import Part, split
 
+Example = TypeVar("Example")
+
+_WEIGHTED = re.compile(r"(?P<name>.+)@(?P<weight>-?[\d.]+)")
+_MOST_WEIGHT = 100
+
 
 @dataclass
 class Source:
@@ -27,6 +36,10 @@ class Source:
     benchmark: Benchmark
     parts: dict[str, Part] = field(default_factory=dict)
     """By user."""
+    weight: float = 1.0
+    """How many times an epoch has each of its examples."""
+    score_limit: int | None = None
+    is_unseen: bool = False
 
     @property
     def short_name(self) -> str:
@@ -34,6 +47,27 @@ class Source:
 
     def episodes(self, *parts: Part) -> list[Episode]:
         return [episode for episode in self.benchmark.episodes if self.parts[episode.user] in parts]
+
+    def scored(self, part: Part) -> list[Episode]:
+        """At most `score_limit` episodes, from as many users as possible."""
+        chosen = replace(self.selection, limit=self.score_limit).spread(
+            self.episodes(part), lambda one: one.user
+        )
+        return chosen if self.score_limit else self.episodes(part)
+
+    def not_holding_out(self, seen: Collection[str]) -> "Source":
+        """Users with any of these marks would flatter the final score, so they train."""
+        known = (
+            e.user for e in self.episodes("held out") if not marks(self.benchmark_name, e).isdisjoint(seen)
+        )
+        return replace(self, parts=self.parts | dict.fromkeys(known, "training"))
+
+    def weighted(self, examples: Sequence[Example]) -> list[Example]:
+        """Each as often as the whole part of the weight says, and a seeded draw of them once more."""
+        times, share = divmod(self.weight, 1)
+        order = random.Random(self.selection.seed).sample(range(len(examples)), len(examples))
+        drawn = sorted(order[: math.ceil(share * len(examples))])
+        return [*list(examples) * int(times), *(examples[position] for position in drawn)]
 
 
 def read_sources(
@@ -53,16 +87,16 @@ def read_sources(
 
 
 def read_unseen(
-    names: Sequence[str],
-    selection: Selection,
-    environment: Environment,
-    examples: Callable[[Iterable[Episode]], Iterator[object]],
-    stages: Collection[Stage],
+    names: Sequence[str], selection: Selection, environment: Environment, stages: Collection[Stage]
 ) -> list[Source]:
     """Sources that only measure: all of their users are held out."""
+
+    def probes(episodes: Iterable[Episode]) -> Iterator[object]:
+        return (probe for episode in episodes for probe in episode.probes if probe.stage in stages)
+
     return [
-        replace(source, parts={episode.user: "held out" for episode in source.benchmark.episodes})
-        for source in _read(names, selection, environment, examples, stages)
+        replace(source, parts={one.user: "held out" for one in source.benchmark.episodes}, is_unseen=True)
+        for source in _read(names, selection, environment, probes, stages)
     ]
 
 
@@ -75,7 +109,7 @@ def _read(
 ) -> list[Source]:
     """Of a family such as `alpsbench`, the members that have `examples`."""
     sources: dict[str, Source] = {}
-    for name in names:
+    for name, weight in map(_with_weight, names):
         is_file = registry.is_own_file(name)
         if is_file and not has_labels(Path(name)):
             raise InputError(
@@ -90,6 +124,7 @@ def _read(
                 spec,
                 selected,
                 environment.build("benchmark", spec, selected),
+                weight=weight,
             )
             for member, spec in members_at("labelled" if is_file else name, stages, environment).items()
         ]
@@ -97,3 +132,11 @@ def _read(
             raise InputError(f"'{name}' has no gold of the kind that this model learns from.")
         sources |= {source.name: source for source in useful}
     return list(sources.values())
+
+
+def _with_weight(given: str) -> tuple[str, float]:
+    if not (match := _WEIGHTED.fullmatch(given)) or Path(given).is_file():
+        return given, 1.0
+    if not re.fullmatch(r"\d*\.?\d+", match["weight"]) or not 0 < float(match["weight"]) <= _MOST_WEIGHT:
+        raise InputError(f"In '{given}', the weight must be a number above 0 and at most {_MOST_WEIGHT}.")
+    return match["name"], float(match["weight"])

@@ -18,6 +18,8 @@ class Gain:
     """That of the trained model's run."""
     before: float | None
     difference: Difference
+    is_unseen: bool = False
+    """Whether nothing of the source was trained on."""
 
     @property
     def after(self) -> float | None:
@@ -35,6 +37,7 @@ class Gain:
         """For the card."""
         return {
             "source": self.source,
+            "unseen": self.is_unseen,
             "stage": self.board.stage,
             "metric": self.board.metric,
             "baseline": self.difference.other,
@@ -64,4 +67,10 @@ def verdict(gains: Sequence[Gain], usage: str) -> str:
             return f"Not recommended: too few users were held out to tell it from {baseline}."
         if "better" not in outcomes:
             return f"Not recommended: it is not distinguishable from {baseline}. More users may tell."
-    return f"It is better than each baseline. Use it with: {usage}"
+    if not (unseen := [gain for gain in gains if gain.is_unseen]):
+        elsewhere = "No --unseen source shows whether that carries over"
+    elif better := {gain.source: None for gain in unseen if gain.difference.outcome == "better"}:
+        elsewhere = f"That carries over to {', '.join(better)}, which it never saw"
+    else:
+        elsewhere = "On the sources that it never saw, neither a gain nor a loss shows"
+    return f"It is better than each baseline. {elsewhere}. Use it with: {usage}"

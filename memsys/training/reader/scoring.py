@@ -14,12 +14,14 @@ from memsys.training.sources import Source
 from memsys.training.verdict import Gain
 
 
-def validation_score(scored: Sequence[scoring.Scored], environment: Environment, budget: int) -> float:
+def validation_scores(
+    scored: Sequence[scoring.Scored], environment: Environment, budget: int
+) -> dict[str, float]:
     """What the gold memories add, so that an epoch gains nothing from guessing better."""
     informed, uninformed = (
-        scoring.validation_score(spec, scored, environment, budget) for spec in (ORACLE, "none")
+        scoring.validation_scores(spec, scored, environment, budget) for spec in (ORACLE, "none")
     )
-    return informed - uninformed
+    return {name: informed[name] - uninformed[name] for name in informed}
 
 
 @dataclass(frozen=True)
@@ -59,4 +61,4 @@ def _gains(source: Source, after: Findings, before: Findings, system: str, name:
     earlier = {board.metric: board.scores for board in before.leaderboards}
     for board in after.leaderboards:
         for difference in differences(samples, board.metric, [(ORACLE, name)]):
-            yield Gain(source.name, board, earlier[board.metric][system].value, difference)
+            yield Gain(source.name, board, earlier[board.metric][system].value, difference, source.is_unseen)

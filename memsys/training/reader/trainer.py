@@ -1,19 +1,15 @@
 """Trains a reader's adapter, through the prompt that a run gives it."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 from memsys.environment import Environment
 from memsys.errors import InputError
-from memsys.models.local.engine import LocalEngine
 from memsys.readers.budget import BUDGET
 from memsys.readers.llm import reader_prompt
 from memsys.records import ReaderInput
-from memsys.training.card import Pinned, Recipe
-from memsys.training.loop import Schedule, TrainLoop
+from memsys.training.adapter import AdapterTrainer
+from memsys.training.card import Recipe
 from memsys.training.reader.examples import Pair, pairs, questions
 from memsys.training.reader.loss import Example, Scored, TrainableReader
 from memsys.training.sources import Source
@@ -21,7 +17,7 @@ from memsys.training.sources import Source
 ABSTENTION = "Not mentioned"
 
 
-class ReaderTrainer:
+class ReaderTrainer(AdapterTrainer):
     def __init__(
         self,
         environment: Environment,
@@ -31,15 +27,9 @@ class ReaderTrainer:
         rank: int = 16,
         gradient_checkpointing: bool | None = None,
     ) -> None:
-        runtime = environment.runtime
-        self._checkpointing = runtime.on_gpu if gradient_checkpointing is None else gradient_checkpointing
-        # An engine of its own, so that the shared one never carries this adapter.
-        self._base, self._rank, self._engine = base, rank, LocalEngine(base, runtime)
+        super().__init__(environment, base, rank, gradient_checkpointing)
         self._model = environment.language_model(base)
-        self._in_training: Any = None
-        self.recipe = Recipe(kind="reader", needs={"base": Pinned.of(base, runtime)})
-        self.untuned = base
-        self.notes: list[str] = []
+        self.recipe = Recipe(kind="reader", needs={"base": self._pinned})
         self.examples: list[Example] = []
         for source in sources:
             asked = list(questions(source.episodes("training")))
@@ -54,22 +44,12 @@ class ReaderTrainer:
                 self.notes.append(
                     f"{source.name}: {over:,} questions were left out, with gold over --budget."
                 )
-            self.examples += map(self._example, made)
-
-    def train(self, loop: TrainLoop, schedule: Schedule) -> None:
-        loop.fit("adapter", partial(self._trainable, loop.folder), schedule)
-        self._in_training = None
-        self._engine.unload()
-
-    def lending(self, environment: Environment) -> AbstractContextManager[None]:
-        environment.pool.lend(self._base, self._engine)
-        return self._engine.validating(self._in_training)
+            self.examples += map(self._example, source.weighted(made))
 
     def _trainable(self, folder: Path) -> TrainableReader:
-        base, model = self.recipe.needs["base"], self._engine.model
-        trainable = TrainableReader(model, base, self.examples, self._rank, self._checkpointing, folder)
-        self._in_training = trainable.model
-        return trainable
+        return TrainableReader(
+            self._engine.model, self._pinned, self.examples, self._rank, self._checkpointing, folder
+        )
 
     def _example(self, pair: Pair) -> Example:
         chat, given = self._engine.chat, pair.informed
