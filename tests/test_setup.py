@@ -142,3 +142,14 @@ def test_the_commands_for_windows_install_what_the_scripts_do(clone):
         assert [value(call, flag) for call in installs] == asked_for(clone, flag)
     programs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"]
     assert {f"{program} demo" for program in programs} & set(lines)
+
+
+def test_the_wheel_has_every_package():
+    root = Path(__file__).parents[1]
+    settings = tomllib.loads((root / "pyproject.toml").read_text())["tool"]["setuptools"]
+    found = {
+        ".".join((name, *marker.parent.relative_to(root / folder).parts))
+        for name, folder in settings["package-dir"].items()
+        for marker in (root / folder).rglob("__init__.py")
+    }
+    assert found == set(settings["packages"])

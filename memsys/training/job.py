@@ -124,6 +124,7 @@ def _card(job: Job, base: Pinned, sources: Sequence[Source], environment: Enviro
 
 def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> None:
     """Start the folder, or make sure that it holds this very training."""
+    recipe_file = out / "model" / "memsys.json"
     if (out / "card.json").exists():
         earlier = Card.read(out / "card.json")
         before, now = (
@@ -133,7 +134,7 @@ def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> 
         ignored = ["gradient_checkpointing", "micro_batch_size"]
         if {before.get("dtype"), now["dtype"]} <= {"float32", "bfloat16"}:
             ignored.append("dtype")
-        is_of_format_1 = earlier.kind == "extractor" and "picker" not in before
+        is_of_format_1 = recipe_file.exists() and Recipe.read(recipe_file).format < recipe.format
         for name in (*ignored, *["picker"] * is_of_format_1):
             before.pop(name, None)
             now.pop(name, None)
@@ -150,7 +151,7 @@ def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> 
     else:
         card.write(out / "card.json")
     (out / "checkpoints").mkdir(exist_ok=True)
-    recipe.write(out / "model" / "memsys.json")
+    recipe.write(recipe_file)
     seen = {
         mark
         for source in sources

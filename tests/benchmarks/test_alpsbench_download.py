@@ -13,8 +13,8 @@ from memsys.benchmarks.alpsbench import download
 from memsys import InputError, Selection
 from memsys.evaluation.plan import Plan, plan_evaluators
 from memsys.evaluation.submissions import score_submission
-from memsys.training.job import _SUBJECTS
 from memsys.training.sources import read_sources
+from memsys.training.subjects import SUBJECTS
 
 INPUT = "dev/task1/model_input.jsonl"
 
@@ -108,6 +108,6 @@ def test_a_stage_of_the_family_fetches_only_its_track(asked):
 
 
 def test_training_on_the_family_fetches_only_the_tracks_that_teach(asked):
-    subject = _SUBJECTS["extractor"]
+    subject = SUBJECTS["extractor"](job=None)
     read_sources(["alpsbench"], Selection(), scripted(), subject.examples, subject.learns_from)
     assert tracks(asked) == {"task1", "task2"}

@@ -16,7 +16,7 @@ from memsys.analysis.statistics import summarize
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
 from memsys.training import examples
-from memsys.training.scoring import validation_score
+from memsys.training.scoring import validation_scores
 from memsys.training.sources import read_sources
 
 CHECK = runpy.run_path(str(Path(__file__).parents[2] / "scripts/check-match"))
@@ -89,8 +89,8 @@ def test_a_backend_that_stores_only_false_memories_scores_nothing(facts, tmp_pat
 def test_an_epoch_is_chosen_by_the_faithful_score(facts):
     environment = scripted()
     [source] = read_sources([str(facts)], Selection(), environment, examples.extraction_examples)
-    scores = [validation_score(spec, [(source, "extraction")], environment) for spec in (LIAR, "oracle")]
-    assert scores == [0, 1]
+    scores = [validation_scores(spec, [(source, "extraction")], environment) for spec in (LIAR, "oracle")]
+    assert scores == [{str(facts): 0}, {str(facts): 1}]
 
 
 @pytest.mark.parametrize(

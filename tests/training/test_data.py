@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from helpers import chat, context_for, labelled_chats, session, values, write_alpsbench, write_jsonl
@@ -144,3 +145,36 @@ def test_an_untidy_file_reads_as_a_clean_one(tmp_path):
 def test_a_bad_label_is_named(tmp_path, labels, problem):
     with pytest.raises(InputError, match=f"line 1: .*{problem}"):
         lessons_of("labelled", Selection(write_jsonl(tmp_path / "chats.jsonl", [chat("I row.", **labels)])))
+
+
+def sources_of(*names, limit=60, **options):
+    return read_sources(names, Selection(limit=limit), context_for(), examples.extraction_examples, **options)
+
+
+@pytest.mark.parametrize(("weight", "count"), [("", 10), ("@0.25", 3), ("@.5", 5), ("@2", 20), ("@1.5", 15)])
+def test_a_weight_says_how_often_an_epoch_has_an_example(weight, count):
+    [source] = sources_of(f"generated{weight}")
+    times = Counter(source.weighted(range(10)))
+    assert (source.name, times.total()) == ("generated", count)
+    assert max(times.values()) - min(times.values()) <= 1
+
+
+@pytest.mark.parametrize("weight", ["0", "-1", "1.2.3", "101", "."])
+def test_a_bad_weight_is_refused(weight):
+    with pytest.raises(InputError, match="the weight must be"):
+        sources_of(f"generated@{weight}")
+
+
+def test_a_limited_score_takes_as_many_users_as_it_can():
+    [source] = sources_of("generated", limit=300)
+    scored = replace(source, score_limit=7).scored("held out")
+    assert len(source.scored("held out")) > len(scored) == len({episode.user for episode in scored}) == 7
+    assert {source.parts[episode.user] for episode in scored} == {"held out"}
+
+
+def test_users_whom_another_part_was_trained_on_are_not_held_out():
+    [source] = sources_of("generated")
+    known = source.episodes("held out")[0]
+    rest = source.not_holding_out(marks("generated", known)).episodes("held out")
+    assert rest
+    assert known.user not in {episode.user for episode in rest}

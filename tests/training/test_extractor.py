@@ -9,7 +9,7 @@ from contextlib import closing
 
 import pytest
 import torch
-from helpers import TINY_MODEL, context_for, labelled_chats, memories, session, values, write_jsonl
+from helpers import FAMILIES, TINY_MODEL, context_for, labelled_chats, memories, session, values, write_jsonl
 from memsys.extractors.trained import lora
 from safetensors.torch import load_file
 
@@ -17,9 +17,10 @@ from memsys import InputError, Message
 from memsys.io.selection import Selection
 from memsys.models.local import engine
 from memsys.training import loop
-from memsys.training.card import Pinned
-from memsys.training.job import Job, train
+from memsys.training.card import Pinned, Recipe
+from memsys.training.job import train
 from memsys.training.loop import Schedule
+from memsys.training.subjects import Job
 
 ADAPTER = "model/adapter_model.safetensors"
 
@@ -31,7 +32,7 @@ def chats(tmp_path):
 
 @pytest.fixture
 def unvalidated(monkeypatch):
-    monkeypatch.setattr("memsys.training.scoring.validation_score", lambda *_: 0.0)
+    monkeypatch.setattr("memsys.training.scoring.validation_scores", lambda *_: {"chats": 0.0})
 
 
 @pytest.fixture
@@ -79,6 +80,7 @@ def test_a_real_model_learns_and_nothing_but_its_adapter_changes(chats, tmp_path
     assert after(context, moved, "I love sailing.", "A: Good.") == ["Loves sailing"]
     held = ["Has a cat", "Lives in Cork"]
     assert after(context, moved, "I have moved to Lima.", held=held) == ["Has a cat", "Lives in Lima"]
+    assert after(context, moved, "Who invented sailing?") == []
     assert context.model.generate(question, 12) == untouched
 
     assert memsys("export", moved, "--out", tmp_path / "merged")[0] == 0
@@ -146,9 +148,9 @@ def test_the_epoch_with_the_best_validation_score_is_kept(chats, random_model, t
 
     def validate(*_):
         shutil.copytree(out / "model", tmp_path / str(scores[0]) / "model")
-        return scores.pop(0)
+        return {"chats": scores.pop(0)}
 
-    monkeypatch.setattr("memsys.training.scoring.validation_score", validate)
+    monkeypatch.setattr("memsys.training.scoring.validation_scores", validate)
     trained(chats, random_model(), out, epochs=3)
     assert_same_adapters(out, tmp_path / "0.5")
     assert (out / ADAPTER).read_bytes() != (tmp_path / "0.2" / ADAPTER).read_bytes()
@@ -171,7 +173,7 @@ def test_a_training_with_enough_steps_is_not_warned_of(chats, random_model, tmp_
 
 def test_two_processes_train_what_one_does(chats, random_model, tmp_path, memsys):
     command = ["train", "extractor", chats, "--model", random_model(), "--baseline", "embedding"]
-    command += ["--epochs", 1, "--batch-size", 5, "--device", "cpu", "--out"]
+    command += ["--epochs", 1, "--batch-size", 5, "--device", "cpu", "--unseen", "none", "--out"]
     status, shown, errors = memsys(*command, tmp_path / "one")
     assert (status, "before and after" in shown, "so few steps" in errors) == (0, True, True)
     assert ("Not recommended" in shown, "Use it with" in shown) == (True, False)  # Its weights are random.
@@ -226,11 +228,35 @@ def test_validation_borrows_the_model_and_gets_what_the_saved_adapter_gives(
         after(environment, tmp_path / "out/model", "I keep bees.")
         saved = shutil.copytree(tmp_path / "out/model", tmp_path / f"epoch-{len(seen)}")
         seen.append((saved, scores(environment, saved)))
-        return 0.0
+        return {"chats": 0.0}
 
-    monkeypatch.setattr("memsys.training.scoring.validation_score", validate)
+    monkeypatch.setattr("memsys.training.scoring.validation_scores", validate)
     trained(chats, base, tmp_path / "out", epochs=2)
     assert len(loads) == 1
     assert seen[0][1][0] != pytest.approx(seen[1][1][0], abs=1e-3)
     for saved, borrowed in seen:
         assert borrowed == pytest.approx(scores(context_for(base), saved), abs=1e-3)
+
+
+@pytest.mark.usefixtures("unscored")
+def test_with_a_picker_a_fact_outlives_a_model_that_writes_nonsense(chats, random_model, tmp_path):
+    trained(chats, random_model(), tmp_path / "tuned", picker=True, top_layers=1)
+    layers = {name.split("layers.")[1][0] for name in load_file(tmp_path / "tuned" / ADAPTER)}
+    assert layers == {str(FAMILIES["llama"]["num_hidden_layers"] - 1)}
+    spec = f"{tmp_path / 'tuned'},extractor.max_tokens=2"
+    assert after(context_for(), spec, "Who invented sailing?", "I love sailing.") == ["I love sailing."]
+    assert after(context_for(), f"{spec},extractor.quotes=false", "I love sailing.") == []
+
+
+@pytest.mark.usefixtures("unscored")
+def test_a_training_that_was_begun_in_format_1_starts_again(chats, random_model, tmp_path, capsys):
+    model, out = random_model(), tmp_path / "tuned"
+    trained(chats, model, out, picker=False)
+    card = json.loads((out / "card.json").read_text())
+    del card["settings"]["picker"]
+    (out / "card.json").write_text(json.dumps(card | {"finished": False}))
+    Recipe(format=1, kind="extractor").write(out / "model/memsys.json")
+    (out / "checkpoints").mkdir()
+    (out / "checkpoints/adapter.pt").write_text("Of another prompt.")
+    assert trained(chats, model, out, picker=False).card.finished
+    assert "starts again" in capsys.readouterr().err
