@@ -8,6 +8,7 @@ from functools import partial
 from memsys.environment import Environment
 from memsys.errors import Failure, SetupError, cause_of
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step
+from memsys.evaluation.fingerprints import fingerprints
 from memsys.evaluation.systems import System
 from memsys.logs.samples import NO_REPLY, Sample, Score, checked_scores, forfeited, unscored
 from memsys.models import sampling
@@ -92,12 +93,13 @@ class Evaluator:
         asked = self._ask(episode, advance)
         outputs = [one.outcome for one in asked if isinstance(one.outcome, Output)]
         cites_turns = any(m.evidence for output in outputs for m in (*output.memories, *output.stored))
+        hashes = fingerprints(episode)
 
         def finish(one: _Asked) -> Sample:
             sample = self._finish(episode, cites_turns, one)
             if not one.probe.session:
                 advance()
-            return sample
+            return replace(sample, fingerprint=hashes.get(sample.id, ""))
 
         return gather([partial(finish, one) for one in asked])
 

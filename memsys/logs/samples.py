@@ -122,6 +122,8 @@ class Sample:
     """In the order of its run's plan. The log is in the order in which samples were finished."""
     uncited_scores: list[Score] | None = None
     """Where the episode's memories cite no turn: the scores that count if none of the system's do."""
+    fingerprint: str = ""
+    """A hash of the probe and its history, which pairs it across versions of a data file. It may be empty."""
 
     @property
     def key(self) -> tuple[str, str, str]:
