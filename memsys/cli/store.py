@@ -40,7 +40,10 @@ def ingest(
         ),
     ],
     store: StorePath,
-    user: User,
+    user: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose memory it is. Default: every user that the files name."),
+    ] = None,
     backend: Backend = None,
     model: Model = None,
     device: Device = "auto",
@@ -49,9 +52,14 @@ def ingest(
     """Take chats into a lasting store. What it already has is left out."""
     try:
         with Store(store, backend, model, device=device, dtype=dtype) as opened:
-            done = opened.ingest(user, *files, progress=True)
+            if user is None:
+                done = opened.ingest_all(*files, progress=True)
+            else:
+                done = opened.ingest(user, *files, progress=True)
     except KeyboardInterrupt:
         leave(1, "Interrupted. What was taken in is kept, and the same command goes on from there.")
+    if user is None:
+        _say(f"Users: {len(done.users):,}.")
     _say(f"Conversations: {done.conversations:,}. New turns: {done.turns:,}. Already stored: {done.known:,}.")
     _say(*done.skipped.lines(), *_incidents(done.usage))
     if done.failed:

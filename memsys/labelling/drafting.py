@@ -1,5 +1,6 @@
 """`memsys draft`: a model writes probes about the user's chats, for the user to edit."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,11 +16,12 @@ from memsys.io.chats.external_sort import sampled
 from memsys.io.chats.labelled import as_row
 from memsys.io.files import refuse_to_overwrite, write_jsonl
 from memsys.io.text import is_question
+from memsys.labelling.gold import BY_ASSISTANT
+from memsys.labelling.standing import Standing
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Message, stable_id
 from memsys.runtime.progress import progress
 from memsys.runtime.scheduler import interleave
-from memsys.statements.listener import Listener
 
 _LONGEST_STATEMENT = 300
 _TOKENS = 96
@@ -51,6 +53,9 @@ class _Statement(NamedTuple):
     user: str
     reference: str
     text: str
+    standing: Standing
+    position: int
+    """Among that user's sentences, in order of time."""
 
 
 def draft_probes(
@@ -65,22 +70,12 @@ def draft_probes(
     refuse_to_overwrite(out)
     skipped = Skipped()
     chats = dict(enumerate(sampled(paths, limit, environment.seed, skipped), 1))
-    if not (statements := _spread(chats, environment.seed, assistant)[: _TRIES * count]):
-        raise InputError(
-            "The user states nothing about themselves in these chats, so there is nothing to ask."
-        )
-    probes: dict[tuple[str, str], dict[str, Any]] = {}
-    with progress(min(count, len(statements)), "probes") as advance:
-        while statements and (missing := count - len(probes)):
-            batch, statements = statements[:missing], statements[missing:]
-            jobs = (partial(_drafted, environment, statement, skipped) for statement in batch)
-            for probe in filter(None, interleave(jobs, environment.runtime.jobs_in_flight)):
-                if probes.setdefault((probe["user"], probe["query"].casefold()), probe) is probe:
-                    advance()
-                else:
-                    skipped.add("draft that repeats a question")
+    if not (statements := _spread(_current(environment, chats, assistant, skipped), environment.seed)):
+        reason = "The user states nothing about themselves in these chats that still holds at their end"
+        raise InputError("\n".join([f"{reason}, so there is nothing to ask.", *skipped.lines()]))
+    probes = _probes(environment, statements[: _TRIES * count], count, skipped)
     rows = [{"user": _user(chat), "id": str(number)} | as_row(chat) for number, chat in chats.items()]
-    in_order = sorted(probes.values(), key=lambda probe: [int(n) for n in probe["evidence"][0].split(":")])
+    in_order = sorted(probes, key=lambda probe: [int(n) for n in probe["evidence"][0].split(":")])
     write_jsonl(out, [*rows, *in_order])
     return [
         *skipped.lines(),
@@ -95,29 +90,72 @@ def _user(chat: Conversation) -> str:
     return chat.user or "me"
 
 
-def _spread(chats: dict[int, Conversation], seed: int, assistant: bool) -> list[_Statement]:
-    """One from each chat in turn, so that the probes are as independent as they can be."""
-    lots = {}
+def _current(
+    environment: Environment, chats: dict[int, Conversation], assistant: bool, skipped: Skipped
+) -> list[_Statement]:
+    """The probes stand below all chats, so only what holds at the end can be an answer."""
+    histories: dict[str, dict[int, Conversation]] = defaultdict(dict)
     for number, chat in chats.items():
-        shuffled = sorted(
-            _statements(number, chat, assistant), key=lambda statement: stable_id(seed, statement.text)
-        )
-        for place, statement in enumerate(shuffled):
-            lots[statement.user, statement.text] = (place, stable_id(seed, statement.text)), statement
-    return [statement for _, statement in sorted(lots.values())]
+        histories[_user(chat)][number] = chat
+
+    def follow(user: str) -> list[_Statement]:
+        standing = Standing(environment.context, histories[user], assistant)
+        skipped.add("statement that was later changed or taken back, or has run out", len(standing.ended))
+        return list(_statements(user, standing))
+
+    statements = []
+    with progress(len(histories), "users") as advance:
+        jobs = (partial(follow, user) for user in histories)
+        for found in interleave(jobs, environment.runtime.jobs_in_flight):
+            statements += found
+            advance()
+    return statements
 
 
-def _statements(number: int, chat: Conversation, assistant: bool) -> Iterator[_Statement]:
-    listener = Listener(assistant=assistant)
-    for message, turn in enumerate(chat.turns, 1):
-        for one in listener.hear([turn]):
-            if (
-                one.kind == "statement"
-                and len(one.text) <= _LONGEST_STATEMENT
-                and len(content_words(one.text)) > 1
-            ):
-                text = f"The assistant said: {one.text}" if turn.role == "assistant" else one.text
-                yield _Statement(_user(chat), f"{number}:{message}", text)
+def _statements(user: str, standing: Standing) -> Iterator[_Statement]:
+    for position, (chat, message, one) in enumerate(standing.sentences):
+        if (
+            one.kind == "statement"
+            and position not in standing.ended
+            and len(one.text) <= _LONGEST_STATEMENT
+            and len(content_words(one.text)) > 1
+        ):
+            text = BY_ASSISTANT + one.text if one.turn.role == "assistant" else one.text
+            yield _Statement(user, f"{chat}:{message}", text, standing, position)
+
+
+def _spread(statements: Sequence[_Statement], seed: int) -> list[_Statement]:
+    """One from each chat in turn, so that the probes are as independent as they can be."""
+    latest = {(statement.user, statement.text): statement for statement in statements}
+    taken: Counter[str] = Counter()
+    lots = []
+    for statement in sorted(latest.values(), key=lambda one: (stable_id(seed, one.text), one.user)):
+        taken[chat := statement.reference.partition(":")[0]] += 1
+        lots.append((taken[chat], statement))
+    return [statement for _, statement in sorted(lots, key=lambda lot: lot[0])]
+
+
+def _probes(
+    environment: Environment, statements: list[_Statement], count: int, skipped: Skipped
+) -> list[dict[str, Any]]:
+    def draft(statement: _Statement) -> tuple[int, dict[str, Any] | None]:
+        return statement.position, _drafted(environment, statement, skipped)
+
+    probes: dict[tuple[str, str], tuple[int, dict[str, Any]]] = {}
+    with progress(min(count, len(statements)), "probes") as advance:
+        while statements and (missing := count - len(probes)):
+            batch, statements = statements[:missing], statements[missing:]
+            jobs = (partial(draft, statement) for statement in batch)
+            for position, probe in interleave(jobs, environment.runtime.jobs_in_flight):
+                if not probe:
+                    continue
+                if (key := (probe["user"], probe["query"].casefold())) in probes:
+                    skipped.add("draft that repeats a question")
+                else:
+                    advance()
+                if key not in probes or position > probes[key][0]:  # Of two answers, the later one holds.
+                    probes[key] = position, probe
+    return [probe for _, probe in probes.values()]
 
 
 def _drafted(environment: Environment, statement: _Statement, skipped: Skipped) -> dict[str, Any] | None:
@@ -133,6 +171,8 @@ def _drafted(environment: Environment, statement: _Statement, skipped: Skipped) 
         skipped.add("draft whose answer the user did not give")
     elif answer <= content_words(draft.question) or not is_question(draft.question.strip()):
         skipped.add("draft that gives its answer away, or asks nothing")
+    elif statement.standing.is_in_doubt(statement.position, draft.question, draft.answer):
+        skipped.add("draft whose answer may be outdated", detail=statement.text)
     else:
         probe = {"user": statement.user, "query": draft.question.strip(), "answer": draft.answer.strip()}
         origin = {"note": statement.text, "labelled_by": f"model-labelled: {environment.model.name}"}

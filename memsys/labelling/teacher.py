@@ -1,20 +1,39 @@
 """`memsys label`: a model writes the labels, for the user to correct."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from memsys.backends.structured import Structured
+from pydantic import ValidationError
+
 from memsys.environment import Environment
-from memsys.errors import InputError
+from memsys.errors import InputError, first_problem
 from memsys.io.chats.conversation import Skipped
 from memsys.io.chats.external_sort import sampled
-from memsys.io.chats.labelled import LabelledChat, LabelledProbe, as_row, has_labels, read_labelled
+from memsys.io.chats.labelled import LabelledChat, as_row, has_labels, read_labelled
 from memsys.io.files import refuse_to_overwrite, write_jsonl
-from memsys.records import Memory, stable_id
+from memsys.labelling.citations import Citations
+from memsys.labelling.gold import Gold
+from memsys.labelling.order import Row, by_user, oldest_first, out_of_order
+from memsys.protocols import Extractor
+from memsys.records import Memory
+from memsys.runtime import registry
 from memsys.runtime.progress import progress
 from memsys.runtime.scheduler import interleave
 from memsys.runtime.usage import Usage, metering
+
+_MOST_NAMED = 20
+_FAILED = "It failed on lines {}: see `label_error`. Label or delete them, or let it try again."
+_WAITING = "Lines {} are not labelled either, since they follow a failed chat of the same user."
+_OWED = "Lines {} hold a memory in your words, since a label or probe of yours below them names it."
+_OVERRULED = "On lines {} it would have ended a memory that a label or probe of yours still names. It stays."
+_UNFOUNDED = "Lines {} name a memory that no label or message above them gives. Correct them."
+_LATE = (
+    "Lines {} are older than a chat above them, and could not move past labels or probes. "
+    "An older statement replaces no newer one, so check their labels."
+)
 
 
 def label_chats(
@@ -23,73 +42,111 @@ def label_chats(
     """Rows that have labels are copied. Gives what there is to tell the user."""
     refuse_to_overwrite(out)
     skipped = Skipped()
-    given: list[LabelledChat | LabelledProbe]
-    if not has_labels(path):
-        given = [
-            LabelledChat.model_validate(as_row(one))
-            for one in sampled([path], limit, environment.seed, skipped)
-        ]
-    elif limit:
-        raise InputError(f"--limit would leave labelled rows of {path} behind. It is for exports.")
-    else:
-        given = [row for _, row in read_labelled(path)]
-    rows = [row.model_dump(mode="json", exclude_unset=True) for row in given]
-    wanted = {n: row for n, row in enumerate(given) if isinstance(row, LabelledChat) and row.memories is None}
-    failed: list[int] = []
-
-    def fill(position: int) -> None:
-        with metering(Usage()) as usage:
-            labels = _labels(wanted[position], environment, assistant)
-        rows[position].pop("label_error", None)
-        if usage.failed_calls:  # An empty list would teach that there is nothing to remember.
-            failed.append(position + 1)
-            labels = {"label_error": usage.failed_calls[0]}
-        rows[position] |= labels
-
-    with progress(len(wanted), "chats") as advance:
-        for _ in interleave(
-            (partial(fill, position) for position in wanted), environment.runtime.jobs_in_flight
-        ):
-            advance()
-    write_jsonl(out, rows)
-    lines = ", ".join(map(str, sorted(failed)))
-    name = environment.model.name
+    given, moved = oldest_first(_read(path, limit, environment.seed, skipped))
+    teacher = _Teacher(environment, given, assistant)
+    teacher.label()
+    write_jsonl(out, teacher.rows)
+    notes = teacher.notes | {_LATE: out_of_order(given)}
     return [
         *skipped.lines(),
-        f"{name} labelled {len(wanted) - len(failed):,} of the {len(rows):,} rows in {out}.",
-        *([f"It failed on lines {lines}: see `label_error`. Label or delete them."] if failed else []),
-        f"Correct its mistakes, then run: memsys train extractor {out} --out DIR",
+        f"{environment.model.name} labelled {teacher.labelled:,} of the {len(given):,} rows in {out}.",
+        *(note.format(_lines(positions)) for note, positions in notes.items() if positions),
+        *([f"{moved:,} chats were moved, so that each user's oldest comes first."] if moved else []),
+        f"To label the rest, run: memsys label {out} --out FILE"
+        if _FAILED in notes
+        else f"Correct its mistakes, then run: memsys train extractor {out} --out DIR",
     ]
 
 
-def _labels(chat: LabelledChat, environment: Environment, assistant: bool) -> dict[str, Any]:
-    turns, before = chat.turns(), {stable_id(value): Memory(stable_id(value), value) for value in chat.held}
-    numbers = {turn.id: number for number, turn in turns.items() if turn.role == "user"}
-    backend = Structured(environment, "llm", "llm", "bm25", assistant, expire=False)
-    backend.load(list(before.values()))
-    backend.observe(list(turns.values()))
-    # A memory may be replaced twice in one chat. Only the last counts, against what was held before.
-    origins: dict[str | None, str] = {key: memory.value for key, memory in before.items()}
-    forget = []
-    for change in backend.changes:
-        if (origin := origins.get(change.target)) and change.action == "modify":
-            origins[change.memory.id] = origin
-        elif origin and change.action == "delete":
-            forget.append({"value": origin, "message": numbers[change.memory.evidence[0]]})
-    memories = [
-        {
-            "value": "The assistant said: " * (new.speaker == "assistant") + new.value,
-            "label": new.label,
-            "type": new.type,
+def _read(path: Path, limit: int | None, seed: int, skipped: Skipped) -> list[Row]:
+    if not has_labels(path):
+        return [LabelledChat.model_validate(as_row(one)) for one in sampled([path], limit, seed, skipped)]
+    if limit:
+        raise InputError(f"--limit would leave labelled rows of {path} behind. It is for exports.")
+    return [row for _, row in read_labelled(path)]
+
+
+def _lines(positions: Iterable[int]) -> str:
+    lines = [str(position + 1) for position in sorted(positions)]
+    more = f" and {len(lines) - _MOST_NAMED:,} more" if len(lines) > _MOST_NAMED else ""
+    return ", ".join(lines[:_MOST_NAMED]) + more
+
+
+class _Teacher:
+    """Everything is by the position of a row."""
+
+    def __init__(self, environment: Environment, given: Sequence[Row], assistant: bool) -> None:
+        self._environment, self._given = environment, given
+        self._extractor = registry.with_options("llm", {"assistant": True}) if assistant else "llm"
+        self._found: dict[int, list[Memory]] = {}
+        self._errors: dict[int, str] = {}
+        self.rows = [row.model_dump(mode="json", exclude_unset=True) for row in given]
+        self.notes: dict[str, list[int]] = defaultdict(list)
+        self.labelled = 0
+
+    def label(self) -> None:
+        """Reading a chat needs no history, so even one user's chats are batched. Updating goes in order."""
+        wanted = {
+            position: row
+            for position, row in enumerate(self._given)
+            if isinstance(row, LabelledChat) and row.memories is None
         }
-        # Only a message of the user's can be cited. The rest of a held memory has none.
-        | next(({"message": numbers[key]} for key in new.evidence if key in numbers), {})
-        | ({"replaces": origins[new.id]} if new.id in origins else {})
-        for new in backend.memories()
-        if new.id not in before
-    ]
-    return {
-        "memories": memories,
-        "forget": forget,
-        "labelled_by": f"model-labelled: {environment.model.name}",
-    }
+        width = self._environment.runtime.jobs_in_flight
+        with progress(len(wanted), "chats read") as advance:
+            for _ in interleave((partial(self._extract, *chat) for chat in wanted.items()), width):
+                advance()
+        with progress(len(wanted), "chats labelled") as advance:
+            list(interleave((partial(self._follow, one, advance) for one in by_user(self._given)), width))
+
+    def _extract(self, position: int, chat: LabelledChat) -> None:
+        extractor: Extractor = self._environment.context.build("extractor", self._extractor)
+        turns = list(chat.turns(position).values())
+        user_spoke = any(turn.role == "user" and turn.text.strip() for turn in turns)
+        with metering(Usage()) as usage:
+            self._found[position] = extractor.extract(turns) if user_spoke else []
+        if usage.failed_calls:
+            self._errors[position] = usage.failed_calls[0]
+
+    def _follow(self, history: Mapping[int, Row], advance: Callable[[], None]) -> None:
+        gold, citations = Gold(self._environment.context), Citations(self._environment.context, history)
+        failed: int | None = None
+        for position, chat in history.items():
+            if not isinstance(chat, LabelledChat):
+                continue
+            if chat.held:
+                gold.start_from(chat.held, chat.turns(position))
+                failed = None
+            if chat.memories is not None:
+                gold.follow(chat, chat.turns(position))
+                continue
+            row = self.rows[position]
+            row.pop("label_error", None)
+            if failed is not None:  # The failed chat may have changed what this one must be held against.
+                row["label_error"] = f"It follows line {failed + 1}, on which the teacher failed."
+                self.notes[_WAITING].append(position)
+            else:
+                row |= self._labels(position, chat, gold, citations)
+                if "label_error" in row:
+                    self.notes[_FAILED].append(failed := position)
+            advance()
+        self.notes[_UNFOUNDED] += citations.unfounded
+
+    def _labels(self, position: int, chat: LabelledChat, gold: Gold, citations: Citations) -> dict[str, Any]:
+        """A failure gives no `memories`. An empty list would teach that there is nothing to remember."""
+        if position in self._errors:
+            return {"label_error": self._errors[position]}
+        kept, owed = citations.kept[position], citations.owed[position]
+        with metering(Usage()) as usage:
+            labels = gold.label(chat.turns(position), self._found[position], kept, owed)
+        if usage.failed_calls:
+            return {"label_error": usage.failed_calls[0]}
+        try:
+            LabelledChat.model_validate(self.rows[position] | labels)
+        except ValidationError as error:
+            return {"label_error": first_problem(error)}
+        self.labelled += 1
+        if owed:
+            self.notes[_OWED].append(position)
+        if gold.overruled:
+            self.notes[_OVERRULED].append(position)
+        return labels | {"labelled_by": f"model-labelled: {self._environment.model.name}"}

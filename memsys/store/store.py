@@ -6,6 +6,7 @@ from. Otherwise it starts again. So a slow model blocks nobody, and no update is
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from threading import RLock
@@ -22,7 +23,7 @@ from memsys.runtime.usage import Usage, metering
 from memsys.store.calls import UserCalls
 from memsys.store.erasure import earlier_versions, new_entries, plan_erasure
 from memsys.store.file import Entry, StoreFile, Transaction
-from memsys.store.ingestion import Ingested, ingest
+from memsys.store.ingestion import Add, Ingested, check_name, ingest
 from memsys.store.settings import DEFAULT_BACKEND, anchored, anchored_spec, refuse_other
 from memsys.store.views import View, Views
 
@@ -77,14 +78,12 @@ class Store:
 
     def ingest(self, user: str, *files: str | PathLike[str], progress: bool = False) -> Ingested:
         """Takes in exports, oldest conversation first. Turns that the user already has are left out."""
-        with self._serving(user):
-            blank = self._blank()
-            blank.close()
-            appends_only = blank.appends_only
-            ingested = ingest(user, files, lambda new: self._add(user, new), appends_only, progress)
-            if ingested.turns and self._environment.pool.embedders and not appends_only:
-                self.recall(user, _ANY_QUERY)
-        return ingested
+        check_name(user)
+        return self._ingest(user, files, progress)
+
+    def ingest_all(self, *files: str | PathLike[str], progress: bool = False) -> Ingested:
+        """As `ingest`, for every user that the files name. A chat that names none is counted and left out."""
+        return self._ingest(None, files, progress)
 
     def observe(
         self, user: str, turns: Sequence[Turn], *, given: Sequence[Memory] = (), era: str | None = None
@@ -166,6 +165,28 @@ class Store:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    def _ingest(self, user: str | None, files: Sequence[str | PathLike[str]], progress: bool) -> Ingested:
+        with self._lock:
+            blank = self._blank()  # First, so that a wrong SPEC is refused before large files are read.
+            blank.close()
+            return ingest(
+                user, files, partial(self._adding, blank.appends_only), blank.appends_only, progress
+            )
+
+    @contextmanager
+    def _adding(self, appends_only: bool, user: str) -> Iterator[Add]:
+        added = 0
+
+        def add(entries: Sequence[Entry]) -> int:
+            nonlocal added
+            added += (new := self._add(user, entries))
+            return new
+
+        with self._serving(user):
+            yield add
+            if added and self._environment.pool.embedders and not appends_only:
+                self.recall(user, _ANY_QUERY)
 
     def _add(self, user: str, entries: Sequence[Entry], era: str | None = None) -> int:
         while True:
@@ -270,8 +291,7 @@ class Store:
 
     @contextmanager
     def _serving(self, user: str) -> Iterator[None]:
-        if not isinstance(user, str) or not user.strip() or not user.isprintable():
-            raise InputError(f"A user needs a name of printable characters, not {user!r}.")
+        check_name(user)
         with self._lock:
             self._calls.user = user
             try:

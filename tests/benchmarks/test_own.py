@@ -152,9 +152,11 @@ def test_a_real_model_drafts_probes_that_can_be_run(tmp_path, memsys):
         "My daughter is called Mia.",
         "I work as a nurse.",
         "I live in Cork.",
+        "We have moved to Lima.",
     ]
     export = write_json(tmp_path / "c.json", [chatgpt([("user", text)], text) for text in said])
     mine, out = tmp_path / "mine.jsonl", tmp_path / "run"
     assert memsys("draft", export, "--model", TINY_MODEL, "--out", mine)[0] == 0
+    assert '"note": "I live in Cork."' not in mine.read_text()
     assert memsys("run", mine, "--stage", "retrieval", "--backend", DENSE, "--out", out)[0] == 0
     assert result(results_in(out), DENSE, "recall@10").value == 1

@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 import sqlite3
 from contextlib import closing
 from datetime import datetime
@@ -119,6 +120,52 @@ def test_of_a_file_with_several_users_each_gets_their_own(path, tmp_path):
     assert (store.ingest("bo", both).skipped.total(), values(store.memories("bo"))) == (1, ["I am bo."])
     with pytest.raises(InputError, match="ann"):
         store.ingest("cy", both)
+
+
+def test_one_call_takes_every_user_of_a_file_and_keeps_them_apart(reopen, tmp_path):
+    def said(user, text, **more):
+        return openai([("user", text)], user=user, id="1", **more)
+
+    rows = [
+        said("ann", "I keep bees.", time="2024-05-01"),
+        said("bo", "I keep bees.", time="2020-05-01"),
+        said(None, "I play the oboe."),
+        said("ann", "I own a kayak."),
+        said(7, "I collect stamps."),
+    ]
+    done = reopen().ingest_all(log := write_jsonl(tmp_path / "c.jsonl", rows))
+    assert (done.users, done.skipped) == ({"7": 1, "ann": 2, "bo": 1}, {"conversation of no named user": 1})
+    store = reopen()
+    held = {user: " ".join(values(store.memories(user))) for user in store.users()}
+    found = {user: re.findall("bees|oboe|kayak|stamps", text) for user, text in held.items()}
+    assert found == {"7": ["stamps"], "ann": ["bees", "kayak"], "bo": ["bees"]}
+    assert (store.ingest_all(log).turns, store.ingest("ann", log).known) == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept", "guessed"),
+    [
+        (["ann,,I keep bees.", ",,I row.", "bo,,I knit."], ["I keep bees."], 1),
+        (["ann,a,I keep bees.", "ann,a,I ski.", ",,I row.", "bo,b,I knit."], ["I keep bees.", "I ski."], 1),
+        (["ann,a,I keep bees.", ",,I row.", "bo,b,I knit."], ["I keep bees.", "I row."], 0),
+    ],
+)
+def test_a_row_without_a_user_is_not_guessed_to_be_the_one_above(path, tmp_path, memsys, rows, kept, guessed):
+    (log := tmp_path / "c.csv").write_text("role,user,chat,text\n" + "".join(f"user,{r}\n" for r in rows))
+    status, told, _ = memsys("ingest", log, "--store", path, "--backend", KEYWORDS)
+    assert (status, "Users: 2." in told, told.count("names neither its user")) == (0, True, guessed)
+    assert [values(Store(path).memories(user)) for user in ("ann", "bo")] == [kept, ["I knit."]]
+
+
+@pytest.mark.parametrize(("user", "cause"), [(None, "names no user"), ("z\tz", "printable")])
+def test_a_file_of_nobody_or_of_a_bad_name_stores_nothing(path, tmp_path, memsys, user, cause):
+    files = [
+        write_jsonl(tmp_path / f"{n}.jsonl", [openai(user=name)]) for n, name in enumerate(["ann", user])
+    ]
+    status, _, errors = memsys("ingest", *files, "--store", path, "--backend", KEYWORDS)
+    assert (status, cause in errors, path.exists()) == (2, True, False)
+    with pytest.raises(InputError, match="needs a name"):
+        Store(path, KEYWORDS).ingest(None, files[0])
 
 
 @settings(max_examples=15)

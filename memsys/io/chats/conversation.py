@@ -29,6 +29,8 @@ class Conversation:
     turns: tuple[Turn, ...]
     user: str | None = None
     """Whose it is, if the file says."""
+    guessed: frozenset[str] = frozenset()
+    """The ids of the turns that count as that user's only because they stand below a row of theirs."""
 
 
 class Skipped(Counter[str]):
@@ -71,6 +73,7 @@ class Said(NamedTuple):
     text: str
     time: datetime | None = None
     speaker: str | None = None
+    is_user_guessed: bool = False
 
 
 def spoken(
@@ -104,7 +107,7 @@ def conversation(name: str, said: Iterable[Said | None], user: str | None = None
     longer version of it, gives the same ids again."""
     turns: list[Turn] = []
     after: Turn | None = None
-    for role, text, time, speaker in filter(None, said):
+    for role, text, time, speaker, _ in filter(None, said):
         key = stable_id(after.id if after else (name, user), role, text, time and time.isoformat())
         turns.append(after := Turn(key, role, text, after.session if after else key, time, speaker))
     return Conversation(after.session if after else "", tuple(turns), user)

@@ -18,6 +18,7 @@ _TURNS = TypeAdapter(tuple[Turn, ...])
 _MOST_JOINED = 1000  # Turns. Pieces are not joined beyond it, so that a conversation fits in memory.
 _SCHEMA = """
 CREATE TABLE conversations (id TEXT UNIQUE, file INTEGER, user TEXT, moment REAL);
+CREATE INDEX conversations_by_user ON conversations (user, moment);
 CREATE TABLE pieces (conversation TEXT, moment REAL, turns BLOB);
 CREATE INDEX pieces_by_conversation ON pieces (conversation, moment);
 """
@@ -42,10 +43,23 @@ class SortedChats:
                 f"conversation of {whose}", self._database.execute(query, (file, user)).rowcount
             )
 
+    def keep_named(self) -> None:
+        query = "DELETE FROM conversations WHERE user IS NULL"
+        self._skipped.add("conversation of no named user", self._database.execute(query).rowcount)
+
     def __iter__(self) -> Iterator[Conversation]:
-        """Oldest first. One without a date stays behind the one that the file has before it."""
+        """Oldest first. One without a date stays behind its user's previous one in the file."""
+        yield from self._read(
+            self._database.execute("SELECT id, user FROM conversations ORDER BY moment, rowid")
+        )
+
+    def of(self, user: str) -> Iterator[Conversation]:
+        query = "SELECT id, user FROM conversations WHERE user = ? ORDER BY moment, rowid"
+        yield from self._read(self._database.execute(query, (user,)))
+
+    def _read(self, conversations: Iterable[tuple[str, str | None]]) -> Iterator[Conversation]:
         pieces = "SELECT turns FROM pieces WHERE conversation = ? ORDER BY moment, rowid"
-        for key, user in self._database.execute("SELECT id, user FROM conversations ORDER BY moment, rowid"):
+        for key, user in conversations:
             read = (_TURNS.validate_json(turns) for (turns,) in self._database.execute(pieces, (key,)))
             yield from (Conversation(key, turns, user) for turns in self._joined(read))
 
@@ -68,14 +82,22 @@ class SortedChats:
 
 
 @contextmanager
-def sorted_chats(paths: Iterable[str | PathLike[str]], skipped: Skipped) -> Iterator[SortedChats]:
+def sorted_chats(
+    paths: Iterable[str | PathLike[str]], skipped: Skipped, guess_users: bool = True
+) -> Iterator[SortedChats]:
+    """Without `guess_users`, a message is left out if only the row above it says whose it is."""
     # SQLite unlinks a database without a name at once, so not even a kill leaves the chats behind.
     with closing(sqlite3.connect("")) as database:
         database.executescript(_SCHEMA)
         latest = -math.inf
+        latest_by_user: dict[str | None, float] = {}
         for number, path in enumerate(paths):
-            for found in read_chats(path, skipped):
-                latest = next((moment(turn.time) for turn in found.turns if turn.time), latest)
+            before_file = latest
+            read = read_chats(path, skipped)
+            for found in read if guess_users else _without_guesses(read, skipped):
+                above = latest_by_user.get(found.user, before_file) if found.user else latest
+                latest = next((moment(turn.time) for turn in found.turns if turn.time), above)
+                latest_by_user[found.user] = latest
                 row = (found.id, number, found.user, latest)
                 database.execute("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?)", row)
                 # An undated piece stays behind the earlier ones of its conversation.
@@ -85,6 +107,14 @@ def sorted_chats(paths: Iterable[str | PathLike[str]], skipped: Skipped) -> Iter
                 database.execute("INSERT INTO pieces VALUES (?, ?, ?)", piece)
         skipped.place = ""
         yield SortedChats(database, skipped)
+
+
+def _without_guesses(conversations: Iterable[Conversation], skipped: Skipped) -> Iterator[Conversation]:
+    for found in conversations:
+        skipped.place = ""  # The reader is already past them.
+        skipped.add("message that names neither its user nor its conversation", len(found.guessed))
+        if turns := tuple(turn for turn in found.turns if turn.id not in found.guessed):
+            yield Conversation(found.id, turns, found.user)
 
 
 def sampled(

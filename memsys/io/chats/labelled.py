@@ -141,6 +141,12 @@ class LabelledChat(_Keys):
         except ValidationError:
             return None
 
+    @property
+    def ended(self) -> list[str]:
+        """The memories that it replaces or forgets."""
+        replaced = [item.replaces for item in self.memories or () if item.replaces]
+        return [*replaced, *(item.value for item in self.forget)]
+
     @model_validator(mode="after")
     def _cites_the_user(self) -> Self:
         spoken = {

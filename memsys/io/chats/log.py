@@ -48,16 +48,23 @@ def grouped(log: Iterable[Logged]) -> Iterator[Conversation]:
         thread = threads.setdefault(name, _Thread(name))
         said = (entry.said for entry in entries if entry.said)
         while piece := list(islice(said, _PIECE)):
-            turns = tuple(map(thread.turn, _oldest_first(piece)))
-            yield Conversation(thread.session, turns, name[1] or None)
+            ordered = _oldest_first(piece)
+            turns = tuple(map(thread.turn, ordered))
+            guessed = (turn.id for turn, one in zip(turns, ordered, strict=True) if one.is_user_guessed)
+            yield Conversation(thread.session, turns, name[1] or None, frozenset(guessed))
 
 
 def _filled_down(log: Iterable[Logged]) -> Iterator[Logged]:
     """People name a conversation and its user in the first row only, and merged cells are saved so."""
-    above = None
+    above, names_every_row = None, False
     for entry in log:
         if above and entry.conversation in ("", above.conversation) and entry.user in ("", above.user):
-            entry = above._replace(said=entry.said)
+            said, is_blank = entry.said, not (entry.conversation or entry.user)
+            names_every_row |= not is_blank
+            # Unless it goes on with a conversation that is named once, a blank row may be a stranger's.
+            if said and is_blank and above.user and (names_every_row or not above.conversation):
+                said = said._replace(is_user_guessed=True)
+            entry = above._replace(said=said)
         yield (above := entry)
 
 
