@@ -3,9 +3,10 @@
 from memsys.runtime import privacy  # noqa: F401 (first, since libraries read its settings on import)
 
 # isort: split
+from memsys.analysis.gate import Gate
 from memsys.api import compare, diagnose, evaluate, load_run
 from memsys.context import Context
-from memsys.errors import Failure, InputError, SetupError, first_problem, unknown_name
+from memsys.errors import Failure, InputError, Outage, SetupError, first_problem, unknown_name
 from memsys.evaluation.benchmark import (
     Benchmark,
     Episode,
@@ -84,6 +85,7 @@ __all__ = [
     "Erased",
     "Extractor",
     "Failure",
+    "Gate",
     "Hit",
     "Ingested",
     "InputError",
@@ -98,6 +100,7 @@ __all__ = [
     "MemoryType",
     "Message",
     "Observe",
+    "Outage",
     "Output",
     "PairScorer",
     "Played",

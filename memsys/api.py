@@ -10,6 +10,7 @@ from typing import Any, TypeGuard
 
 from numpy import asarray
 
+from memsys.analysis.gate import Rules
 from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation import comparison, runner
@@ -126,15 +127,31 @@ def diagnose(
 
 
 def compare(
-    *runs: Run | Folder | Iterable[Run | Folder], metric: str | None = None, out: Folder | None = None
+    *runs: Run | Folder | Iterable[Run | Folder],
+    metric: str | None = None,
+    out: Folder | None = None,
+    baseline: Run | Folder | None = None,
+    max_drop: float | None = None,
+    lower_is_better: str | Sequence[str] = (),
 ) -> Run:
-    """Finished runs or their folders side by side, on the samples that they share. No model is needed."""
+    """Finished runs or their folders side by side, on the samples that they share. No model is needed.
+
+    List them from old to new. With a `baseline`, the result's `gate` says whether they have regressed.
+    """
     listed: list[Any] = [one for given in runs for one in (given if _is_several(given) else [given])]
-    folders = [one.path if isinstance(one, Run) else Path(one).expanduser() for one in listed]
-    if not folders or None in folders:
+    rules = None
+    if baseline is not None:
+        lower = [lower_is_better] if isinstance(lower_is_better, str) else lower_is_better
+        rules = Rules(0.0 if max_drop is None else max_drop, metric, lower)
+    elif max_drop is not None or lower_is_better:
+        raise InputError("--max-drop and --lower-is-better need --baseline, the run to compare with.")
+    ordered = listed if baseline is None else [baseline, *listed]
+    folders = [one.path if isinstance(one, Run) else Path(one).expanduser() for one in ordered]
+    if not listed or None in folders:
         raise InputError("There is nothing to compare: it takes runs that have a folder.")
     folder = Path(out).expanduser() if out else None
-    return Run(comparison.compare(list(filter(None, folders)), metric, folder), folder)
+    log, gate = comparison.compare(list(filter(None, folders)), metric, folder, rules)
+    return Run(log, folder, gate)
 
 
 def load_run(path: Folder) -> Run:

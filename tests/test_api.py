@@ -111,7 +111,7 @@ def test_a_diagnosis_of_a_named_class_blames_its_stage():
 def test_runs_and_folders_are_compared(memsys_command):
     first, _ = retrieval(Faulty), retrieval(KEYWORDS, out="second")
     both = memsys.compare(first, "second")
-    assert (both.path, both.differences[0].system, both.differences[0].other) == (None, "Faulty", KEYWORDS)
+    assert (both.path, both.differences[0].system, both.differences[0].other) == (None, KEYWORDS, "Faulty")
     assert memsys.compare([first, "second"], metric="mrr", out="both").differences[0].metric == "mrr"
     assert memsys.load_run("both").differences[0].metric == "mrr"
     assert both.verdicts[0].heading in memsys_command("compare", first.path, "second")[1]

@@ -29,6 +29,7 @@ from memsys.cli.options import (
     TurnCap,
     Verbose,
     Workers,
+    leave,
     resumable,
 )
 from memsys.environment import Environment
@@ -37,6 +38,7 @@ from memsys.evaluation.submissions import score_submission
 from memsys.io.selection import Selection
 from memsys.judges.active import open_judge
 from memsys.models import defaults
+from memsys.reporting.comparison import comparison_json, show_gate
 from memsys.reporting.summary import show_run
 from memsys.reporting.tables import score_tables
 from memsys.reporting.terminal import show
@@ -179,15 +181,46 @@ def diagnose(
 
 @commands.command(epilog="Example: memsys compare runs/before runs/after --out runs/comparison")
 def compare(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Finished run folders.")],
+    runs: Annotated[
+        list[Path], typer.Argument(metavar="RUN...", help="Finished run folders, from old to new.")
+    ],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write a report here.")] = None,
     metric: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: each stage's headline metric.")
     ] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN", help="Exit with status 1 if the runs have regressed from this one."),
+    ] = None,
+    max_drop: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="The drop that the gate allows, in the metric's units. Default: 0."),
+    ] = None,
+    lower_is_better: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A metric in which the gate takes a rise for a drop; repeatable."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")] = False,
     verbose: Verbose = False,
 ) -> None:
     """Give the paired differences between systems, on the samples that the runs share."""
-    show_run(api.compare(*runs, metric=metric, out=out).findings, out, verbose)
+    compared = api.compare(
+        *runs,
+        metric=metric,
+        out=out,
+        baseline=baseline,
+        max_drop=max_drop,
+        lower_is_better=lower_is_better or (),
+    )
+    if as_json:
+        print(comparison_json(compared))
+    else:
+        show_run(compared.findings, out, verbose)
+        if compared.gate is not None:
+            show_gate(compared.gate)
+    if compared.gate is not None and not compared.gate.passed:
+        # Where the JSON goes to a file, the job's log still says why it failed.
+        leave(1, repr(compared.gate) if as_json else "The gate failed.")
 
 
 @commands.command(epilog="Example: memsys score alpsbench/extraction predictions.jsonl --json")

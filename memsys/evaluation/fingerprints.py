@@ -33,17 +33,10 @@ def _content(probe: Probe) -> tuple[object, ...]:
 
 def _plain_parts(gold: object) -> list[object]:
     """Texts, numbers and lists of them, one level deep. Below that, gold may hold ids and histories."""
-    if is_dataclass(gold):
-        parts = [getattr(gold, field.name) for field in fields(gold)]
-    else:
-        parts = list(gold.values()) if isinstance(gold, dict) else [gold]
-    return [
-        sorted(map(repr, part)) if isinstance(part, set | frozenset) else part
-        for part in parts
-        if _is_plain(part)
-    ]
+    parts = [getattr(gold, field.name) for field in fields(gold)] if is_dataclass(gold) else [gold]
+    return list(filter(_is_plain, parts))
 
 
 def _is_plain(part: object) -> bool:
-    items = part if isinstance(part, list | tuple | set | frozenset) else [part]
+    items = part if isinstance(part, list | tuple) else [part]
     return all(isinstance(item, _SCALARS) for item in items)

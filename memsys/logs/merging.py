@@ -8,10 +8,11 @@ from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo
 from memsys.logs.samples import Sample
 
 
-def merge(runs: Mapping[str, RunLog], pool_seeds: bool = False) -> RunLog:
+def merge(runs: Mapping[str, RunLog], pool_seeds: bool = False, newest_first: bool = False) -> RunLog:
     """The runs are by name, and on the same data. The result has no `kind` or `settings` of its own yet.
 
     With `pool_seeds`, a system's samples under another seed are repeats, and not those of another system.
+    With `newest_first`, later runs' backends are listed first, so that their differences read new minus old.
     """
     manifests = [run.manifest for run in runs.values()]
     merged = Manifest(
@@ -36,13 +37,16 @@ def merge(runs: Mapping[str, RunLog], pool_seeds: bool = False) -> RunLog:
             if benchmark in run.manifest.benchmarks
         }
         played = {name: [s for s in runs[name].samples if s.benchmark == benchmark] for name in infos}
-        merged.benchmarks[benchmark], kept = _merge_benchmark(infos, played, pool_seeds)
+        merged.benchmarks[benchmark], kept = _merge_benchmark(infos, played, pool_seeds, newest_first)
         samples += kept
     return RunLog(merged, samples)
 
 
 def _merge_benchmark(
-    infos: Mapping[str, BenchmarkInfo], played: Mapping[str, Sequence[Sample]], pool_seeds: bool
+    infos: Mapping[str, BenchmarkInfo],
+    played: Mapping[str, Sequence[Sample]],
+    pool_seeds: bool,
+    newest_first: bool,
 ) -> tuple[BenchmarkInfo, list[Sample]]:
     def place(run: str, sample: Sample) -> tuple[str, str, int]:
         return labels[run][sample.system], sample.id, sample.seed if pool_seeds else 0
@@ -73,6 +77,10 @@ def _merge_benchmark(
         label = labels[run]
         merged.axes |= {axis: merged.axes.get(axis, {}) | values for axis, values in info.axes.items()}
         renamed = info.renamed(label)
+        if newest_first:
+            backends = {name: one for name, one in renamed.systems.items() if one.role == "backend"}
+            added = {name: one for name, one in backends.items() if name not in merged.systems}
+            merged.systems = added | merged.systems
         merged.systems |= renamed.systems
         merged.ablations += [ablation for ablation in renamed.ablations if ablation not in merged.ablations]
         for sample in played[run]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from memsys.analysis.diagnosis import Diagnosis
 from memsys.analysis.findings import Findings, PairedDifference, analyse
+from memsys.analysis.gate import Gate
 from memsys.analysis.statistics import Result
 from memsys.errors import unknown_name
 from memsys.logs.folder import RunLog
@@ -28,12 +29,14 @@ _OF_SAMPLES = ("benchmark", "system", "stage", "id", "user", "seed", "query", "a
 class Run:
     """The per-sample log, and all that derives from it."""
 
-    def __init__(self, log: RunLog, path: Path | None) -> None:
+    def __init__(self, log: RunLog, path: Path | None, gate: Gate | None = None) -> None:
         self._log = log
         self.path = path
         """The run folder, with `report.html`. None for a comparison that was not written."""
         self.samples: list[Sample] = log.samples
         """One for each system and probe."""
+        self.gate = gate
+        """Only for a comparison with a baseline."""
 
     @cached_property
     def findings(self) -> Findings:
@@ -100,7 +103,8 @@ class Run:
         title = f"Run of {', '.join(self._log.manifest.benchmarks)}" + (
             f" in {self.path}" if self.path else ""
         )
-        return printable("\n".join([title, *(f"  {one.topic}: {one.heading}" for one in self.verdicts)]))
+        lines = [title, *(f"  {one.topic}: {one.heading}" for one in self.verdicts)]
+        return printable("\n".join(lines if self.gate is None else [*lines, repr(self.gate)]))
 
     def _repr_html_(self) -> str:
         findings = self.findings
@@ -110,6 +114,8 @@ class Run:
                 _html(next(stage_tables(self.results, benchmark, stage, findings.judge(benchmark))))
             )
         blocks += (_html(diagnosis_table(diagnosis)) for diagnosis in self.diagnoses)
+        if self.gate is not None:
+            blocks.append(f"<pre>{escape(repr(self.gate))}</pre>")
         if self.notes:
             notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
             blocks.append(f"<details><summary>Notes</summary><ul>{notes}</ul></details>")

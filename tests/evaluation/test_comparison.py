@@ -33,13 +33,13 @@ def test_runs_are_paired_on_the_samples_that_they_share(memsys, made, tmp_path):
     before = {path: path.read_bytes() for path in first.iterdir()}
     status, shown, _ = memsys("compare", first, second, "--out", tmp_path / "both")
     rows = differences(tmp_path / "both")
-    assert set(rows) == {(FAULTY, STALE), (FAULTY, "none"), (STALE, "none")}
-    row = rows[FAULTY, STALE]
+    assert set(rows) == {(STALE, FAULTY), (FAULTY, "none"), (STALE, "none")}
+    row = rows[STALE, FAULTY]
     assert (float(row["value"]), row["n"], row["users"], row["verdict"]) == (
-        pytest.approx(1 / 3),
+        pytest.approx(-1 / 3),
         "36",
         "6",
-        "better",
+        "worse",
     )
     assert (status, f"{FAULTY} is best" in shown, "12 samples of first are not scored" in shown) == (
         0,
@@ -57,7 +57,7 @@ def test_runs_are_paired_on_the_samples_that_they_share(memsys, made, tmp_path):
 def test_systems_are_named_by_the_settings_that_differ(memsys, made, tmp_path):
     memsys("compare", made("small", budget=2), made("large", budget=50), "--out", tmp_path / "both")
     small, large = f"{FAULTY} [budget 2]", f"{FAULTY} [budget 50]"
-    assert set(differences(tmp_path / "both")) == {(small, large), (small, "none"), (large, "none")}
+    assert set(differences(tmp_path / "both")) == {(large, small), (small, "none"), (large, "none")}
 
 
 def test_an_option_at_its_default_is_no_difference(memsys, made, tmp_path):
@@ -73,7 +73,7 @@ def test_the_same_spec_with_other_scores_or_costs_is_named_by_its_run(memsys, ma
     next(row for row in rows if row["system"] == FAULTY).update(change)
     log.write_text("\n".join(map(json.dumps, rows)))
     memsys("compare", before, after, "--out", tmp_path / "both")
-    row = differences(tmp_path / "both")[f"{FAULTY} in before", f"{FAULTY} in after"]
+    row = differences(tmp_path / "both")[f"{FAULTY} in after", f"{FAULTY} in before"]
     assert row["verdict"] == "not distinguishable"
 
 
