@@ -54,6 +54,7 @@ def evaluate(
     timeout: float = TIMEOUT,
     workers: int | None = None,
     cluster: str | None = None,
+    retry_failed: bool = False,
 ) -> Run:
     """Score backends on a benchmark, beside `none` and the benchmark's shortcuts.
 
@@ -106,12 +107,14 @@ def evaluate(
 
     try:
         if is_file or any(isinstance(one, list) for one in (named, *map(given.get, _CROSSED))):
-            return Run(run_experiment(grid, data_folder, new_environment, cache, folder), folder)
+            return Run(
+                run_experiment(grid, data_folder, new_environment, cache, folder, retry_failed), folder
+            )
         [cell] = cells(grid, data_folder)
         environment = new_environment(
             cell.model, reader=cell.reader, seed=cell.plan.selection.seed, cache=cache
         )
-        return Run(runner.run(cell.plan, environment, folder), folder)
+        return Run(runner.run(cell.plan, environment, folder, retry_failed), folder)
     finally:
         defined.excuse_changes()
 

@@ -1,16 +1,25 @@
-"""What a part is handed: the models, the seed, and a way to build other parts."""
+"""What a part is handed: the models, the seed, its user's name, and a way to build other parts."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from contextlib import nullcontext
+from copy import copy
+from importlib.util import find_spec
+from secrets import token_hex
+from typing import Any, TypeVar, cast
 
+from memsys.errors import SetupError
+from memsys.models import defaults
 from memsys.models.cache import Cache
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.engine import Engine
 from memsys.models.language import LanguageModel
 from memsys.models.pool import ModelPool
+from memsys.models.relayed import Relayed
 from memsys.models.runtime import Runtime
+from memsys.runtime.bridge import Bridge
 from memsys.runtime.parts import Parts
 from memsys.runtime.registry import Kind
+from memsys.runtime.scheduler import relay_here
 from memsys.runtime.timeouts import TIMEOUT
 
 Shared = TypeVar("Shared")
@@ -38,6 +47,9 @@ class Context:
         if isinstance(cache, bool):
             cache = Cache.open() if cache else Cache.disabled()
         self.seed = seed
+        self.user = _new_name()
+        """A name that no other instance of a backend has, in any run. It tells nothing about the data."""
+        self._bridge: Bridge | None = None
         self._model = model
         self._pool = ModelPool(Runtime(device, dtype, batch_size, cache))
         self._parts = Parts(timeout)
@@ -63,17 +75,43 @@ class Context:
         """A cross-encoder: a reranker, or an entailment model."""
         return self._noted(self._pool.pair_scorer(name))
 
+    def serve(self, port: int = 0, embedder: str = defaults.EMBEDDER) -> str:
+        """Serves `model` and the embedder on loopback in the OpenAI protocol, and gives the base URL.
+
+        Without a `port`, that is this user's own. With one, it is `http://127.0.0.1:PORT/v1` for all users.
+        """
+        if not (find_spec("starlette") and find_spec("uvicorn")):
+            raise SetupError(
+                "Serving the models needs an extra. Install it with: pip install 'memsys[serve]'"
+            )
+        if not self._bridge:
+            raise SetupError("The models are served only to a backend that runs in a thread of its own.")
+        from memsys.models.serving.loopback import Served, serve
+
+        return serve(Served(self.user, self._bridge, self.model, self.embedder(embedder)), port)
+
     def build(self, kind: Kind, spec: str, *arguments: object) -> Any:
         """A new backend, extractor, updater or retriever, as its SPEC describes it."""
-        return self._parts.build(kind, spec, self, *arguments)
+        context = self
+        if kind == "backend":
+            context = copy(self)
+            context.user = _new_name()
+        return self._parts.build(kind, spec, context, *arguments)
 
     def shared(self, make: Callable[..., Shared], *arguments: Hashable) -> Shared:
         """`make(context, *arguments)`, made once for all users."""
-        if (key := (make, *arguments)) not in self._parts.shared:
-            self._parts.shared[key] = make(self, *arguments)
+        key = (make, *arguments)
+        # The scheduler's thread takes no lock, since its holder may be waiting for a model.
+        with self._parts.sharing if relay_here.get() else nullcontext():
+            if key not in self._parts.shared:
+                self._parts.shared[key] = make(self, *arguments)
         made: Shared = self._parts.shared[key]
         return made
 
     def _noted(self, model: Model) -> Model:
         self._handed_out[model] = None
-        return model
+        return cast(Model, Relayed(model, self._bridge.relay)) if self._bridge else model
+
+
+def _new_name() -> str:
+    return f"memsys-{token_hex(8)}"

@@ -10,6 +10,7 @@ from memsys.models.cache import Cache
 from memsys.models.engine import Engine
 from memsys.models.language import LanguageModel
 from memsys.runtime import registry
+from memsys.runtime.bridge import Bridge
 from memsys.runtime.parts import Parts
 from memsys.runtime.plugins import Plugin
 from memsys.runtime.registry import Kind
@@ -56,6 +57,12 @@ class Environment(Context):
 
     def build(self, kind: Kind, spec: str, *arguments: object) -> Any:
         return self.context.build(kind, spec, *arguments)
+
+    def bridged(self, bridge: Bridge) -> Context:
+        """For a backend that runs in another thread."""
+        context = copy(self.context)
+        context._bridge = bridge
+        return context
 
     def build_role(self, kind: Kind, given: str | Engine | None) -> tuple[Any, Self]:
         """A reader or a judge, in an environment of its own, which tells what models and code it uses."""

@@ -18,6 +18,10 @@ class ServerDown(SetupError):
     """It stops the run: to score the remaining samples as failures would blame the memory for it."""
 
 
+class Outage(ServerDown):
+    """A backend raises it when its service cannot be reached. The call is repeated a few times."""
+
+
 class Failure(Exception):
     """One call went wrong. It is recorded with its sample, and the run goes on."""
 

@@ -19,7 +19,7 @@ def supports(part: object, ability: type[Ability]) -> TypeGuard[Ability]:
 
 
 class Backend(Protocol):
-    """One user's memory."""
+    """One user's memory. Any of its methods may be `async`."""
 
     def observe(self, turns: Sequence[Turn]) -> None:
         """Take new turns: a whole session, or one exchange of a live one."""
@@ -54,6 +54,21 @@ class SupportsRestore(Backend, Protocol):
 class SupportsTime(Backend, Protocol):
     def set_time(self, time: datetime | None) -> None:
         """When the next `recall` or `memories` is asked. None if that is not known."""
+
+
+class WritesLater(Backend, Protocol):
+    def wait_until_searchable(self) -> None:
+        """Return when all that it was given can be listed and recalled."""
+
+
+class AnswersItself(Backend, Protocol):
+    def answer_query(self, given: ReaderInput) -> str:
+        """Reply in place of the run's reader. `given.memories` are all that `recall` gave."""
+
+
+class RunsSideBySide(Protocol):
+    users_at_once: int
+    """The most instances that may be open at one time."""
 
 
 class SupportsClose(Protocol):

@@ -15,7 +15,7 @@ LAYERS = (
     "models",
     "context",
     "backends environment logs",
-    "analysis labelling readers",
+    "analysis hosting labelling readers",
     "reporting store",
     "judges",
     "evaluation",
@@ -80,4 +80,14 @@ def test_an_init_file_only_hands_names_on():
 def test_a_context_offers_only_what_a_part_needs():
     handed = Environment(cache=False).context
     public = {name for name in dir(handed) if not name.startswith("_")}
-    assert public == {"model", "language_model", "embedder", "pair_scorer", "build", "shared", "seed"}
+    assert public == {
+        "model",
+        "language_model",
+        "embedder",
+        "pair_scorer",
+        "build",
+        "shared",
+        "seed",
+        "serve",
+        "user",
+    }

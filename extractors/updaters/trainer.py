@@ -3,13 +3,14 @@
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils import logging
 
 from memsys import Action, Embedder, InputError
 from memsys.environment import Environment
@@ -99,7 +100,7 @@ def pairs(example: ExtractionExample, embedder: Embedder, generator: random.Rand
 class _Classifier(Trainable):
     def __init__(self, base: str, runtime: Runtime, examples: Sequence[Pair], folder: Path) -> None:
         super().__init__()
-        with runtime.files(base).loading() as weights:
+        with runtime.files(base).loading() as weights, _quietly():
             self._tokenizer = AutoTokenizer.from_pretrained(weights, trust_remote_code=False)
             self.model = AutoModelForSequenceClassification.from_pretrained(
                 weights,
@@ -130,3 +131,14 @@ class _Classifier(Trainable):
     def save(self) -> None:
         self.model.save_pretrained(self._folder)
         self._tokenizer.save_pretrained(self._folder)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """transformers would warn that the new last layer is untrained."""
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
+from memsys.analysis.costs import own_seconds
 from memsys.analysis.derived import all_results, warnings
 from memsys.analysis.diagnosis import Diagnosis, diagnose
 from memsys.analysis.differences import Difference, Outcome, are_alike, differences, pairs_to_test, scale_of
@@ -22,6 +23,7 @@ class Cost:
     context_tokens: float
     model_tokens: float
     seconds: float
+    """The backend's own. A run that did not log those has the whole sample's."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,7 @@ def _leaderboard(
     stage, metric = results[0].stage, results[0].metric
     samples = [sample for sample in all_stages if sample.stage == stage]
     so_far = [sample for sample in all_stages if STAGES.index(sample.stage) <= STAGES.index(stage)]
+    is_timed = any(sample.writes or sample.recalls for sample in so_far)
     scores = {result.system: result for result in results}
     bottom, top = scale_of(samples, metric)
     systems = {name: system_info for name, system_info in info.systems.items() if name in scores}
@@ -171,7 +174,7 @@ def _leaderboard(
         judge=info.judge if results[0].judged else None,
         systems=systems,
         scores={name: scores[name] for name in sorted(systems, key=lambda n: -(scores[n].value or 0.0))},
-        costs={name: _cost([s for s in so_far if s.system == name], stage) for name in systems},
+        costs={name: _cost([s for s in so_far if s.system == name], stage, is_timed) for name in systems},
         failures={name: failures(samples, name) for name in systems},
         differences=differences(samples, metric, pairs_to_test(systems)),
     )
@@ -193,10 +196,10 @@ def _without_reader(systems: Mapping[str, SystemInfo], samples: Sequence[Sample]
     return kept
 
 
-def _cost(samples: Sequence[Sample], stage: Stage) -> Cost:
+def _cost(samples: Sequence[Sample], stage: Stage, is_timed: bool) -> Cost:
     count = sum(sample.stage == stage for sample in samples)
     return Cost(
         sum(sample.context_tokens for sample in samples) / count,
         sum(sample.prompt_tokens + sample.completion_tokens for sample in samples) / count,
-        sum(sample.seconds for sample in samples) / count,
+        sum(own_seconds(sample) if is_timed else sample.seconds for sample in samples) / count,
     )

@@ -27,6 +27,9 @@ Assistant = Annotated[
     typer.Option("--assistant", help="Also read the assistant's turns, for what it has promised or done."),
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached model calls.")]
+RetryFailed = Annotated[
+    bool, typer.Option("--retry-failed", help="Play each user again who had a failed sample or call.")
+]
 Verbose = Annotated[
     bool, typer.Option("--verbose", help="Also print every metric, the costs, and each verdict's details.")
 ]

@@ -1,5 +1,6 @@
 """The commands that score memory systems."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,7 @@ from memsys.cli.options import (
     NoCache,
     OneStage,
     ReaderSpec,
+    RetryFailed,
     Seed,
     Split,
     Timeout,
@@ -37,6 +39,7 @@ from memsys.evaluation.plan import BACKENDS
 from memsys.evaluation.submissions import score_submission
 from memsys.io.selection import Selection
 from memsys.judges.active import open_judge
+from memsys.logs.samples import Sample, by_system
 from memsys.models import defaults
 from memsys.reporting.comparison import comparison_json, show_gate
 from memsys.reporting.summary import show_run
@@ -98,6 +101,7 @@ def run(
     timeout: Timeout = TIMEOUT,
     workers: Workers = None,
     cluster: Cluster = None,
+    retry_failed: RetryFailed = False,
     verbose: Verbose = False,
 ) -> None:
     """Score backends on a benchmark, beside `none` and the benchmark's shortcuts."""
@@ -123,8 +127,10 @@ def run(
             timeout=timeout,
             workers=workers,
             cluster=cluster,
+            retry_failed=retry_failed,
         )
     show_run(finished.findings, out, verbose)
+    _leave_if_a_system_never_worked(finished.samples)
 
 
 @commands.command(epilog="Example: memsys diagnose lifecycle --backend structured --limit 12")
@@ -149,6 +155,7 @@ def diagnose(
     timeout: Timeout = TIMEOUT,
     workers: Workers = None,
     cluster: Cluster = None,
+    retry_failed: RetryFailed = False,
     verbose: Verbose = False,
 ) -> None:
     """Put gold in at each stage in turn, and show how much of the final score each one loses."""
@@ -175,8 +182,17 @@ def diagnose(
             timeout=timeout,
             workers=workers,
             cluster=cluster,
+            retry_failed=retry_failed,
         )
     show_run(finished.findings, out, verbose)
+    _leave_if_a_system_never_worked(finished.samples)
+
+
+def _leave_if_a_system_never_worked(samples: Sequence[Sample]) -> None:
+    for system, played in by_system(samples).items():
+        if all(sample.failure for sample in played):
+            advice = "Its scores say nothing. Once the cause is gone, --retry-failed plays it again."
+            leave(1, f"{system} failed on every sample, as in: {str(played[0].failure)[:300]}\n{advice}")
 
 
 @commands.command(epilog="Example: memsys compare runs/before runs/after --out runs/comparison")

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from memsys.evaluation.backend_system import BackendSystem
 from memsys.evaluation.benchmark import Episode, Load, Observe, Probe, Step
-from memsys.evaluation.systems import BackendSystem, Outputs, System
+from memsys.evaluation.systems import Outputs, System
 from memsys.logs.manifest import AblationStep, GoldAblation
 from memsys.logs.samples import STAGES, Stage, SystemRole
 
@@ -16,6 +17,7 @@ class _WithGold(System):
     def __init__(self, backend: BackendSystem, scored_at: Stage) -> None:
         self._backend = backend
         self._scored_at = scored_at
+        self.answers_itself = backend.answers_itself
 
     def why_not(self, episode: Episode, probe: Probe) -> str | None:
         is_diagnosed = probe.stage == self._scored_at and probe.ideal is not None

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -122,6 +122,13 @@ class Probe:
             if score.group == "all" and (score.metric, tag) not in given
         ]
         return [*scores, *copies]
+
+
+@dataclass(frozen=True)
+class Question(Probe):
+    """A probe on its way to a system that answers for itself, with what a reader would be told."""
+
+    given: ReaderInput = field(kw_only=True)
 
 
 Step = Observe | Load | Probe

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -10,24 +11,29 @@ from typing import Any
 
 from memsys.environment import Environment
 from memsys.errors import InputError
+from memsys.evaluation.backend_system import checked_memories
 from memsys.evaluation.benchmark import Output
 from memsys.evaluation.plan import check_benchmark
-from memsys.evaluation.systems import checked_memories
+from memsys.hosting import Host, in_a_fitting_thread
 from memsys.io.selection import Selection
 from memsys.logs.samples import STAGES, checked_scores
 from memsys.models import sampling
 from memsys.protocols import (
+    AnswersItself,
     HasStages,
+    RunsSideBySide,
     SupportsClose,
     SupportsLoad,
     SupportsRestore,
     SupportsUpdate,
+    WritesLater,
     close,
     past_and_present,
     supports,
 )
 from memsys.records import Change, Memory, ReaderInput, Turn
 from memsys.runtime import registry
+from memsys.runtime.scheduler import interleave
 
 New = Callable[[], Any]
 Rule = Callable[[New], None]
@@ -40,6 +46,7 @@ _TURNS = (
 )
 _ODD_TEXTS = ("", " \n", "我住在京都。", "<b>{x}</b> %s ' \" \\ 🙂", "word " * 1000)
 _HELD = (Memory("a", "Keeps a tortoise"), Memory("b", "Lives in Porto"), Memory("c", "Plays the cello"))
+_NAMES = ("Archibald", "Bernadette", "Cornelius", "Delphine")
 _QUERY = "Do I keep a tortoise?"
 _RULES: dict[registry.Kind, list[tuple[str, type | None, Rule]]] = {}
 
@@ -56,18 +63,24 @@ def check(
     arguments = [Selection(data, limit=3)] if kind == "benchmark" else []
     made: list[Any] = []
 
+    host = Host(environment, spec) if kind == "backend" else None
+
     def new() -> Any:
-        made.append(environment.build(kind, spec, *arguments))
-        return made[-1]
+        made.append(instance := host.open() if host else environment.build(kind, spec, *arguments))
+        return instance
 
     def close_all(_: New) -> None:
-        for instance in made:
-            close(instance)
+        while made:
+            close(made.pop())
 
     rules = [(text, rule) for text, needs, rule in _RULES[kind] if not needs or supports(factory, needs)]
     if supports(factory, SupportsClose):
         rules.append(("It can be closed", close_all))
-    return kind, {text: _problem(partial(rule, new), environment) for text, rule in rules}
+    try:
+        return kind, {text: _problem(partial(rule, new), environment) for text, rule in rules}
+    finally:
+        with suppress(Exception), environment.parts.guard():
+            close_all(new)
 
 
 def _identify(name: str) -> tuple[registry.Kind, Any]:
@@ -85,7 +98,7 @@ def _identify(name: str) -> tuple[registry.Kind, Any]:
 def _problem(run: Callable[[], None], environment: Environment) -> str | None:
     try:
         with environment.parts.guard():
-            run()
+            in_a_fitting_thread(run)
     except InputError:
         raise
     except _Broken as broken:
@@ -114,10 +127,12 @@ def _values(memories: Sequence[Memory]) -> list[str]:
     return [memory.value for memory in checked_memories(memories)]
 
 
-def _fed(new: New) -> Any:
+def _fed(new: New, turns: Sequence[Turn] = _TURNS) -> Any:
     backend = new()
     with sampling.scope():  # As in a run, where the same episode draws the same samples.
-        backend.observe(list(_TURNS))
+        backend.observe(list(turns))
+    if supports(backend, WritesLater):
+        backend.wait_until_searchable()
     return backend
 
 
@@ -144,6 +159,28 @@ def _users_apart(new: New) -> None:
     other = new()
     found = _values(other.memories()) + _values(other.recall(_QUERY, 512))
     _require(not found, f"It has {found[:3]}. Is its state in a class attribute or a file?")
+
+
+@_rule("backend", "Several users at once neither fail nor get each other's memories")
+def _side_by_side(new: New) -> None:
+    def found(name: str) -> tuple[str, str]:
+        backend = _fed(new, [replace(_TURNS[0], text=f"I keep a tortoise called {name}.")])
+        return name, str(_values(backend.memories()) + _values(backend.recall(_QUERY, 512))).lower()
+
+    width = one.users_at_once if supports(one := new(), RunsSideBySide) else len(_NAMES)
+    for name, text in interleave([partial(found, name) for name in _NAMES], width):
+        others = [other for other in _NAMES if other != name and other.lower() in text]
+        _require(not others, f"{name}'s owner also has {others}. Keep users apart by context.user.")
+
+
+@_rule("backend", "`answer_query` writes text, and picks one of the options", AnswersItself)
+def _answers(new: New) -> None:
+    backend, options = _fed(new), ("Yes, you do.", "No, you do not.")
+    _require(
+        isinstance(backend.answer_query(ReaderInput(_QUERY, (), max_tokens=8)), str), "It gives no text."
+    )
+    picked = backend.answer_query(ReaderInput(_QUERY, (), options=options))
+    _require(picked in options, f"It picks {picked!r}.")
 
 
 @_rule("backend", "Memories have distinct ids, and the ids and time of their turns")

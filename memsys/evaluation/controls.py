@@ -8,8 +8,9 @@ from pydantic import PositiveInt
 from memsys.context import Context
 from memsys.environment import Environment
 from memsys.errors import InputError
+from memsys.evaluation.backend_system import build_system
 from memsys.evaluation.benchmark import Episode, Load, Observe, Output, Probe, Step
-from memsys.evaluation.systems import Outputs, Shortcut, System, build_system
+from memsys.evaluation.systems import Outputs, Shortcut, System
 from memsys.logs.samples import SystemRole
 from memsys.protocols import Reader
 from memsys.readers.budget import fit
@@ -71,6 +72,7 @@ class Shuffled(System):
         if isinstance(self._system, Oracle | Shuffled):
             raise InputError(f"'shuffled' needs a backend that reads the history, not '{backend}'.")
         self.within_budget = self._system.within_budget
+        self.answers_itself = self._system.answers_itself
         self._seed = context.seed
         self._donors: dict[str, list[Episode]] = {}
 

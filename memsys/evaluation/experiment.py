@@ -25,7 +25,12 @@ NewEnvironment = Callable[..., Environment]
 
 
 def run_experiment(
-    grid: Grid, data: Path | None, new_environment: NewEnvironment, keep_cache: bool, out: Path
+    grid: Grid,
+    data: Path | None,
+    new_environment: NewEnvironment,
+    keep_cache: bool,
+    out: Path,
+    retry_failed: bool = False,
 ) -> RunLog:
     planned = cells(grid, data)
     with _shared_cache(keep_cache) as cache:
@@ -50,7 +55,7 @@ def run_experiment(
                 print(f"Run {number} of {len(planned)}: {cell.name}", file=sys.stderr)
                 if len(grid.models) > 1 or len(grid.readers) > 1:
                     gc.collect()  # One model's weights must go before the next one's are loaded.
-                finished = runner.run(cell.plan, environment, out / "cells" / cell.name)
+                finished = runner.run(cell.plan, environment, out / "cells" / cell.name, retry_failed)
                 runs[cell.name] = _retitled(finished, cell.titles)
             merged = merge(runs, pool_seeds=True)
             merged.manifest.kind = "experiment"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from memsys.environment import Environment
 from memsys.errors import InputError
+from memsys.evaluation.backend_system import build_system
 from memsys.evaluation.grid import cells, is_experiment_file, read_grid
 from memsys.evaluation.plan import build_benchmarks
-from memsys.evaluation.systems import build_system
 from memsys.io.selection import Selection
 from memsys.models import defaults
 from memsys.models.hub import is_address

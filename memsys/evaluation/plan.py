@@ -8,9 +8,10 @@ from pathlib import Path
 from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation.ablation import ORACLE, ablation_for
+from memsys.evaluation.backend_system import build_system
 from memsys.evaluation.benchmark import Benchmark, Episode, LazyTurns, Observe, Probe
 from memsys.evaluation.play import Evaluator, Task
-from memsys.evaluation.systems import Anchor, Shortcut, System, build_system
+from memsys.evaluation.systems import Anchor, Shortcut, System
 from memsys.io.selection import Selection
 from memsys.logs.manifest import BenchmarkInfo, SystemInfo
 from memsys.logs.samples import STAGES, Stage, SystemRole

@@ -2,14 +2,15 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 
 from memsys.environment import Environment
 from memsys.errors import Failure, SetupError, cause_of
-from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Step
+from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Question, Step
 from memsys.evaluation.fingerprints import fingerprints
 from memsys.evaluation.systems import System
+from memsys.hosting import in_a_fitting_thread
 from memsys.logs.samples import NO_REPLY, Sample, Score, checked_scores, forfeited, unscored
 from memsys.models import sampling
 from memsys.readers.active import ActiveReader
@@ -51,6 +52,8 @@ class _Player:
         with metering(usage):
             try:
                 output = self._broken or next(self._outputs)
+            except SetupError:
+                raise
             except Exception as error:
                 output = self._broken = error
         self._calls += usage.model_calls
@@ -62,7 +65,8 @@ class _Player:
 
     def close(self, usage: Usage) -> None:
         try:
-            self._outputs.close()
+            with metering(usage):
+                self._outputs.close()
         except Exception as error:
             usage.failed_calls.append(f"close: {cause_of(error)}")
 
@@ -83,6 +87,10 @@ class Evaluator:
 
     def play(self, episode: Episode, advance: Callable[[], None] = lambda: None) -> list[Sample]:
         """`advance` is called as each probe is done."""
+        samples: list[Sample] = in_a_fitting_thread(partial(self._play_seeded, episode, advance))
+        return samples
+
+    def _play_seeded(self, episode: Episode, advance: Callable[[], None]) -> list[Sample]:
         # Not by system, so that a simulated user opens alike with each.
         with sampling.scope(episode.user, episode.id):
             return self._play(episode, advance)
@@ -90,7 +98,12 @@ class Evaluator:
     def _play(self, episode: Episode, advance: Callable[[], None]) -> list[Sample]:
         # The backend is asked one thing at a time. Outside live sessions, reading and scoring then go on
         # side by side, so that a user's questions share the prefix of their prompts.
-        asked = self._ask(episode, advance)
+        player, closing = _Player(self.system, episode.user, self.budget), Usage()
+        try:
+            asked = self._ask(player, episode, advance)
+            closing = asked[-1].usage
+        finally:
+            player.close(closing)
         outputs = [one.outcome for one in asked if isinstance(one.outcome, Output)]
         cites_turns = any(m.evidence for output in outputs for m in (*output.memories, *output.stored))
         hashes = fingerprints(episode)
@@ -103,8 +116,7 @@ class Evaluator:
 
         return gather([partial(finish, one) for one in asked])
 
-    def _ask(self, episode: Episode, advance: Callable[[], None]) -> list[_Asked]:
-        player = _Player(self.system, episode.user, self.budget)
+    def _ask(self, player: _Player, episode: Episode, advance: Callable[[], None]) -> list[_Asked]:
         asked: list[_Asked] = []
         dialogue: tuple[Turn, ...] = ()
         held: Sequence[Memory] | None = None
@@ -117,7 +129,8 @@ class Evaluator:
             if isinstance(spoken, Exception):
                 probe, one = step, _Asked(step, spoken, usage, dialogue)
             else:
-                probe, one = spoken, _Asked(spoken, player.ask(spoken, usage), usage, dialogue)
+                outcome = player.ask(self._as_asked(spoken, dialogue), usage)
+                probe, one = spoken, _Asked(spoken, outcome, usage, dialogue)
             if probe.session:
                 one = self._answered(one)
                 [said] = probe.unanswered().turns
@@ -131,8 +144,13 @@ class Evaluator:
             asked.append(replace(one, earlier=held))
             if probe.stage in ("extraction", "update") and isinstance(one.outcome, Output):
                 held = one.outcome.memories
-        player.close(asked[-1].usage)
         return asked
+
+    def _as_asked(self, probe: Probe, dialogue: Sequence[Turn]) -> Probe:
+        if probe.stage != "generation" or not self.system.answers_itself:
+            return probe
+        copied = {field.name: getattr(probe, field.name) for field in fields(Probe)}
+        return Question(**copied, given=self._reader_input(probe, (), _in_view(probe, dialogue)))
 
     def _spoken(self, probe: Probe, dialogue: Sequence[Turn], usage: Usage) -> Probe | Exception:
         """What a simulated user spends is not the system's cost, but its incidents are shown."""
@@ -149,8 +167,7 @@ class Evaluator:
             return asked
         if output.answer is not None or output.failure:
             return asked
-        session = [turn for turn in asked.dialogue if turn.session == probe.session]
-        in_view = session if probe.in_view is None else session[max(0, len(session) - 2 * probe.in_view) :]
+        in_view = _in_view(probe, asked.dialogue)
         # What the reader sees anyway would only use up the budget.
         memories = [m for m in output.memories if not any(m.value in turn.text for turn in in_view)]
         with metering(asked.usage):
@@ -180,6 +197,7 @@ class Evaluator:
             not probe.gold_answer
             or probe.session
             or output.failure
+            or self.system.answers_itself
             or self.system.role in ("shortcut", "leak")
         ):
             return []
@@ -234,8 +252,16 @@ class Evaluator:
             episode=episode.id,
             stored=list(output.stored),
             dropped=list(output.dropped),
+            writes=usage.writes,
+            recalls=usage.recalls,
+            held=usage.held,
             uncited_scores=None if uncited == scores else probe.grouped([*uncited, *gains]),
         )
+
+
+def _in_view(probe: Probe, dialogue: Sequence[Turn]) -> list[Turn]:
+    session = [turn for turn in dialogue if turn.session == probe.session]
+    return session if probe.in_view is None else session[max(0, len(session) - 2 * probe.in_view) :]
 
 
 Task = tuple[Evaluator, Episode]

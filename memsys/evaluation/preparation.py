@@ -36,6 +36,12 @@ def prepare(plan: Plan, environment: Environment, with_judge: bool = True) -> Pr
     manifest = _manifest(plan, environment, evaluators)
     manifest.benchmarks, manifest.settings["reader"] = infos, reader.name
     manifest.notes += _not_served(plan, evaluators, tasks)
+    manifest.notes += dict.fromkeys(
+        f"{one.system_name} answers for itself. Its reader differs from the others', and it has no budget, "
+        "so a difference in generation is not one of memory alone."
+        for one, episode in tasks
+        if one.system.answers_itself and any(probe.stage == "generation" for probe in episode.probes)
+    )
     in_use = [environment]
     if any(probe.stage == "generation" for _, episode in tasks for probe in episode.probes):
         in_use.append(reader.environment)

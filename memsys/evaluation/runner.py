@@ -1,6 +1,7 @@
 """Plays every system on every episode into a run folder, or what is left of that after an interruption."""
 
 import logging
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,10 +24,12 @@ from memsys.reporting.writing import write_reports
 from memsys.runtime.progress import progress
 from memsys.runtime.timeouts import attempt
 
+Key = tuple[str, str, str]
+
 _FALSE_START_SECONDS = 5
 
 
-def run(plan: Plan, environment: Environment, out: Path) -> RunLog:
+def run(plan: Plan, environment: Environment, out: Path, retry_failed: bool = False) -> RunLog:
     prepared = prepare(plan, environment)
     manifest, evaluators, tasks, judge = (
         prepared.manifest,
@@ -46,6 +49,10 @@ def run(plan: Plan, environment: Environment, out: Path) -> RunLog:
         else:
             folder.write_manifest(manifest)
         logged = {sample.key: sample for sample in folder.samples.recover()}
+        if retry_failed and (again := _with_failures(tasks, logged)):
+            logged = {key: sample for key, sample in logged.items() if key not in again}
+            manifest.played = False
+            folder.replace(RunLog(manifest, list(logged.values())))
         judges = judge.environment.model_names if judge else []
         environment.runtime.announce([manifest.settings["model"], *sorted(prepared.model_names), *judges])
         environment.pool.unload_all_but(prepared.model_names)
@@ -53,6 +60,8 @@ def run(plan: Plan, environment: Environment, out: Path) -> RunLog:
         keys = [[key for task in tasks if task[0] is one for key in _keys(task)] for one in evaluators]
         positions = {key: position for position, key in enumerate(chain(*keys))}
         left = {n: task for n, task in enumerate(tasks) if not logged.keys() >= set(_keys(task))}
+        if not left:
+            _say_that_nothing_is_left(list(logged.values()), out)
         try:
             for samples in _play(left, plan, environment, manifest):
                 if (revisions := _revisions(environment, prepared)) != manifest.models:
@@ -82,9 +91,21 @@ def run(plan: Plan, environment: Environment, out: Path) -> RunLog:
     return finished
 
 
-def _keys(task: Task) -> list[tuple[str, str, str]]:
+def _keys(task: Task) -> list[Key]:
     evaluator, episode = task
     return [(evaluator.benchmark_name, evaluator.system_name, probe.id) for probe in episode.probes]
+
+
+def _with_failures(tasks: Sequence[Task], logged: Mapping[Key, Sample]) -> set[Key]:
+    """All samples of an episode that had any, since each rests on the backend's state before it."""
+    failed = {key for key, sample in logged.items() if sample.failure or sample.failed_calls}
+    return {key for task in tasks if not failed.isdisjoint(_keys(task)) for key in _keys(task)}
+
+
+def _say_that_nothing_is_left(samples: Sequence[Sample], out: Path) -> None:
+    failed = sum(sample.failure is not None for sample in samples)
+    advice = f" {failed:,} of them failed: --retry-failed plays those again." if failed else ""
+    print(f"Nothing was played: {out} has all {len(samples):,} samples already.{advice}", file=sys.stderr)
 
 
 def _revisions(environment: Environment, prepared: Prepared) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from memsys.errors import Failure, cause_of, first_problem
 from memsys.records import Memory
-from memsys.runtime.usage import Usage
+from memsys.runtime.usage import Call, Size, Usage
 
 Stage = Literal["extraction", "update", "retrieval", "generation"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -124,6 +124,11 @@ class Sample:
     """Where the episode's memories cite no turn: the scores that count if none of the system's do."""
     fingerprint: str = ""
     """A hash of the probe and its history, which pairs it across versions of a data file. It may be empty."""
+    writes: list[Call] = field(default_factory=list)
+    recalls: list[Call] = field(default_factory=list)
+    """The backend's calls since the user's previous sample. An answer of its own is a part of its recall."""
+    held: Size | None = None
+    """If the backend was asked for its memories."""
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -112,12 +112,9 @@ class LanguageModel:
         setting: str = "",
     ) -> str:
         """With a `temperature`, each call is a new draw. The run's seed makes the draws repeatable."""
-        request = GenerateRequest(
-            _MESSAGES.validate_python(messages), max_tokens, None, temperature, 0, adapter
+        completion = self.complete(
+            messages, max_tokens, temperature=temperature, adapter=adapter, setting=setting
         )
-        if temperature:  # Greedy calls are shared between seeds.
-            request = replace(request, seed=sampling.current(self._draws).next_seed(self._seed, request))
-        completion = self._complete(request, setting)
         if not completion.finished:
             usage.count("reply_cut_at_limit")
         return without_thinking(completion.text)
@@ -160,8 +157,7 @@ class LanguageModel:
         setting: str = "",
     ) -> Result:
         """Generate under `schema` and read the text as `shape`, a type that pydantic can validate."""
-        request = GenerateRequest(_MESSAGES.validate_python(messages), max_tokens, schema, adapter=adapter)
-        completion = self._complete(request, setting)
+        completion = self.complete(messages, max_tokens, schema=schema, adapter=adapter, setting=setting)
         if not completion.finished:
             raise Failure("length_limit", f"The output was still unfinished after {max_tokens} tokens.")
         return parse_json(completion.text, shape)
@@ -182,7 +178,22 @@ class LanguageModel:
         usage.spend(result.prompt_tokens + sum(result.lengths), 0)
         return result
 
-    def _complete(self, request: GenerateRequest, setting: str) -> Completion:
+    def complete(
+        self,
+        messages: Sequence[Message],
+        max_tokens: int,
+        *,
+        schema: dict[str, Any] | None = None,
+        temperature: float = 0.0,
+        adapter: str | None = None,
+        setting: str = "",
+    ) -> Completion:
+        """The text as it was written, with its token counts and whether it is finished."""
+        request = GenerateRequest(
+            _MESSAGES.validate_python(messages), max_tokens, schema, temperature, 0, adapter
+        )
+        if temperature:  # Greedy calls are shared between seeds.
+            request = replace(request, seed=sampling.current(self._draws).next_seed(self._seed, request))
         result: Completion = _call(self._generate, request, setting)
         usage.spend(result.prompt_tokens, result.completion_tokens)
         return result

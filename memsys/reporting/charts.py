@@ -12,7 +12,7 @@ _TICKS = 5
 _COSTS = {
     "context_tokens": ("context tokens", "tokens of memory shown to the reader"),
     "model_tokens": ("compute", "language-model tokens per sample, with ingestion"),
-    "seconds": ("time", "seconds per sample; cached calls take none"),
+    "seconds": ("time", "backend's seconds per sample; cached calls take none"),
 }
 
 

@@ -13,6 +13,7 @@ from memsys.reporting.tables import (
     difference_table,
     incidents,
     stage_tables,
+    work_tables,
 )
 from memsys.reporting.terminal import printable
 from memsys.reporting.verdicts import METHOD, verdicts
@@ -37,6 +38,7 @@ def markdown_report(findings: Findings) -> str:
         blocks.append(_table(diagnosis_table(diagnosis)))
         for heading, lines in examples(diagnosis):
             blocks += [f"#### {_text(heading)}", _list(lines)]
+    blocks += map(_table, work_tables(run.samples))
     blocks += [_table(cost_table(run.samples)), _list(incidents(run.samples))]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

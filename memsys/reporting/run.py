@@ -7,6 +7,7 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+from memsys.analysis.costs import WorkCost, work_costs
 from memsys.analysis.diagnosis import Diagnosis
 from memsys.analysis.findings import Findings, PairedDifference, analyse
 from memsys.analysis.gate import Gate
@@ -59,6 +60,11 @@ class Run:
     @property
     def diagnoses(self) -> list[Diagnosis]:
         return self.findings.diagnoses
+
+    @property
+    def costs(self) -> list[WorkCost]:
+        """Each backend's, apart for writing and for recalling."""
+        return work_costs(self.samples)
 
     @property
     def notes(self) -> list[str]:

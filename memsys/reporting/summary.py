@@ -15,6 +15,7 @@ from memsys.reporting.tables import (
     footnote,
     incidents,
     score_tables,
+    work_tables,
 )
 from memsys.reporting.terminal import screen_width, show
 from memsys.reporting.verdicts import METHOD, blame, stage_verdicts, verdicts, weak_groups
@@ -56,6 +57,7 @@ def _show_everything(findings: Findings) -> None:
     tables = [*score_tables(findings.results, judges, all_groups=False)]
     if run.manifest.kind == "comparison":
         tables += [difference_table(board) for board in findings.leaderboards if board.differences]
+    tables += work_tables(run.samples)
     show([*tables, cost_table(run.samples)], [*findings.notes, *incidents(run.samples), ""])
     for diagnosis in findings.diagnoses:
         show([diagnosis_table(diagnosis)])

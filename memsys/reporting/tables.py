@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from memsys.analysis.costs import WorkCost, work_costs
 from memsys.analysis.diagnosis import Diagnosis
 from memsys.analysis.differences import Difference
 from memsys.analysis.findings import Leaderboard, stage_title
@@ -108,13 +109,31 @@ def cost_table(samples: Sequence[Sample]) -> Table:
         totals = [
             sum(sample.prompt_tokens for sample in played),
             sum(sample.completion_tokens for sample in played),
-            round(sum(sample.seconds for sample in played)),
         ]
         failed = rate(sum(sample.failure is not None for sample in played), len(played))
         troubled = rate(sum(bool(sample.failed_calls) for sample in played), len(played))
         rows.append([system, f"{len(played):,}", failed, troubled, *(f"{total:,}" for total in totals)])
-    columns = ["system", "samples", "failed", "with a failed call", "tokens in", "tokens out", "seconds"]
-    return Table("cost and failures", columns, rows)
+    columns = ["system", "samples", "failed", "with a failed call", "tokens in", "tokens out"]
+    return Table("cost and failures", columns, rows, "These tokens include the reader's.")
+
+
+def work_tables(samples: Sequence[Sample]) -> Iterator[Table]:
+    costs = work_costs(samples)
+    columns = ["system", "work", "calls", "model calls", "tokens", "median ms", "p95 ms", "items", "bytes"]
+    note = (
+        "A call takes in one session, or serves one query. Its time is the backend's own, with its share of "
+        "each batch of the models; cached model calls take none. Items and bytes are per user."
+    )
+    for benchmark in dict.fromkeys(cost.benchmark for cost in costs):
+        rows = [_work_row(cost) for cost in costs if cost.benchmark == benchmark]
+        yield Table(f"{benchmark}: what the backends cost", columns, rows, note)
+
+
+def _work_row(cost: WorkCost) -> list[str]:
+    counts = (f"{count:,}" for count in (cost.calls, cost.model_calls, cost.tokens))
+    times = (f"{1000 * seconds:,.1f}" for seconds in (cost.median_seconds, cost.p95_seconds))
+    held = ("n/a" if size is None else f"{size:,.0f}" for size in (cost.items_held, cost.bytes_held))
+    return [cost.system, cost.work, *counts, *times, *(held if cost.work == "writing" else ("", ""))]
 
 
 def incidents(samples: Sequence[Sample]) -> Iterator[str]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from memsys.analysis.costs import work_costs
 from memsys.analysis.findings import PairedDifference, analyse
 from memsys.analysis.statistics import Result
 from memsys.io.files import write_atomically
@@ -48,6 +49,7 @@ def write_reports(run: RunLog, out: Path) -> None:
     _write_csv(out / "results.csv", results)
     _write_csv(out / "differences.csv", differences)
     _write_csv(out / "diagnosis.csv", losses)
+    _write_csv(out / "costs.csv", list(map(asdict, work_costs(run.samples))))
     write_atomically(out / "report.md", markdown_report(findings))
     write_atomically(out / "report.html", html_report(findings))
     # Last, because it marks the run as finished.

@@ -1,6 +1,7 @@
 """Builds parts from their SPECs, and keeps track of the outside code and files that they rest on."""
 
 import inspect
+import threading
 from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -23,6 +24,7 @@ class Parts:
         """`defined` are the classes and factories that a program gave in place of SPECs."""
         self.timeout, self.defined = timeout, defined or {}
         self.shared: dict[tuple[Hashable, ...], Any] = {}
+        self.sharing = threading.RLock()
         self._found: dict[tuple[Kind, str], Plugin] = {}
         self._files: dict[str, str] = {}
 

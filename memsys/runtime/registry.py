@@ -46,6 +46,7 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "embedding": "memsys.backends.embedding:Embedding",
         "profile": "memsys.backends.profile:Profile",
         "episodic": "memsys.backends.episodic.backend:Episodic",
+        "http": "memsys.backends.outside.http:Http",
         "mem0": "memsys.backends.outside.mem0:Mem0",
         "none": "memsys.evaluation.controls:NoMemory",
         "full": "memsys.evaluation.controls:FullHistory",

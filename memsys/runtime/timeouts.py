@@ -1,7 +1,8 @@
 """Keeps a plug-in that hangs or exits from ending the run.
 
-Plug-ins run in the main thread, so that their model calls can be batched. A timer therefore looks in on
-whichever job is running, and charges the time to the call that this job is in.
+Most plug-ins run in the main thread, so that their model calls can be batched. A timer therefore looks in
+on whichever job is running, and charges the time to the call that this job is in. A backend in a thread of
+its own is timed by its bridge.
 """
 
 import signal
@@ -86,12 +87,15 @@ def guarded(seconds: float) -> Iterator[None]:
         else:
             yield
     except _Overdue as stop:
-        cause = str(stop) or f"A call took over {seconds:g} seconds. If it needs that, raise --timeout."
-        raise Failure("timeout", cause) from None
+        raise (Failure("timeout", str(stop)) if str(stop) else overdue(seconds)) from None
     except CancelledError:
         raise Failure("exit", "The plug-in let a CancelledError through.") from None
     except SystemExit as stop:
         raise Failure("exit", f"The plug-in called sys.exit({stop.code!r}).") from None
+
+
+def overdue(seconds: float) -> Failure:
+    return Failure("timeout", f"A call took over {seconds:g} seconds. If it needs that, raise --timeout.")
 
 
 def attempt(guard: Guard | None, call: Callable[[], Result]) -> Result | Exception:

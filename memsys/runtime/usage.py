@@ -6,9 +6,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Literal
 
 from memsys.errors import Failure
 from memsys.runtime.scheduler import clock
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """What one call of a backend has cost."""
+
+    seconds: float
+    model_calls: int = 0
+    tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Size:
+    """Of the memories that a backend lists."""
+
+    items: int
+    bytes: int
 
 
 @dataclass
@@ -22,6 +40,9 @@ class Usage:
     """Incidents by name, such as repaired JSON or a memory that no turn supports."""
     failed_calls: list[str] = field(default_factory=list)
     """Causes of the failures that the system survived."""
+    writes: list[Call] = field(default_factory=list)
+    recalls: list[Call] = field(default_factory=list)
+    held: Size | None = None
 
 
 _current: ContextVar[Usage | None] = ContextVar("usage", default=None)
@@ -49,6 +70,35 @@ def _pass_on(inner: Usage) -> None:
         outer.counts = dict(Counter(outer.counts) + Counter(inner.counts))
     for failure in inner.failed_calls:
         report(failure)
+
+
+@contextmanager
+def timing(kind: Literal["writes", "recalls"], continues: bool = False) -> Iterator[None]:
+    """Note the cost of a call of the backend. One that `continues` is a part of the one before."""
+    usage = _current.get() or Usage()
+    calls: list[Call] = getattr(usage, kind)
+
+    def so_far() -> tuple[float, int, int]:
+        return clock(), usage.model_calls, usage.prompt_tokens + usage.completion_tokens
+
+    before = so_far()
+    try:
+        yield
+    finally:
+        earlier = calls.pop() if continues and calls else Call(0.0)
+        seconds, model_calls, tokens = (now - then for now, then in zip(so_far(), before, strict=True))
+        calls.append(
+            Call(
+                round(earlier.seconds + seconds, 6),
+                earlier.model_calls + int(model_calls),
+                earlier.tokens + int(tokens),
+            )
+        )
+
+
+def hold(size: Size) -> None:
+    if usage := _current.get():
+        usage.held = size
 
 
 def spend(prompt_tokens: int, completion_tokens: int) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 
 from memsys.environment import Environment
 from memsys.errors import Failure, InputError
+from memsys.hosting import Host, is_concurrent
 from memsys.io.dates import moment
 from memsys.models.engine import Engine
 from memsys.protocols import Backend, supports
@@ -267,8 +268,10 @@ class Store:
 
     def _backend(self) -> Backend:
         spec = self._settings["backend"]
-        if not supports(self._environment.parts.find("backend", spec).factory, Backend):
+        if not supports(factory := self._environment.parts.find("backend", spec).factory, Backend):
             raise InputError(f"'{spec}' is a control, and no backend for a store.")
+        if is_concurrent(factory):
+            return Host(self._environment, spec).open()
         backend: Backend = self.context.build("backend", spec)
         return backend
 

@@ -12,6 +12,7 @@ from memsys.protocols import (
     Backend,
     SupportsRestore,
     SupportsTime,
+    WritesLater,
     close,
     past_and_present,
     supports,
@@ -52,6 +53,8 @@ class View:
         for name, batch in groupby(entries, lambda entry: entry.batch):
             with sampling.scope(name):  # So that a replay draws what was drawn the first time.
                 self.backend.observe([entry.turn for entry in batch])
+        if supports(self.backend, WritesLater):
+            self.backend.wait_until_searchable()
 
     def recall_now(self, query: str, budget: int) -> list[Memory]:
         if not supports(backend := self.backend, SupportsTime):

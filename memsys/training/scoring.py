@@ -9,9 +9,9 @@ from memsys.analysis.findings import Findings, analyse, headlines
 from memsys.analysis.statistics import summarize
 from memsys.environment import Environment
 from memsys.evaluation import runner
+from memsys.evaluation.backend_system import build_system
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Evaluator, play_here
-from memsys.evaluation.systems import build_system
 from memsys.logs.samples import Stage
 from memsys.readers.active import ActiveReader
 from memsys.readers.budget import BUDGET

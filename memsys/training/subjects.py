@@ -10,9 +10,9 @@ from typing import Any, ClassVar, Protocol
 from memsys.analysis.findings import Findings
 from memsys.environment import Environment
 from memsys.errors import InputError
+from memsys.evaluation.backend_system import build_system
 from memsys.evaluation.benchmark import Episode
 from memsys.evaluation.overlap import trained_on
-from memsys.evaluation.systems import build_system
 from memsys.io.selection import Selection
 from memsys.logs.samples import Stage
 from memsys.models import defaults

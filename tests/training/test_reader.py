@@ -12,9 +12,9 @@ from synthetic import write_locomo
 from synthetic_prefeval import write_prefeval
 
 from memsys import InputError
+from memsys.evaluation.backend_system import build_system
 from memsys.evaluation.overlap import overlap_warnings
 from memsys.evaluation.play import Evaluator
-from memsys.evaluation.systems import build_system
 from memsys.io.selection import Selection
 from memsys.models import defaults
 from memsys.models.chat import ChatFormat

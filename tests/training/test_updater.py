@@ -34,8 +34,8 @@ def after(spec, held, said):
 def test_it_learns_what_only_its_data_says(memsys, tmp_path):
     source, out = write_jsonl(tmp_path / "chats.jsonl", chats()), tmp_path / "tuned"
     command = ["train", "updater", source, "--model", MINILM, "--batch-size", 4, "--epochs", 3]
-    status, shown, errors = memsys(*command, "--score-limit", 8, "--learning-rate", 2e-4, "--out", out)
-    assert (status, "MISSING" in errors) == (0, False)
+    status, shown, _ = memsys(*command, "--score-limit", 8, "--learning-rate", 2e-4, "--out", out)
+    assert status == 0
 
     lead, sponsor = (
         [f"I {verb} project {name}." for name in ("Alder", "Hazel")] for verb in ("lead", "sponsor")

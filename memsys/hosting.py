@@ -1,0 +1,130 @@
+"""Where the instances of one backend run: in the scheduler's thread, or each behind a bridge."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, cast
+
+from memsys.environment import Environment
+from memsys.errors import SetupError
+from memsys.protocols import Backend, RunsSideBySide, supports
+from memsys.runtime import registry
+from memsys.runtime.bridge import Bridge, Mailbox
+from memsys.runtime.outages import outlasting
+from memsys.runtime.scheduler import wait_until
+
+USERS_AT_ONCE = 32
+
+# What SQLite, signals and greenlets say when they are used from another thread than they were made in.
+_WRONG_THREAD = re.compile(r"(same|main|different) thread")
+
+
+class NeedsMainThread(SetupError):
+    """The host has changed its ways, so the episode can be played again."""
+
+
+class Host:
+    def __init__(self, environment: Environment, spec: str) -> None:
+        self._environment, self._spec = environment, spec
+        plugin = environment.parts.find("backend", spec)
+        self._is_declared = is_concurrent(plugin.factory)
+        self._is_outside = self._is_bridged = bool(plugin.code) or self._is_declared
+        self._limit = USERS_AT_ONCE
+        self._playing = 0
+        self._mailbox = environment.parts.shared.setdefault((Mailbox, spec), Mailbox())
+
+    def open(self) -> Backend:
+        """A new instance, whose methods all block. It must be closed."""
+        if not self._is_outside:
+            built_in: Backend = self._environment.build("backend", self._spec)
+            return built_in
+        bridge, context = None, self._environment.context
+        if self._is_bridged:
+            bridge = Bridge(self._environment.parts.timeout, self._mailbox, self._is_declared)
+            context = self._environment.bridged(bridge)
+        try:
+            backend = self._outlasting(bridge, partial(context.build, "backend", self._spec))
+            self._learn_from(backend)
+        except BaseException:
+            if bridge:
+                bridge.close()
+            raise
+        return cast(Backend, _Hosted(backend, self, bridge))
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """Waits until another user may play."""
+        wait_until(lambda: not self._is_bridged or self._playing < self._limit)
+        self._playing += 1
+        try:
+            yield
+        finally:
+            self._playing -= 1
+
+    def _learn_from(self, backend: Backend) -> None:
+        """A factory does not show what its instances are like."""
+        self._is_declared |= is_concurrent(backend)
+        if supports(backend, RunsSideBySide):
+            if not isinstance(limit := backend.users_at_once, int) or limit < 1:
+                raise SetupError(f"In '{self._spec}', users_at_once must be a whole number from 1: {limit!r}")
+            self._limit = limit
+
+    def _outlasting(self, bridge: Bridge | None, function: Callable[[], Any]) -> Any:
+        return outlasting(registry.parse(self._spec)[0], partial(self._call, bridge, function))
+
+    def _call(self, bridge: Bridge | None, function: Callable[[], Any]) -> Any:
+        if not bridge:
+            return function()
+        try:
+            return bridge.call(function)
+        except Exception as error:
+            if self._is_declared or not _WRONG_THREAD.search(str(error)):
+                raise
+            self._is_bridged = False
+            raise NeedsMainThread(f"'{self._spec}' cannot run in a thread of its own: {error}") from error
+
+
+class _Hosted:
+    def __init__(self, backend: Backend, host: Host, bridge: Bridge | None) -> None:
+        self.instance, self._host, self._bridge = backend, host, bridge
+
+    def __getattr__(self, name: str) -> Any:
+        if not callable(member := getattr(self.instance, name)):
+            return member
+        # A call that is repeated after an outage gets a list that the first try has not changed.
+        return lambda *given: self._host._outlasting(self._bridge, lambda: member(*map(_fresh, given)))
+
+    def close(self) -> None:
+        """It is not repeated, since it also runs when an outage has stopped the run."""
+        try:
+            if method := getattr(self.instance, "close", None):
+                self._host._call(self._bridge, method)
+        finally:
+            if self._bridge:
+                self._bridge.close()
+                self._bridge = None
+
+
+def _fresh(argument: object) -> object:
+    return list(argument) if isinstance(argument, list) else argument
+
+
+def is_concurrent(backend: object) -> bool:
+    """Of a class or an instance: whether it says that it does not just compute."""
+    methods = (getattr(backend, name, None) for name in ("observe", "memories", "recall", "answer_query"))
+    return supports(backend, RunsSideBySide) or any(map(inspect.iscoroutinefunction, methods))
+
+
+def is_same(one: Backend, other: Backend) -> bool:
+    first, second = (each.instance if isinstance(each, _Hosted) else each for each in (one, other))
+    return first is second
+
+
+def in_a_fitting_thread(work: Callable[[], Any]) -> Any:
+    """A backend whose users share what is tied to one thread, such as a SQLite connection, runs in ours."""
+    try:
+        return work()
+    except NeedsMainThread:
+        return work()
