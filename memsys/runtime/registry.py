@@ -48,6 +48,8 @@ _BUILT_IN: dict[Kind, dict[str, str]] = {
         "episodic": "memsys.backends.episodic.backend:Episodic",
         "http": "memsys.backends.outside.http:Http",
         "mem0": "memsys.backends.outside.mem0:Mem0",
+        "graphiti": "memsys.backends.outside.graphiti:Graphiti",
+        "llamaindex": "memsys.backends.outside.llamaindex:LlamaIndex",
         "none": "memsys.evaluation.controls:NoMemory",
         "full": "memsys.evaluation.controls:FullHistory",
         "shuffled": "memsys.evaluation.controls:Shuffled",
