@@ -20,4 +20,4 @@ def quotation(value: str, said: str) -> str:
     """The part of a turn that has most of the memory's words."""
     words = set(terms(value))
     pieces = split_text(said, _QUOTED_BYTES, utf8_size)
-    return max(pieces, key=lambda piece: len(words.intersection(terms(piece)))).strip()
+    return max(pieces, key=lambda piece: (len(words.intersection(terms(piece))), len(piece))).strip()
