@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from memsys import FORGET, Context, Failure, Memory, Turn, gather, usage
+from memsys import FORGET, Context, Failure, Memory, Turn, gather, usage, utf8_size
 from memsys.backends.grounding import supporting
 from memsys.statements.listener import Heard, Listener
 from memsys.statements.requests import asks_to_forget
@@ -24,6 +24,8 @@ from .session import Session, parts
 from .tuned import TunedModel
 
 _REPEAT = 0.8  # A cosine.
+_WORTH_KEEPING = 0.3  # A probability below a half, since a lost fact costs more than a needless one.
+_SHORT_TURN = 120  # Bytes.
 
 
 class _Written(NamedTuple):
@@ -31,6 +33,21 @@ class _Written(NamedTuple):
     turn: Turn
     sentence: Heard | None
     """The one that it rests on. None if that is role-play or pasted text."""
+
+
+def _is_short(turn: Turn) -> bool:
+    """The rules read such a turn better than a small model. A longer one's sentences rest on each other."""
+    return utf8_size(turn.text) <= _SHORT_TURN
+
+
+def _may_stand(written: _Written) -> bool:
+    """A question may show an interest, but no fact of a life. Small talk and wishes show neither."""
+    kind = written.sentence and written.sentence.kind
+    return kind == "statement" or (kind == "question" and not _is_of_a_life(written.row))
+
+
+def _is_of_a_life(row: Row) -> bool:
+    return labels.is_biographical(row.label) and (row.label, row.type) != (labels.UNMAPPED, "indirect")
 
 
 def _picker(context: Context, tuned: TunedModel) -> picker.Picker | None:
@@ -71,7 +88,17 @@ class TrainedExtractor:
             for part in parts(shown, model.engine.window, model.count_tokens)
         ]
         written = [one for found in gather(jobs) for one in found]
-        facts = self._picker.facts(session, self._ends) if self._picker and self._quotes else []
+        facts: list[Heard] = []
+        if self._picker and self._quotes:
+            if all(map(_is_short, shown)):  # Otherwise the model may have read a fact in another turn.
+                written = list(filter(_may_stand, written))
+                facts = self._picker.facts(session, self._ends, _WORTH_KEEPING)
+                facts += [
+                    one.sentence for one in written if one.sentence and one.sentence.kind == "statement"
+                ]
+            else:
+                facts = self._picker.facts(session, self._ends)
+            facts = [one for one in facts if _is_short(one.turn)]
         others = [one for one in written if one.sentence not in facts]
         if self._picker:  # A small model tends to say the same again.
             others = self._distinct(others)
@@ -118,11 +145,7 @@ class TrainedExtractor:
         said = [one for one in session.heard if one.turn.id == turn.id and one.opens_in(turn.text)]
         if (place := support([one.text for one in said])) is None:
             # Role-play and pasted text show tastes, but never the facts of a life.
-            is_of_a_life = labels.is_biographical(row.label) and (row.label, row.type) != (
-                labels.UNMAPPED,
-                "indirect",
-            )
-            return None if is_of_a_life else _Written(row, turn, None)
+            return None if _is_of_a_life(row) else _Written(row, turn, None)
         return None if said[place].kind == "request to forget" else _Written(row, turn, said[place])
 
     def _distinct(self, written: Sequence[_Written]) -> list[_Written]:

@@ -65,13 +65,13 @@ class Picker:
         chances = self._of_passages.chances(_features(self._embedder, found, found, session))
         return [found[position] for position in _picked(self._embedder, found, chances)]
 
-    def facts(self, session: Session, ends: int) -> list[Heard]:
-        """The statements that must be kept, whatever the language model makes of them."""
+    def facts(self, session: Session, ends: int, least: float = _LIKELY) -> list[Heard]:
+        """The statements that are memories as they stand, with at least that probability."""
         if not (statements := session.statements(self._embedder)):
             return []
         rows = _features(self._embedder, _as_turns(statements), session.passages(ends), session)
         chances = self._of_statements.chances(rows)
-        return [one for one, chance in zip(statements, chances, strict=True) if chance >= _LIKELY]
+        return [one for one, chance in zip(statements, chances, strict=True) if chance >= least]
 
 
 def train_picker(
