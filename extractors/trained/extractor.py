@@ -1,14 +1,16 @@
 """What `memsys train extractor` wrote: a tuned model reads a session, and lists its memories."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import NonNegativeInt, PositiveInt
 
 from memsys import FORGET, Context, Failure, Memory, Turn, gather, usage, utf8_size
-from memsys.backends.grounding import supporting
+from memsys.backends.grounding import content_words, supporting
 from memsys.statements.listener import Heard, Listener
 from memsys.statements.requests import asks_to_forget
 
@@ -41,9 +43,16 @@ def _is_short(turn: Turn) -> bool:
 
 
 def _may_stand(written: _Written) -> bool:
-    """A question may show an interest, but no fact of a life. Small talk and wishes show neither."""
+    """A question or an instruction may show a taste, but no fact of a life. Small talk shows neither."""
     kind = written.sentence and written.sentence.kind
-    return kind == "statement" or (kind == "question" and not _is_of_a_life(written.row))
+    return kind == "statement" or (kind in ("question", "remark") and not _is_of_a_life(written.row))
+
+
+def _sentences(piece: Turn, session: Session) -> list[Heard]:
+    """Those that start in a turn, or in a passage of one, whose spaces have been tidied."""
+    text = " ".join(piece.text.split())
+    own = (one for one in session.heard if one.turn.id == piece.id)
+    return [one for one in own if replace(one, text=" ".join(one.text.split())).opens_in(text)]
 
 
 def _is_of_a_life(row: Row) -> bool:
@@ -91,6 +100,8 @@ class TrainedExtractor:
         facts: list[Heard] = []
         if self._picker and self._quotes:
             if all(map(_is_short, shown)):  # Otherwise the model may have read a fact in another turn.
+                for _ in filterfalse(_may_stand, written):
+                    usage.count("unsupported_memory")
                 written = list(filter(_may_stand, written))
                 facts = self._picker.facts(session, self._ends, _WORTH_KEEPING)
                 facts += [
@@ -142,9 +153,14 @@ class TrainedExtractor:
         if (place := support([turn.text for turn in part], cited=row.turn - 1)) is None:
             return None
         turn = part[place]
-        said = [one for one in session.heard if one.turn.id == turn.id and one.opens_in(turn.text)]
+        said = _sentences(turn, session)
+        # Role-play and pasted text show tastes, but never the facts of a life.
+        borrowed = content_words(turn.text) - content_words(" ".join(one.text for one in session.heard))
+        borrowed -= content_words(" ".join(one.turn.speaker or "" for one in said))
+        if _is_of_a_life(row) and len(borrowed) > 1 and borrowed & content_words(row.value):
+            return None
+        said = [one for one in said if one.turn.speaker and one.turn.speaker in row.value] or said
         if (place := support([one.text for one in said])) is None:
-            # Role-play and pasted text show tastes, but never the facts of a life.
             return None if _is_of_a_life(row) else _Written(row, turn, None)
         return None if said[place].kind == "request to forget" else _Written(row, turn, said[place])
 

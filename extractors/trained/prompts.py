@@ -33,7 +33,7 @@ def answer(rows: Sequence[Row]) -> str:
 
 def parse(text: str) -> tuple[list[Row], int]:
     """The distinct memories of an answer, and how many of its lines are not in the format."""
-    found: dict[str, Row] = {}
+    found: dict[tuple[int, str], Row] = {}
     malformed = 0
     for line in filter(None, map(str.strip, text.split("\n"))):
         if match := _LINE.fullmatch(line):
@@ -41,7 +41,8 @@ def parse(text: str) -> tuple[list[Row], int]:
             row = Row(
                 int(match["turn"]), match["value"], labels.BY_SHORT_NAME.get(label, label or labels.UNMAPPED)
             )
-            found.setdefault(row.value, row if match["type"] == "direct" else row._replace(type="indirect"))
+            row = row if match["type"] == "direct" else row._replace(type="indirect")
+            found.setdefault((row.turn, row.value), row)
         elif line != NOTHING:
             malformed += 1
     return list(found.values()), malformed

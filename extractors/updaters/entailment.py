@@ -64,7 +64,7 @@ class EntailmentUpdater(BuiltInUpdater):
         for old in related[:_MOST_DOUBTS]:
             if self._says_all_of(old, new):
                 return [Change("retain", new, old.id)]
-            may_refine = tells_a_state and not is_older(new, old) and not _is_a_guess(new, old)
+            may_refine = tells_a_state and not is_older(new, old) and not is_a_guess(new, old)
             if may_refine and self._says_all_of(new, old):
                 return [Change("modify", new, old.id)]
         return [Change("add", new)]
@@ -75,7 +75,7 @@ class EntailmentUpdater(BuiltInUpdater):
         alone: dict[Memory, _Ended] = {}
         doubts = []
         for old in related:
-            if _is_a_guess(new, old):
+            if is_a_guess(new, old):
                 continue
             earlier, later = self._index.claims[old.id], claims_of(new.value)
             if is_older(new, old):
@@ -179,7 +179,7 @@ class EntailmentUpdater(BuiltInUpdater):
         return self._reads_any_language or one.language is other.language is ENGLISH
 
 
-def _is_a_guess(new: Memory, old: Memory) -> bool:
+def is_a_guess(new: Memory, old: Memory) -> bool:
     """An inference does not overrule what the user said."""
     return new.type == "indirect" and old.type == "direct"
 

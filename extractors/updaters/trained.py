@@ -9,7 +9,7 @@ from memsys.statements.claims import Claim, claims_of
 from memsys.statements.languages.detection import OTHER
 from memsys.training.card import model_folder
 
-from .entailment import EntailmentUpdater, Share
+from .entailment import EntailmentUpdater, Share, is_a_guess
 from .pairs import with_quotation
 
 _CANDIDATES = 4
@@ -36,6 +36,7 @@ class TrainedUpdater(EntailmentUpdater):
         nearest = [old for old, _ in self._index.nearest(new.value, new.speaker, _CANDIDATES)]
         # What one turn has said does not replace itself.
         candidates = [old for old in nearest if set(old.evidence).isdisjoint(new.evidence)]
+        candidates = [old for old in candidates if not is_a_guess(new, old)]
         if has_rules:
             candidates = [old for old in candidates if _may_end(self._index.claims[old.id], claims)]
         if not candidates:

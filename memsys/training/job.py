@@ -140,6 +140,10 @@ def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> 
             now.pop(name, None)
         if differences := "; ".join(setting_differences("the", before, now)):
             raise InputError(f"{out} holds a different training: {differences}. Choose another --out.")
+        if card.kind == "updater" and earlier.users != card.users:
+            raise InputError(
+                f"{out} set other users aside, because of its --extractor. Name that one, or another --out."
+            )
         if earlier.finished:
             return
         if is_of_format_1:

@@ -122,9 +122,26 @@ def test_a_memory_is_traced_to_the_turn_that_holds_it_and_an_invented_one_is_cou
     assert (found, usage.counts) == ([("Keeps bees", False, ("s1",))], {"unsupported_memory": 1})
 
 
-def test_role_play_gives_no_fact_of_a_life(extracted):
-    said = "Let's role-play. I am a surgeon in Oslo, and you are my patient."
-    assert extracted("[1] Is a surgeon in Oslo | Occupation | direct", said)[0] == []
+@pytest.mark.parametrize(
+    ("said", "written"),
+    [
+        ("Let's role-play. I am a surgeon in Oslo, and you are my patient.", "Is a surgeon in Oslo"),
+        ("I live in Oslo. Let's role-play: I am a pirate and I live in Tortuga.", "Lives in Tortuga"),
+        (
+            'I work at Acme. Proofread this: "Dear Sir, I work at Google as a manager of sales."',
+            "Works at Google",
+        ),
+    ],
+)
+def test_role_play_and_pasted_text_give_no_fact_of_a_life(extracted, said, written):
+    assert extracted(f"[1] {written} | Occupation | direct", said)[0] == []
+
+
+def test_a_fact_that_comes_back_is_extracted_again_whatever_its_spaces(extracted):
+    towns = ("Oslo", "Rome", "Oslo")
+    reply = "\n".join(f"[{n}] Lives in {town} | Location | direct" for n, town in enumerate(towns, 1))
+    found, _ = extracted(reply, "I live in Oslo.", "I  live\u00a0in Rome now.", "I live in Oslo again.")
+    assert [value for value, *_ in found] == [f"Lives in {town}" for town in towns]
 
 
 def test_only_the_user_can_ask_to_forget(extracted):

@@ -42,6 +42,8 @@ def test_it_learns_what_only_its_data_says(memsys, tmp_path):
     )
     assert (after("nli", *lead), after(out, *lead), after(out, *sponsor)) == (lead, lead[1:], sponsor)
     assert after(f"{out},updater.min_probability=1", *lead) == lead
+    guess = Memory("guess", lead[1], "indirect")
+    assert context_for().build("updater", str(out)).decide(guess, memories(lead[0])).action == "add"
     card = json.loads((out / "card.json").read_text())
     own, unseen = card["scores"]
     assert (own["gain"] > 0, own["unseen"], unseen["source"], unseen["unseen"]) == (
