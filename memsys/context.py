@@ -105,6 +105,8 @@ class Context:
         with self._parts.sharing if relay_here.get() else nullcontext():
             if key not in self._parts.shared:
                 self._parts.shared[key] = make(self, *arguments)
+                if relay_here.get():
+                    self._parts.made_in_threads.add(key)
         made: Shared = self._parts.shared[key]
         return made
 

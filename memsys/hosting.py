@@ -1,6 +1,7 @@
 """Where the instances of one backend run: in the scheduler's thread, or each behind a bridge."""
 
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,8 +18,9 @@ from memsys.runtime.scheduler import wait_until
 
 USERS_AT_ONCE = 32
 
-# What SQLite, signals and greenlets say when they are used from another thread than they were made in.
-_WRONG_THREAD = re.compile(r"(same|main|different) thread")
+_METHODS = ("observe", "memories", "recall", "answer_query", "wait_until_searchable", "load", "close")
+# What SQLite, signals, greenlets and event loops say when several threads use one of them.
+_WRONG_THREAD = re.compile(r"(same|main|different) thread|loop is already running")
 
 
 class NeedsMainThread(SetupError):
@@ -31,8 +33,10 @@ class Host:
         plugin = environment.parts.find("backend", spec)
         self._is_declared = is_concurrent(plugin.factory)
         self._is_outside = self._is_bridged = bool(plugin.code) or self._is_declared
-        self._limit = USERS_AT_ONCE
-        self._playing = 0
+        self._is_async = _is_async(plugin.factory)
+        self._limit: int | None = None
+        # A run has a host for each of its benchmarks, and they play on the same service.
+        self._playing: list[Host] = environment.parts.shared.setdefault((Host, spec), [])
         self._mailbox = environment.parts.shared.setdefault((Mailbox, spec), Mailbox())
 
     def open(self) -> Backend:
@@ -56,16 +60,19 @@ class Host:
     @contextmanager
     def place(self) -> Iterator[None]:
         """Waits until another user may play."""
-        wait_until(lambda: not self._is_bridged or self._playing < self._limit)
-        self._playing += 1
+        limit = self._limit or (USERS_AT_ONCE if self._is_bridged else math.inf)
+        # After the move to the main thread, those still in threads of their own may hold what is shared.
+        wait_until(lambda: len(self._playing) < limit and (self._is_bridged or not self._mailbox.readers))
+        self._playing.append(self)
         try:
             yield
         finally:
-            self._playing -= 1
+            self._playing.remove(self)
 
     def _learn_from(self, backend: Backend) -> None:
         """A factory does not show what its instances are like."""
         self._is_declared |= is_concurrent(backend)
+        self._is_async |= _is_async(backend)
         if supports(backend, RunsSideBySide):
             if not isinstance(limit := backend.users_at_once, int) or limit < 1:
                 raise SetupError(f"In '{self._spec}', users_at_once must be a whole number from 1: {limit!r}")
@@ -80,9 +87,12 @@ class Host:
         try:
             return bridge.call(function)
         except Exception as error:
-            if self._is_declared or not _WRONG_THREAD.search(str(error)):
+            if self._is_async or not _WRONG_THREAD.search(str(error)):
                 raise
             self._is_bridged = False
+            parts = self._environment.parts
+            while parts.made_in_threads:  # They are tied to those threads.
+                del parts.shared[parts.made_in_threads.pop()]
             raise NeedsMainThread(f"'{self._spec}' cannot run in a thread of its own: {error}") from error
 
 
@@ -113,8 +123,11 @@ def _fresh(argument: object) -> object:
 
 def is_concurrent(backend: object) -> bool:
     """Of a class or an instance: whether it says that it does not just compute."""
-    methods = (getattr(backend, name, None) for name in ("observe", "memories", "recall", "answer_query"))
-    return supports(backend, RunsSideBySide) or any(map(inspect.iscoroutinefunction, methods))
+    return supports(backend, RunsSideBySide) or _is_async(backend)
+
+
+def _is_async(backend: object) -> bool:
+    return any(inspect.iscoroutinefunction(getattr(backend, name, None)) for name in _METHODS)
 
 
 def is_same(one: Backend, other: Backend) -> bool:

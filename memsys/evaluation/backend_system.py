@@ -134,7 +134,7 @@ def _ask(backend: Backend, probe: Probe, budget: int, guard: Guard) -> Output | 
             if supports(backend, SupportsTime):
                 backend.set_time(probe.time)
             if probe.stage not in QUERY_STAGES:
-                return Output(_noting_size(checked_memories(backend.memories())))
+                return Output(_noting_size(checked_memories(_listed(backend))))
             with usage.timing("recalls"):
                 recalled = backend.recall(probe.query, budget if probe.stage == "generation" else _NO_BUDGET)
             output = Output(checked_memories(recalled))
@@ -157,6 +157,11 @@ def _checked_answer(answer: object, options: Sequence[str]) -> str:
     return answer.encode(errors="replace").decode()
 
 
+def _listed(backend: Backend) -> list[Memory]:
+    with usage.late_writing():
+        return backend.memories()
+
+
 def _noting_size(memories: list[Memory]) -> list[Memory]:
     usage.hold(usage.Size(len(memories), sum(utf8_size(memory.value) for memory in memories)))
     return memories
@@ -171,7 +176,7 @@ def _with_changes(
     """
     try:
         with guard():
-            held = {memory.id: memory for memory in _noting_size(list(backend.memories()))}
+            held = {memory.id: memory for memory in _noting_size(list(_listed(backend)))}
         if only is not None and len(held) > _FEW_MEMORIES:
             held = {key: memory for key, memory in held.items() if not only.isdisjoint(memory.evidence)}
         stored = checked_memories([memory for key, memory in held.items() if logged.get(key) != memory])

@@ -17,6 +17,7 @@ from memsys.evaluation.play import Evaluator, Task, play_here
 from memsys.evaluation.preparation import Prepared, prepare
 from memsys.evaluation.submissions import write_submission
 from memsys.evaluation.workers import play_on_workers
+from memsys.judges.judge_pass import forget_rulings
 from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.manifest import Manifest
 from memsys.logs.samples import Sample
@@ -52,6 +53,7 @@ def run(plan: Plan, environment: Environment, out: Path, retry_failed: bool = Fa
         if retry_failed and (again := _with_failures(tasks, logged)):
             logged = {key: sample for key, sample in logged.items() if key not in again}
             manifest.played = False
+            forget_rulings(folder, {(benchmark, probe) for benchmark, _, probe in again})
             folder.replace(RunLog(manifest, list(logged.values())))
         judges = judge.environment.model_names if judge else []
         environment.runtime.announce([manifest.settings["model"], *sorted(prepared.model_names), *judges])

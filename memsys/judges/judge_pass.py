@@ -1,6 +1,6 @@
 """The judge's pass over outputs that are already there."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -100,6 +100,13 @@ def judge_run(
     samples = [results[s.key].applied_to(s) if s.benchmark in benchmarks else s for s in run.samples]
     folder.replace(judged := RunLog(run.manifest, samples))
     return judged
+
+
+def forget_rulings(folder: RunFolder, probes: Collection[tuple[str, str]]) -> None:
+    """Of every judge on these benchmarks' probes. For all systems, since one may be the others' reference."""
+    for path in (folder.path / "rulings").glob("*.jsonl"):
+        log = Log(path, JudgeResult)
+        log.replace([one for one in log.recover() if (one.benchmark, one.id) not in probes])
 
 
 def judge_samples(tasks: Sequence[JudgeTask], active: ActiveJudge) -> Iterator[JudgeResult]:

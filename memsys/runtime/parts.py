@@ -24,6 +24,8 @@ class Parts:
         """`defined` are the classes and factories that a program gave in place of SPECs."""
         self.timeout, self.defined = timeout, defined or {}
         self.shared: dict[tuple[Hashable, ...], Any] = {}
+        self.made_in_threads: set[tuple[Hashable, ...]] = set()
+        """The keys of what was shared from behind a bridge."""
         self.sharing = threading.RLock()
         self._found: dict[tuple[Kind, str], Plugin] = {}
         self._files: dict[str, str] = {}

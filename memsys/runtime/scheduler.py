@@ -16,6 +16,7 @@ from typing import Any, Generic, TypeVar
 
 from greenlet import getcurrent, greenlet
 
+from memsys.errors import Failure
 from memsys.runtime.timeouts import untimed
 
 Request = TypeVar("Request")
@@ -48,6 +49,8 @@ class Service(Generic[Request, Result]):
                 return list(relay(partial(self, requests)))
             with untimed():
                 return self.handle(requests)
+        if job.is_abandoned:  # Nothing would resume it.
+            raise Failure("closed", "The run is stopping, so the model takes no more calls.")
         job.service, job.requests = self, requests
         results: Sequence[Result] = job.parent.switch()
         return results

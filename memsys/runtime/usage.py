@@ -96,6 +96,17 @@ def timing(kind: Literal["writes", "recalls"], continues: bool = False) -> Itera
         )
 
 
+@contextmanager
+def late_writing() -> Iterator[None]:
+    """A backend may put its extraction off until it is listed. Listing alone is no cost of writing."""
+    usage = _current.get() or Usage()
+    writes, model_calls = list(usage.writes), usage.model_calls
+    with timing("writes", continues=True):
+        yield
+    if usage.model_calls == model_calls:
+        usage.writes = writes
+
+
 def hold(size: Size) -> None:
     if usage := _current.get():
         usage.held = size

@@ -151,6 +151,7 @@ def test_an_address_with_a_secret_or_no_scheme_is_refused(url, memsys, tmp_path)
         ('[search]\npath = "/{user}/{qury}"', "Did you mean 'query'"),
         ('[search]\npath = "/{user}"', "search {query}"),
         ('[add]\npath = "/{user}"\nbody = {text = "{text}"}', "Unknown placeholder"),
+        ('[delete]\npath = "/all?user={user}"\nparams = {hard = true}', "Put that into `params`"),
         ("[add", "no TOML"),
     ],
 )

@@ -119,7 +119,7 @@ def test_a_stream_a_stop_and_a_limit_beyond_the_window_are_honoured(opened):
 def test_what_cannot_be_honoured_is_refused_and_reported(opened, use, cause):
     with metering(Usage()) as usage, pytest.raises(openai.BadRequestError, match=cause):
         opened(ScriptedEngine(window=50)).run(use)
-    assert len(usage.failed_calls) == 1
+    assert (len(usage.failed_calls), usage.model_calls) == (1, 1)
 
 
 def test_a_service_in_another_thread_runs_on_a_port_that_it_knew_before(tmp_path):

@@ -1,6 +1,7 @@
 """Backends that are async, use threads or block, with real event loops, threads and sockets."""
 
 import asyncio
+import signal
 import socket
 import sqlite3
 import threading
@@ -12,12 +13,12 @@ from pathlib import Path
 
 import httpx
 import pytest
-from helpers import ScriptedEngine, session, values
+from helpers import ScriptedEngine, result, session, values
 
 import memsys
 from memsys import LanguageModel, Memory, Message, Outage, Store, gather
 from memsys.models.engine import GenerateRequest
-from memsys.runtime import outages
+from memsys.runtime import outages, registry
 
 COLOURS = f"{Path(__file__).parents[2]}/examples/colours.py:Colours"
 USERS = 4
@@ -225,6 +226,88 @@ def test_users_may_share_what_is_tied_to_the_main_thread(played):
                 database.execute("SELECT 1")
 
         assert right(played(Shared))
+
+
+def new_database(context):
+    return sqlite3.connect(":memory:")
+
+
+def test_so_may_they_through_the_context_and_with_a_limit(played):
+    class Shared(Plain):
+        users_at_once = 2
+
+        def __init__(self, context):
+            super().__init__(context)
+            self.database = context.shared(new_database)
+
+        def observe(self, turns):
+            self.database.execute("SELECT 1")
+            super().observe(turns)
+
+    assert right(played(Shared))
+
+
+def test_users_may_share_an_event_loop(played):
+    with closing(asyncio.new_event_loop()) as loop:
+
+        class Shared(Plain):
+            def observe(self, turns):
+                loop.run_until_complete(asyncio.sleep(0.05))
+                super().observe(turns)
+
+        assert right(played(Shared))
+
+
+def test_what_a_backend_spends_when_it_is_listed_counts_as_writing(played):
+    class Lazy(Plain):
+        def memories(self):
+            self.ask("Tidy up.")
+            return self.held
+
+    assert {sample.writes[0].model_calls for sample in played(Lazy)} == {4}
+
+
+def test_an_outage_closes_every_user_even_if_closing_needs_the_model(played):
+    opened = set()
+
+    class Down(Plain):
+        def observe(self, turns):
+            opened.add(self)
+            go_down()
+
+        def close(self):
+            opened.discard(self)
+            self.ask("Sum up.")
+
+    with pytest.raises(Outage):
+        played(Down)
+    assert (opened, signal.getitimer(signal.ITIMER_REAL)) == (set(), (0, 0))
+
+
+def test_a_retried_sample_is_judged_again(engine, tmp_path):
+    broken = tmp_path / "broken"
+
+    class Judged(registry.find("benchmark", COLOURS).factory):
+        judging = "always"
+
+        def judge(self, judge, probe, sample, played):
+            return memsys.Judgement([memsys.Score("liked", 1.0)])
+
+    class Fragile(Plain):
+        def recall(self, query, budget):
+            assert not (broken.exists() and "red" in self.held[0].value)
+            return self.held
+
+    def liked():
+        run = memsys.evaluate(
+            Judged, {"mine": Fragile}, model=engine, out=tmp_path / "run", retry_failed=True
+        )
+        return result(run.results, "mine", "liked").value
+
+    broken.touch()
+    assert liked() == 0.75
+    broken.unlink()
+    assert liked() == 1
 
 
 def test_a_coroutine_that_hangs_costs_only_its_own_sample(played):

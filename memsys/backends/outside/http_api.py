@@ -86,6 +86,8 @@ def _check_placeholders(api: Api, path: Path) -> None:
     used = {"add.turn": _placeholders(api.add.turn)}
     for name, request in api:
         if isinstance(request, Request):
+            if {"?", "#"} & set(request.path):  # `params` would replace it, and with it perhaps the user.
+                raise SetupError(f"{path}: the path of {name} has a query. Put that into `params`.")
             used[name] = _placeholders([request.path, request.params, request.body])
             if "user" not in used[name]:
                 raise SetupError(f"{path}: {name} has no {{user}}, so users would share their memories.")

@@ -121,6 +121,8 @@ def _reporting(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     try:
         return work()
     except Failure as failure:
+        if failure.kind in ("bad_request", "unsupported"):  # It never reached the model, which counts others.
+            usage.spend(0, 0)
         usage.report(failure)
         raise
 
