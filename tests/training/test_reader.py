@@ -60,7 +60,8 @@ def whole(spec, data, limit=None):
 
 def test_a_topic_stays_in_one_part_and_those_related_to_unseen_ones_are_left_out(data):
     reading = Selection(data), context_for(), questions, ["generation"]
-    [source] = read_sources(["prefeval"], *reading, read_unseen([HELD_OUT], *reading))
+    unseen = read_unseen([HELD_OUT], Selection(data), context_for(), ["generation"])
+    [source] = read_sources(["prefeval"], *reading, unseen)
     placed = {(user.partition("/")[0], part) for user, part in source.parts.items()}
     assert len(placed) == 20
     assert {topic for topic, part in placed if part == "left out"} == {
@@ -68,7 +69,7 @@ def test_a_topic_stays_in_one_part_and_those_related_to_unseen_ones_are_left_out
         "education_learning_styles",
     }
     with pytest.raises(InputError, match="12 users overlap with --unseen"):
-        read_sources([HELD_OUT], *reading, read_unseen([HELD_OUT], *reading))
+        read_sources([HELD_OUT], *reading, unseen)
 
 
 def test_only_one_of_a_pair_has_the_gold_and_their_sizes_do_not_tell_which(data):

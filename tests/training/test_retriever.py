@@ -14,13 +14,16 @@ from memsys.training.examples import Search
 def test_a_real_embedder_and_reranker_are_tuned_and_load_from_a_moved_folder(tmp_path, memsys):
     chats, out = write_jsonl(tmp_path / "chats.jsonl", labelled_chats()), tmp_path / "tuned"
     command = ["train", "retriever", chats, "--model", MINILM, "--reranker", defaults.RERANKER]
-    command += ["--epochs", 3, "--batch-size", 2, "--learning-rate", 1e-4, "--out", out]
+    command += ["--epochs", 3, "--batch-size", 2, "--learning-rate", 1e-4, "--score-limit", 3, "--out", out]
     status, shown, _ = memsys(*command)
     assert (status, "before and after" in shown) == (0, True)
     card = json.loads((out / "card.json").read_text())
     assert (card["base"]["name"], len(card["base"]["revision"])) == (MINILM, 40)
     assert [epochs[-1]["loss"] < epochs[0]["loss"] for epochs in card["epochs"].values()] == [True, True]
-    assert [row["metric"] for row in card["scores"]] == ["recall@1"]
+    assert [(row["source"], row["unseen"]) for row in card["scores"]] == [
+        (str(chats), False),
+        ("lifecycle", True),
+    ]
 
     context = context_for()
     for base, folder in ((MINILM, "model/embedder"), (defaults.RERANKER, "model/reranker")):
@@ -37,7 +40,7 @@ def test_a_real_embedder_and_reranker_are_tuned_and_load_from_a_moved_folder(tmp
     assert values(backend.recall("Is there a bakery near me?", 1)) == ["Lives in Cork"]
     with pytest.raises(InputError, match="holds a trained retriever"):
         context.build("backend", f"structured:extractor={moved}")
-    (moved / "card.json").write_text(json.dumps(card | {"format": 2}))
+    (moved / "card.json").write_text(json.dumps(card | {"format": 99}))
     with pytest.raises(InputError, match="newer memsys"):
         context_for().build("backend", f"embedding:retriever={moved}")
 
