@@ -10,6 +10,7 @@ from memsys.analysis.statistics import summarize
 from memsys.environment import Environment
 from memsys.evaluation import runner
 from memsys.evaluation.backend_system import build_system
+from memsys.evaluation.benchmark import Episode
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.play import Evaluator, play_here
 from memsys.logs.samples import Stage
@@ -36,14 +37,18 @@ def validation_scores(
     figures: dict[str, list[float]] = {}
     for source, stage in scored:
         evaluator = Evaluator(source.name, source.benchmark, spec, system, reader, budget, environment.seed)
-        episodes = [episode.keeping(lambda p: p.stage == stage) for episode in source.scored("validation")]  # noqa: B023
-        tasks = [(evaluator, episode) for episode in episodes if episode.steps]
+        episodes = [_at(stage, episode) for episode in source.scored("validation", stage)]
+        tasks = [(evaluator, episode) for episode in episodes]
         results = summarize(sample for played in play_here(tasks, environment) for sample in played)
         overall = [result for result in results if result.group == "all"]
         names = headlines(source.benchmark.headlines.get(stage, []), overall)
         values = [one.value for one in overall if one.metric in names and one.value is not None]
         figures.setdefault(source.name, []).extend(values)
     return {name: fmean(values or [0.0]) for name, values in figures.items()}
+
+
+def _at(stage: Stage, episode: Episode) -> Episode:
+    return episode.keeping(lambda probe: probe.stage == stage)
 
 
 def held_out_runs(
@@ -60,7 +65,7 @@ def held_out_runs(
 
 
 def is_held_out(source: Source, stage: Stage) -> bool:
-    return any(probe.stage == stage for episode in source.scored("held out") for probe in episode.probes)
+    return bool(source.scored("held out", stage))
 
 
 def held_out_run(
@@ -71,7 +76,7 @@ def held_out_run(
     out: Path,
     budget: int = BUDGET,
 ) -> Findings:
-    episodes = {episode.id for episode in source.scored("held out")}
+    episodes = {episode.id for episode in source.scored("held out", stage)}
     plan = Plan(source.spec, specs, source.selection, stage, budget, episodes=episodes)
     return analyse(runner.run(plan, environment, out))
 

@@ -48,12 +48,11 @@ class Source:
     def episodes(self, *parts: Part) -> list[Episode]:
         return [episode for episode in self.benchmark.episodes if self.parts[episode.user] in parts]
 
-    def scored(self, part: Part) -> list[Episode]:
-        """At most `score_limit` episodes, from as many users as possible."""
-        chosen = replace(self.selection, limit=self.score_limit).spread(
-            self.episodes(part), lambda one: one.user
-        )
-        return chosen if self.score_limit else self.episodes(part)
+    def scored(self, part: Part, stage: Stage) -> list[Episode]:
+        """At most `score_limit` episodes with a probe at that stage, from as many users as possible."""
+        asked = [one for one in self.episodes(part) if any(probe.stage == stage for probe in one.probes)]
+        limited = replace(self.selection, limit=self.score_limit)
+        return limited.spread(asked, lambda one: one.user) if self.score_limit else asked
 
     def not_holding_out(self, seen: Collection[str]) -> "Source":
         """Users with any of these marks would flatter the final score, so they train."""

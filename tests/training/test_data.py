@@ -167,8 +167,13 @@ def test_a_bad_weight_is_refused(weight):
 
 def test_a_limited_score_takes_as_many_users_as_it_can():
     [source] = sources_of("generated", limit=300)
-    scored = replace(source, score_limit=7).scored("held out")
-    assert len(source.scored("held out")) > len(scored) == len({episode.user for episode in scored}) == 7
+    scored = replace(source, score_limit=7).scored("held out", "update")
+    assert (
+        len(source.scored("held out", "update"))
+        > len(scored)
+        == len({episode.user for episode in scored})
+        == 7
+    )
     assert {source.parts[episode.user] for episode in scored} == {"held out"}
 
 
