@@ -29,11 +29,12 @@ class NeedsMainThread(SetupError):
 
 class Host:
     def __init__(self, environment: Environment, spec: str) -> None:
-        self._environment, self._spec = environment, spec
+        self._environment, self._spec, self._name = environment, spec, registry.parse(spec)[0]
         plugin = environment.parts.find("backend", spec)
         self._is_declared = is_concurrent(plugin.factory)
         self._is_outside = self._is_bridged = bool(plugin.code) or self._is_declared
         self._is_async = _is_async(plugin.factory)
+        self._is_moving = False
         self._limit: int | None = None
         # A run has a host for each of its benchmarks, and they play on the same service.
         self._playing: list[Host] = environment.parts.shared.setdefault((Host, spec), [])
@@ -48,6 +49,8 @@ class Host:
         if self._is_bridged:
             bridge = Bridge(self._environment.parts.timeout, self._mailbox, self._is_declared)
             context = self._environment.bridged(bridge)
+        elif self._is_moving:
+            self._drop_what_threads_made()
         try:
             backend = self._outlasting(bridge, partial(context.build, "backend", self._spec))
             self._learn_from(backend)
@@ -69,6 +72,12 @@ class Host:
         finally:
             self._playing.remove(self)
 
+    def _drop_what_threads_made(self) -> None:
+        """Only now that the threads are gone, since one that was still at work would have made it anew."""
+        parts, self._is_moving = self._environment.parts, False
+        while parts.made_in_threads:
+            del parts.shared[parts.made_in_threads.pop()]
+
     def _learn_from(self, backend: Backend) -> None:
         """A factory does not show what its instances are like."""
         self._is_declared |= is_concurrent(backend)
@@ -79,7 +88,7 @@ class Host:
             self._limit = limit
 
     def _outlasting(self, bridge: Bridge | None, function: Callable[[], Any]) -> Any:
-        return outlasting(registry.parse(self._spec)[0], partial(self._call, bridge, function))
+        return outlasting(self._name, partial(self._call, bridge, function))
 
     def _call(self, bridge: Bridge | None, function: Callable[[], Any]) -> Any:
         if not bridge:
@@ -90,9 +99,7 @@ class Host:
             if self._is_async or not _WRONG_THREAD.search(str(error)):
                 raise
             self._is_bridged = False
-            parts = self._environment.parts
-            while parts.made_in_threads:  # They are tied to those threads.
-                del parts.shared[parts.made_in_threads.pop()]
+            self._is_moving = True
             raise NeedsMainThread(f"'{self._spec}' cannot run in a thread of its own: {error}") from error
 
 

@@ -1,6 +1,7 @@
 """Backends that are async, use threads or block, with real event loops, threads and sockets."""
 
 import asyncio
+import itertools
 import signal
 import socket
 import sqlite3
@@ -243,6 +244,29 @@ def test_so_may_they_through_the_context_and_with_a_limit(played):
         def observe(self, turns):
             self.database.execute("SELECT 1")
             super().observe(turns)
+
+    assert right(played(Shared))
+
+
+def test_what_a_slow_thread_shares_after_the_move_to_the_main_thread_is_made_again(played):
+    numbers, has_moved = itertools.count(), threading.Event()
+
+    class Shared(Plain):
+        users_at_once = 3
+
+        def __init__(self, context):
+            super().__init__(context)
+            if next(numbers) == 2:
+                has_moved.wait(5)
+            self.database = context.shared(new_database)
+
+        def observe(self, turns):
+            self.database.execute("SELECT 1")
+            super().observe(turns)
+
+        def close(self):
+            if not self.held:
+                has_moved.set()
 
     assert right(played(Shared))
 
