@@ -59,6 +59,23 @@ Limit = Annotated[
 SomeChats = Annotated[
     int | None, typer.Option("--limit", min=1, metavar="N", help="A seeded sample of N conversations.")
 ]
+Map = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="KEY=FIELD,...",
+        help="Which column or key holds the user, time, role, text, conversation or speaker, "
+        "as in user=customer.id,time=sent_at. user=none says that no field names a user.",
+    ),
+]
+Timezone = Annotated[
+    str | None,
+    typer.Option(
+        "--timezone",
+        metavar="ZONE",
+        help="Such as Europe/Berlin or -08:00. For Unix times and times with an offset.",
+    ),
+]
 Timeout = Annotated[
     float,
     typer.Option(

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from memsys.io.chats.conversation import Conversation, Skipped
 from memsys.io.chats.reading import read_chats
+from memsys.io.chats.settings import AS_WRITTEN, ReadSettings
 from memsys.io.dates import moment
 from memsys.records import Turn, stable_id
 
@@ -83,7 +84,11 @@ class SortedChats:
 
 @contextmanager
 def sorted_chats(
-    paths: Iterable[str | PathLike[str]], skipped: Skipped, guess_users: bool = True
+    paths: Iterable[str | PathLike[str]],
+    skipped: Skipped,
+    guess_users: bool = True,
+    *,
+    settings: ReadSettings = AS_WRITTEN,
 ) -> Iterator[SortedChats]:
     """Without `guess_users`, a message is left out if only the row above it says whose it is."""
     # SQLite unlinks a database without a name at once, so not even a kill leaves the chats behind.
