@@ -45,7 +45,7 @@ def from_file(file: str, class_name: str) -> Plugin:
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise SetupError(f"No such plug-in file: {file}")
-    hashes = {source: sha256(source) for source in _sources(path)}
+    hashes = {source: sha256(source) for source in sources(path)}
     helpers: dict[str, dict[Path, str]] = {}
     for source in list(hashes)[1:]:
         helpers.setdefault(Path(source.relative_to(path.parent).parts[0]).stem, {})[source] = hashes[source]
@@ -121,7 +121,7 @@ def _import(name: str, path: Path) -> ModuleType:
     return module
 
 
-def _sources(path: Path) -> list[Path]:
+def sources(path: Path) -> list[Path]:
     """The file and all that it imports from beside it, be it only inside a function."""
     found = [path]
     for source in found:

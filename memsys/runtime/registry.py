@@ -98,7 +98,7 @@ _METHODS: dict[Kind, tuple[str, ...]] = {
     "judge": ("weigh",),
     "check": ("judge",),
 }
-_SPEC = re.compile(r"(?P<name>[^=]+?\.py:\w+|[^:]*)(?::(?P<options>.*))?", re.DOTALL)
+_SPEC = re.compile(r"(?P<name>[^=]+?\.py:\w+|[^:]*)(?::.*)?", re.DOTALL)
 
 
 @cache
@@ -109,18 +109,24 @@ def table(kind: Kind) -> dict[str, str]:
     return _BUILT_IN[kind] | {name: path for name, path in installed.items() if name not in _BUILT_IN[kind]}
 
 
-def parse(spec: str) -> tuple[str, dict[str, str]]:
+def name_of(spec: str) -> str:
+    """Of any text, also one whose options `parse` would refuse."""
     match = _SPEC.fullmatch(spec.strip())
     assert match, "the pattern matches every string"
+    return match["name"]
+
+
+def parse(spec: str) -> tuple[str, dict[str, str]]:
+    name = name_of(spec)
     options: dict[str, str] = {}
-    for pair in filter(str.strip, (match["options"] or "").split(",")):
+    for pair in filter(str.strip, spec.strip()[len(name) + 1 :].split(",")):
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not (key and equals and value):
             raise SetupError(f"In '{spec}': expected key=value, found '{pair}'.")
         if key in options:
             raise SetupError(f"In '{spec}': '{key}' is given twice.")
         options[key] = value
-    return match["name"], options
+    return name, options
 
 
 def converted_options(kind: Kind, spec: str, factory: Callable[..., Any]) -> dict[str, Any]:
@@ -132,6 +138,8 @@ def converted_options(kind: Kind, spec: str, factory: Callable[..., Any]) -> dic
         part, dot, inner = key.partition(".")
         if part not in known:
             raise unknown_name(f"option of {name}", part, known)
+        if {":", "/"} & set(inner):  # Joined to the part's name, it could spell another file or an address.
+            raise SetupError(f"In '{spec}': '{key}' is no option's name.")
         if dot:  # `retriever.depth=5` is an option of the part that `retriever` names.
             values[part] = with_options(values.get(part, str(known[part].default)), {inner: value})
     converted = {}
