@@ -27,7 +27,7 @@ class WorkCost:
 
 
 def work_costs(samples: Sequence[Sample]) -> list[WorkCost]:
-    """None for a system that has no backend, such as `none`."""
+    """A system that has no backend, such as `none`, gets no rows."""
     grouped: dict[tuple[str, str], list[Sample]] = {}
     for sample in samples:
         grouped.setdefault((sample.benchmark, sample.system), []).append(sample)
@@ -39,7 +39,7 @@ def work_costs(samples: Sequence[Sample]) -> list[WorkCost]:
         )
         for work in ("writing", "recalling"):
             if calls := [call for one in own for call in (one.writes if work == "writing" else one.recalls)]:
-                median, p95 = np.percentile([call.seconds for call in calls], [50, 95]).tolist()
+                median, p95 = np.percentile([call.seconds for call in calls], [50, 95]).round(6).tolist()
                 spent = sum(call.model_calls for call in calls), sum(call.tokens for call in calls)
                 costs.append(WorkCost(benchmark, system, work, len(calls), *spent, median, p95, *held))
     return costs

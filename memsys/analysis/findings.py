@@ -158,7 +158,9 @@ def _leaderboard(
     stage, metric = results[0].stage, results[0].metric
     samples = [sample for sample in all_stages if sample.stage == stage]
     so_far = [sample for sample in all_stages if STAGES.index(sample.stage) <= STAGES.index(stage)]
-    is_timed = any(sample.writes or sample.recalls for sample in so_far)
+    timed = {sample.system for sample in so_far if sample.writes or sample.recalls}
+    if timed:  # A control may have no calls. A backend without any is from a log that did not time them.
+        timed |= {name for name, system_info in info.systems.items() if system_info.role != "backend"}
     scores = {result.system: result for result in results}
     bottom, top = scale_of(samples, metric)
     systems = {name: system_info for name, system_info in info.systems.items() if name in scores}
@@ -174,7 +176,9 @@ def _leaderboard(
         judge=info.judge if results[0].judged else None,
         systems=systems,
         scores={name: scores[name] for name in sorted(systems, key=lambda n: -(scores[n].value or 0.0))},
-        costs={name: _cost([s for s in so_far if s.system == name], stage, is_timed) for name in systems},
+        costs={
+            name: _cost([s for s in so_far if s.system == name], stage, name in timed) for name in systems
+        },
         failures={name: failures(samples, name) for name in systems},
         differences=differences(samples, metric, pairs_to_test(systems)),
     )

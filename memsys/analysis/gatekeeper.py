@@ -8,7 +8,7 @@ from memsys.analysis.differences import Difference, differences, values
 from memsys.analysis.findings import headlines, stage_title
 from memsys.analysis.gate import Cause, Gate, MetricChange, Problem, Rules
 from memsys.analysis.power import TIE
-from memsys.analysis.statistics import summarize
+from memsys.analysis.statistics import overall_mean, summarize
 from memsys.errors import InputError, unknown_name
 from memsys.logs.folder import RunLog
 from memsys.logs.manifest import BenchmarkInfo, SystemInfo
@@ -27,10 +27,6 @@ class Gatekeeper:
 
     def check(self, name: str, old: RunLog, new: RunLog) -> None:
         """An id must mean the same probe in both runs."""
-        known = {score.metric for sample in old.samples for score in sample.scores}
-        for metric in filter(None, [self._rules.metric, *self._rules.lower_is_better]):
-            if metric not in known:
-                raise unknown_name("metric of the baseline", metric, known)
         infos = new.manifest.benchmarks
         partners = {
             benchmark: _partners(_backends(info), _backends(infos.get(benchmark)))
@@ -41,20 +37,42 @@ class Gatekeeper:
                 f"The gate has no backends to pair: {self.gate.baseline} has {_listed(old)}, and {name} has "
                 f"{_listed(new)}. Give them the same names, or run one backend in each."
             )
+        gated = [s for s in old.samples if s.system in _backends(old.manifest.benchmarks[s.benchmark])]
+        known = {score.metric for sample in gated for score in sample.scores}
+        for metric in filter(None, [self._rules.metric, *self._rules.lower_is_better]):
+            if metric not in known:
+                raise unknown_name("metric of the baseline's backends", metric, known)
         found = len(self.gate.changes) + len(self.gate.problems)
         for benchmark, info in old.manifest.benchmarks.items():
             self._note_pairs(name, partners[benchmark], _backends(info), _backends(infos.get(benchmark)))
             for stage in STAGES:
                 before, after = (
-                    [s for s in run.samples if (s.benchmark, s.stage) == (benchmark, stage)]
-                    for run in (old, new)
+                    [s for s in samples if (s.benchmark, s.stage) == (benchmark, stage)]
+                    for samples in (gated, new.samples)
                 )
-                if before := [sample for sample in before if info.systems[sample.system].role == "backend"]:
+                if before:
                     self._check_stage(name, info, partners[benchmark], before, after)
         if len(self.gate.changes) + len(self.gate.problems) == found:
             raise InputError(
                 f"The gate has nothing to compare: no backend of {self.gate.baseline} has a score."
             )
+        self._check_reach(name, gated)
+
+    def _check_reach(self, run: str, gated: Sequence[Sample]) -> None:
+        """A pass must not seem to cover what was never compared."""
+        changes = [change for change in self.gate.changes if change.run == run]
+        for metric in self._rules.lower_is_better:
+            if all(change.metric != metric for change in changes):
+                self._note(f"--lower-is-better {metric} has no effect on {run}: that metric is not gated.")
+        if not self.gate.passed:
+            return
+        for system in by_system(gated):
+            if all(change.baseline_system != system for change in changes):
+                self._fail(
+                    "unscored",
+                    f"{system} cannot be gated: it has none of the gate's metrics in {self.gate.baseline}. "
+                    "Choose one that it has with --metric, or leave it out of the baseline.",
+                )
 
     def _note_pairs(
         self,
@@ -89,7 +107,11 @@ class Gatekeeper:
                 self._fail("missing", f"{title}: {system} is in the baseline, and missing from {run}.")
         overall = [result for result in summarize(old) if result.group == "all"]
         chosen = [result.metric for result in overall if result.metric == self._rules.metric][:1]
-        for metric in headlines(chosen or info.headlines.get(stage, []), overall):
+        metrics = headlines(chosen or info.headlines.get(stage, []), overall)
+        for pair in (pair for pair in pairs if not any(map(pair.had, metrics))):
+            lacking = " or ".join(metrics) or "score"
+            self._note(f"{pair.title} is gated only on its failures: it has no {lacking} in the baseline.")
+        for metric in metrics:
             scored = {pair.new[0].system: pair for pair in pairs if self._check_coverage(pair, metric)}
             if not scored:
                 continue
@@ -120,7 +142,7 @@ class Gatekeeper:
 
     def _check_coverage(self, pair: "_Pair", metric: str) -> bool:
         """Whether there is anything to compare. What is left out must not be a way to pass."""
-        if not any(score.metric == metric for sample in pair.old for score in sample.scores):
+        if not pair.had(metric):
             return False
         before, after, both = _ids(pair.old, metric), _ids(pair.new, metric), pair.compared(metric)
         if not before:
@@ -198,6 +220,10 @@ class _Pair:
     shared: set[str]
     """The probes that both runs have."""
 
+    def had(self, metric: str) -> bool:
+        """A metric can be n/a for one backend, as those of evidence are if it cites no turns."""
+        return any(score.metric == metric for sample in self.old for score in sample.scores)
+
     def compared(self, metric: str) -> set[str]:
         return _ids(self.old, metric) & _ids(self.new, metric)
 
@@ -207,8 +233,7 @@ def _ids(samples: Sequence[Sample], metric: str) -> set[str]:
 
 
 def _mean(samples: Sequence[Sample], metric: str, ids: set[str]) -> float:
-    results = summarize(sample for sample in samples if sample.id in ids)
-    return next(r.value or 0.0 for r in results if (r.metric, r.group) == (metric, "all"))
+    return overall_mean((sample for sample in samples if sample.id in ids), metric)
 
 
 def _backends(info: BenchmarkInfo | None) -> dict[str, SystemInfo]:

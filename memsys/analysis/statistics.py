@@ -49,6 +49,17 @@ def summarize(samples: Iterable[Sample]) -> list[Result]:
     return results
 
 
+def overall_mean(samples: Iterable[Sample], metric: str) -> float:
+    """The value that `summarize` gives one system's metric for `all`. A sample must have a score in it."""
+    groups: dict[str, list[tuple[Sample, Score]]] = {}
+    for sample in samples:
+        for score in sample.scores:
+            if score.metric == metric and score.value is not None:
+                groups.setdefault(score.group, []).append((sample, score))
+    strata = [groups["all"]] if "all" in groups else groups.values()
+    return user_effects(list(map(_observations, strata)))[0]
+
+
 def _estimate(strata: Sequence[Sequence[tuple[Sample, Score]]]) -> Sequence[float | None]:
     if not (scored := list(filter(None, map(_observations, strata)))):
         return [None] * 3

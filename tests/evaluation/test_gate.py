@@ -77,6 +77,8 @@ def test_a_collapse_reads_worse_everywhere_and_fails(memsys):
         (GOOD, GOOD, 0, []),
         (GOOD, [0.7] * 12, 0.29, ["drop"]),
         (GOOD, [0.7] * 12, 0.3, []),
+        (GOOD, BAD[:4] + GOOD[4:], 0, []),
+        (GOOD, BAD[:5] + GOOD[5:], 0, ["drop"]),
         (GOOD[:3], BAD[:3], 0.05, ["too few users"]),
         (GOOD[:3], GOOD[:3], 0, []),
         (GOOD, GOOD[:6], 0, []),
@@ -119,9 +121,36 @@ def test_what_the_baseline_has_must_be_there_and_more_is_allowed(extra):
 def test_no_other_metric_stands_in_for_the_baselines():
     assert causes(samples(GOOD), samples(GOOD, metric="mrr")) == ["missing"]
     both = [replace(s, scores=[*s.scores, Score("mrr", 1.0)]) for s in samples(GOOD)]
-    with pytest.raises(InputError, match="Unknown metric of the baseline 'mrr'"):
+    with pytest.raises(InputError, match="Unknown metric of the baseline's backends 'mrr'"):
         gate(samples(GOOD), both, metric="mrr")
     assert (causes(both, samples(GOOD)), causes(both, samples(GOOD), metric="mrr")) == ([], ["missing"])
+
+
+def test_a_metric_that_only_a_control_has_is_refused():
+    played = samples(GOOD) + samples(BAD, "none", metric="evidence")
+    with pytest.raises(InputError, match="Unknown metric of the baseline's backends 'evidence'"):
+        gate(played, played, metric="evidence")
+
+
+def test_a_backend_without_the_headline_metric_does_not_pass_unseen():
+    played = samples(GOOD) + [replace(sample, scores=[]) for sample in samples(GOOD, "uncited")]
+    [problem] = gate(played, played).problems
+    assert (problem.cause, problem.message.startswith("uncited cannot be gated")) == ("unscored", True)
+    played += samples(GOOD, "uncited", "accuracy", "generation")
+    found = gate(played, played)
+    assert (found.passed, "uncited in new is gated only on its failures" in found.notes[0]) == (True, True)
+
+
+def test_a_direction_for_a_metric_that_is_not_gated_gets_a_note():
+    both = [replace(s, scores=[*s.scores, Score("leaks", 0.0)]) for s in samples(GOOD)]
+    assert "leaks has no effect" in gate(both, both, lower_is_better="leaks").notes[0]
+    assert gate(both, both, metric="leaks", lower_is_better="leaks").notes == []
+
+
+def test_old_and_new_are_means_of_groups_as_in_the_tables():
+    rare = [replace(sample, id=f"rare{sample.id}") for sample in samples(BAD[:2], group="rare")]
+    [change] = gate(samples(GOOD, group="usual") + rare, samples(BAD, group="usual") + rare).changes
+    assert (change.old, change.new, change.value) == (0.5, 0, -0.5)
 
 
 def test_backends_are_paired_by_name_or_as_the_only_ones():
