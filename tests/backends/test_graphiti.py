@@ -3,7 +3,8 @@
 import json
 import re
 from contextlib import ExitStack
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 
 import psutil
 import pytest
@@ -36,7 +37,9 @@ def follow(prompt):
         ]
         return json.dumps({"extracted_entities": entities, "edges": edges})
     if asked == "EdgeTimestamps":
-        return json.dumps({"valid_at": tagged(prompt, "REFERENCE.TIME")})
+        years = dict(re.findall(r"(since|until) (\d{4})", tagged(prompt, "FACT")))
+        start, end = (years.get(word) and f"{years[word]}-01-01T00:00:00Z" for word in ("since", "until"))
+        return json.dumps({"valid_at": start or tagged(prompt, "REFERENCE.TIME"), "invalid_at": end})
     if asked == "EdgeDuplicate":
         homes = re.findall(r"idx\W+(\d+)\W+fact\W+Ann lives", prompt)
         ended = list(map(int, homes)) if "lives" in tagged(prompt, "NEW.FACT") else []
@@ -83,6 +86,16 @@ def test_undated_turns_keep_their_order_and_show_no_made_up_date(opened):
     assert values(backend.memories()) == ["Ann lives in Seville"]
     best = backend.recall("Bergen", 512)[0]
     assert (best.value, best.time) == ("Ann lives in Bergen (no longer true)", None)
+    observed(backend, "Ann lives since 2021 in Oslo.", "Ann rents until 2090 a boat.")
+    assert values(backend.memories()) == ["Ann lives since 2021 in Oslo", "Ann rents until 2090 a boat"]
+    assert backend.recall("Seville", 512)[0].value == "Ann lives in Seville (no longer true)"
+
+
+def test_turns_keep_their_order_if_they_are_a_second_apart_and_an_older_one_ends_nothing(opened):
+    *first, last = session("Ann rows.", "Ann lives in Bergen.", "Ann lives in Seville.", time=JUNE)
+    (backend := opened()).observe([*first, replace(last, time=JUNE + timedelta(seconds=1))])
+    backend.observe(session("Ann lives in Oslo.", name="older", time=MARCH))
+    assert values(backend.memories()) == ["Ann rows", "Ann lives in Seville"]
 
 
 @pytest.mark.parametrize(("options", "query"), [("", "honey"), (",threshold=1", "bee")])
@@ -124,8 +137,9 @@ def test_a_failed_turn_books_all_its_calls_and_later_turns_are_stored(opened):
     assert values(backend.memories()) == ["Ann keeps bees"]
 
 
-def test_a_user_reserves_little_enough_address_space_for_many_to_play_at_once(opened):
-    backend, before = opened(), psutil.Process().memory_info().vms
+def test_a_user_reserves_little_address_space_and_no_write_waits_for_another_to_open(opened, monkeypatch):
+    before, backend = psutil.Process().memory_info().vms, opened()
+    monkeypatch.delattr("memsys.backends.outside.graphiti_graph._OPENING")
     observed(backend, "Ann keeps bees.")
     assert psutil.Process().memory_info().vms - before < 2**40
 

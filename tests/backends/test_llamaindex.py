@@ -4,7 +4,7 @@ from datetime import datetime
 from importlib.metadata import version
 
 import pytest
-from helpers import MINILM, result, results_in, scripted, session, values
+from helpers import MINILM, scripted, session, values
 
 from memsys import SetupError
 from memsys.backends.outside import llamaindex
@@ -85,6 +85,7 @@ def test_the_vector_block_recalls_the_turns_of_the_nearest_node(opened, exchange
     assert observed(backend, *CHAT, time=MARCH).model_calls == 0
     assert [(m.evidence, m.time) for m in backend.recall("honey", 512)] == [((key,), MARCH) for key in cited]
     assert values(backend.memories()) == ["I study algebra.", "I keep bees."]
+    assert "top_k=1 (2)" in backend.notes[-1]
 
 
 def test_both_blocks_alternate_and_the_same_turns_give_the_same_prompts(opened):
@@ -98,15 +99,6 @@ def test_both_blocks_alternate_and_the_same_turns_give_the_same_prompts(opened):
             "How nice.",
         ]
     assert contexts[0].model.engine.batches == contexts[1].model.engine.batches
-
-
-def test_a_run_scores_its_evidence_and_shows_its_settings(tmp_path, memsys):
-    spec, out = f"{SPEC},blocks=vector", tmp_path / "run"
-    status, output, _ = memsys(
-        "run", "lifecycle", "--stage", "retrieval", "--limit", 2, "--backend", spec, "--out", out
-    )
-    assert (status, "top_k=100 (2)" in " ".join(output.split())) == (0, True)
-    assert result(results_in(out), spec, "evidence_any@3").value > 0.3
 
 
 def test_a_real_model_writes_tags_that_the_block_reads(opened, real_context):

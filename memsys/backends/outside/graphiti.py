@@ -51,6 +51,8 @@ class Graphiti:
         """By the id of their episode, which is Graphiti's word for a message."""
         self._ids: dict[str, str] = {}
         """Repeatable ids for the facts, by Graphiti's random ones."""
+        self._replaced: set[str] = set()
+        """Graphiti's ids of the facts that a later turn has ended."""
         self._last_said: datetime | None = None
         self._clock = self._latest = _UNDATED
         self.notes = [
@@ -76,14 +78,12 @@ class Graphiti:
             self._turns[added.episode.uuid] = turn
             for number, edge in enumerate(added.edges):
                 self._ids.setdefault(edge.uuid, stable_id(turn.id, number, edge.fact))
+                if edge.invalid_at and added.episode.uuid not in edge.episodes:
+                    self._replaced.add(edge.uuid)
 
     async def memories(self) -> list[Memory]:
         edges = await self._graph.facts() if self._ids else []
-        return [
-            self._memory(edge)
-            for edge in edges
-            if not edge.invalid_at or _utc(edge.invalid_at) > self._latest
-        ]
+        return [self._memory(edge) for edge in edges if not self._has_ended(edge)]
 
     async def recall(self, query: str, budget: int) -> list[Memory]:
         return [self._memory(edge) for edge in await self._graph.search(query)] if self._ids else []
@@ -93,25 +93,34 @@ class Graphiti:
 
     def _tick(self, turn: Turn) -> datetime:
         """A fact ends another only if it is strictly later, so no two turns in a row get the same time."""
-        if turn.time and turn.time != self._last_said:
-            self._clock, self._last_said = _utc(turn.time), turn.time
-        else:
-            self._clock += timedelta(seconds=1)
+        self._clock += timedelta(seconds=1)
+        if turn.time:
+            said = _utc(turn.time)
+            is_in_order = self._last_said is not None and said >= self._last_said
+            self._clock, self._last_said = max(said, self._clock) if is_in_order else said, said
         self._latest = max(self._latest, self._clock) if self._turns else self._clock
         return self._clock
+
+    def _has_ended(self, edge: Any) -> bool:
+        if not edge.invalid_at:
+            return False
+        # Any year that an undated turn names, as in "I moved in 2021", is later than its made-up date.
+        is_undated = not self._turns[edge.episodes[0]].time
+        return _utc(edge.invalid_at) <= self._latest or (is_undated and edge.uuid in self._replaced)
 
     def _memory(self, edge: Any) -> Memory:
         turns = [self._turns[episode] for episode in edge.episodes]
         said = turns[0].time
         evidence = tuple(dict.fromkeys(turn.id for turn in turns))
-        value = edge.fact + _validity(said, edge.valid_at, edge.invalid_at)
-        return Memory(self._ids[edge.uuid], value, evidence=evidence, time=said)
+        if said:
+            validity = _validity(said, edge.valid_at, edge.invalid_at)
+        else:  # Its dates may derive from the made-up one.
+            validity = " (no longer true)" if self._has_ended(edge) else ""
+        return Memory(self._ids[edge.uuid], edge.fact + validity, evidence=evidence, time=said)
 
 
-def _validity(said: datetime | None, start: datetime | None, end: datetime | None) -> str:
+def _validity(said: datetime, start: datetime | None, end: datetime | None) -> str:
     """Graphiti leaves it to the reader to see that a fact has ended."""
-    if not said:  # Its dates then derive from a made-up one.
-        return " (no longer true)" if end else ""
     since = [f"from {start:%Y-%m-%d}"] if start and start.date() != _utc(said).date() else []
     until = [f"until {end:%Y-%m-%d}"] if end else []
     return f" (true {' '.join(since + until)})" if since or until else ""

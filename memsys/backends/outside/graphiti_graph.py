@@ -21,17 +21,17 @@ _OPENING = threading.Lock()
 
 class Graph:
     def __init__(self, model: ModelClient, embedder: VectorClient, top_k: int, threshold: float) -> None:
-        self._clients = {"llm_client": model, "embedder": embedder, "cross_encoder": NoReranker()}
-        self._library: Any = None
+        # One at a time, because of the address space. In a write, that wait would count as its latency.
+        with _OPENING, warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The Kuzu backend is deprecated")
+            self._library: Any = Graphiti(
+                graph_driver=_Driver(), llm_client=model, embedder=embedder, cross_encoder=NoReranker()
+            )
         # `Graphiti.search` writes its limit into this shared recipe, which would change all later prompts.
         self._recipe = EDGE_HYBRID_SEARCH_RRF.model_copy(deep=True)
         self._recipe.limit, self._recipe.edge_config.sim_min_score = top_k, threshold
 
     async def add(self, message: str, time: datetime) -> Any:
-        if not self._library:
-            with _OPENING, warnings.catch_warnings():  # One at a time, because of the address space.
-                warnings.filterwarnings("ignore", "The Kuzu backend is deprecated")
-                self._library = Graphiti(graph_driver=_Driver(), **self._clients)
         self._library.driver.reconnect()
         return await self._library.add_episode("message", message, "conversation", time)
 
