@@ -37,6 +37,7 @@ from memsys.protocols import (
     Backend,
     Extractor,
     Reader,
+    RecallsMore,
     Retriever,
     SupportsClose,
     SupportsHistory,
@@ -63,8 +64,9 @@ from memsys.reporting.run import Run
 from memsys.runtime import usage
 from memsys.runtime.scheduler import gather
 from memsys.store.chat import Chat, Reply
+from memsys.store.erasing import Erased
 from memsys.store.ingestion import Ingested
-from memsys.store.store import Erased, Store, Trace
+from memsys.store.store import Store, Trace
 
 __all__ = [
     "FORGET",
@@ -108,6 +110,7 @@ __all__ = [
     "Rating",
     "Reader",
     "ReaderInput",
+    "RecallsMore",
     "Reply",
     "Retriever",
     "Run",

@@ -1,6 +1,6 @@
 """What a part is handed: the models, the seed, its user's name, and a way to build other parts."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import nullcontext
 from copy import copy
 from importlib.util import find_spec
@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from memsys.errors import SetupError
 from memsys.models import defaults
+from memsys.models.blocks import Build
 from memsys.models.cache import Cache
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.engine import Engine
@@ -109,6 +110,10 @@ class Context:
                     self._parts.made_in_threads.add(key)
         made: Shared = self._parts.shared[key]
         return made
+
+    def _index_blocks(self, kind: str, texts: Sequence[str], build: Build) -> Iterator[bytes]:
+        """For the built-in retrievers: see `Cache.blocks`."""
+        return self._pool.runtime.cache.blocks(kind, texts, build)
 
     def _noted(self, model: Model) -> Model:
         self._handed_out[model] = None

@@ -46,6 +46,11 @@ class SupportsHistory(Backend, Protocol):
         """The memories that were replaced or retracted."""
 
 
+class RecallsMore(Backend, Protocol):
+    def recallable(self) -> list[Memory]:
+        """All that `recall` can give, if that is more than `memories`, such as the assistant's turns."""
+
+
 class SupportsRestore(Backend, Protocol):
     def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
         """Take back the past and present memories, and the journal. Otherwise a store replays the journal."""

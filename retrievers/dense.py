@@ -33,7 +33,8 @@ class Dense:
         vector = embedder.queries([query])
         index = self._indexes.setdefault(embedder.name, faiss.IndexFlatIP(vector.shape[1]))
         if unindexed := self._texts[index.ntotal :]:
-            index.add(embedder.passages(list(map(undated, unindexed))))
+            for block in embedder.passage_blocks(list(map(undated, unindexed))):
+                index.add(block.reshape(-1, index.d))
         scores, positions = index.search(vector, min(k, index.ntotal))
         hits = map(Hit, positions[0].tolist(), scores[0].tolist())
         return sorted(hits, key=lambda hit: (-hit.score, hit.position))

@@ -1,12 +1,11 @@
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field, NonNegativeFloat
 
 from memsys.context import Context
-from memsys.io.text import indexed_text, searchable, turn_chunks
+from memsys.io.text import indexed_text, searchable, text_chunks
 from memsys.protocols import Retriever, reads_labels
 from memsys.records import Memory, Turn
 
@@ -14,14 +13,12 @@ from memsys.records import Memory, Turn
 _CANDIDATES = 1024
 
 
-@dataclass(frozen=True, slots=True)
-class _Chunk:
-    memory: Memory
+class _Chunk(NamedTuple):
+    """Its `Memory` is made only when it is wanted, since most of a large store never is."""
+
+    turn: Turn
     text: str
-    """What is indexed."""
-    session: str | None = None
-    """None for a loaded memory, which has no neighbours."""
-    by_user: bool = True
+    repeat: int
 
 
 class Embedding:
@@ -45,34 +42,39 @@ class Embedding:
         self._chunk_bytes = chunk_bytes
         self._neighbour_weight = neighbour_weight
         self._speaker_weight = speaker_weight
-        self._speakers: set[str] = set()
-        self._chunks: list[_Chunk] = []
-        self._indexed = False
+        self.load(())
 
     def observe(self, turns: Sequence[Turn]) -> None:
         for turn in turns:
             if turn.role == "assistant" and not self._reads_assistant:
                 continue
-            self._speakers.update(filter(None, [turn.speaker]))
-            for memory in turn_chunks(turn, self._chunk_bytes):
-                indexed = searchable(memory.value, turn.speaker, turn.time)
-                self._chunks.append(_Chunk(memory, indexed, turn.session, turn.role == "user"))
+            if turn.speaker:
+                self._speakers.add(turn.speaker)
+            for text, repeat in text_chunks(turn.text, self._chunk_bytes):
+                self._chunks.append(_Chunk(turn, text, repeat))
+                self._texts.append(searchable(text, turn.speaker, turn.time))
         self._indexed = False
 
     def load(self, memories: Sequence[Memory]) -> None:
         labels = reads_labels(self._retriever)
-        self._chunks = [_Chunk(memory, indexed_text(memory, labels)) for memory in memories]
+        self._texts = [indexed_text(memory, labels) for memory in memories]
+        self._chunks: list[_Chunk | None] = [None] * len(memories)  # A loaded memory has no turn.
+        self._memories = dict(enumerate(memories))
         self._speakers = {memory.speaker for memory in memories if memory.speaker}
         self._indexed = False
 
     def memories(self) -> list[Memory]:
         """Only the user's chunks: the assistant's can be recalled, but say nothing about the user."""
-        return [chunk.memory for chunk in self._chunks if chunk.by_user]
+        chunks = enumerate(self._chunks)
+        return [self._memory(n) for n, chunk in chunks if not chunk or chunk.turn.role == "user"]
+
+    def recallable(self) -> list[Memory]:
+        return list(map(self._memory, range(len(self._chunks))))
 
     def recall(self, query: str, budget: int) -> list[Memory]:
         query = self._query or query
         if not self._indexed:
-            self._retriever.index([chunk.text for chunk in self._chunks])
+            self._retriever.index(list(self._texts))
             self._indexed = True
         hits = self._retriever.search(query, _CANDIDATES)
         lowest = min((hit.score for hit in hits), default=0.0)
@@ -86,7 +88,7 @@ class Embedding:
         }
 
         def merit(position: int) -> float:
-            is_named = self._chunks[position].memory.speaker in named
+            is_named = bool(named) and self._memory(position).speaker in named
             return (matched.get(position, 0.0) + lent.get(position, 0.0)) * (
                 1 + self._speaker_weight * is_named
             )
@@ -95,11 +97,15 @@ class Embedding:
         if budget > len(ranked) and len(hits) == _CANDIDATES:
             rest = (hit.position for hit in self._retriever.search(query, budget))
             ranked = list(dict.fromkeys([*ranked, *rest]))
-        return [self._chunks[position].memory for position in ranked[:budget]]
+        return list(map(self._memory, ranked[:budget]))
+
+    def _memory(self, position: int) -> Memory:
+        if position not in self._memories and (chunk := self._chunks[position]):
+            self._memories[position] = Memory.from_turn(*chunk)
+        return self._memories[position]
 
     def _neighbours(self, position: int) -> list[int]:
-        session = self._chunks[position].session
-        if session is None or not self._neighbour_weight:
+        if not (chunk := self._chunks[position]) or not self._neighbour_weight:
             return []
-        beside = (position - 1, position + 1)
-        return [i for i in beside if 0 <= i < len(self._chunks) and self._chunks[i].session == session]
+        beside = ((n, self._chunks[n]) for n in (position - 1, position + 1) if 0 <= n < len(self._chunks))
+        return [n for n, other in beside if other and other.turn.session == chunk.turn.session]

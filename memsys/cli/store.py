@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from pydantic_core import to_jsonable_python
 
-from memsys.cli.options import Budget, Device, Dtype, Model, leave
+from memsys.cli.options import Budget, Device, Dtype, Map, Model, Timezone, leave
 from memsys.errors import Failure, InputError
 from memsys.io.text import byline
 from memsys.readers.budget import BUDGET
@@ -19,6 +19,7 @@ from memsys.runtime.usage import Usage, metering
 from memsys.store.chat import Chat
 from memsys.store.settings import DEFAULT_BACKEND
 from memsys.store.store import Store
+from memsys.store.views import turn_as_memory
 
 commands = typer.Typer()
 
@@ -44,6 +45,8 @@ def ingest(
         str | None,
         typer.Option(metavar="NAME", help="Whose memory it is. Default: every user that the files name."),
     ] = None,
+    fields: Map = None,
+    timezone: Timezone = None,
     backend: Backend = None,
     model: Model = None,
     device: Device = "auto",
@@ -53,9 +56,9 @@ def ingest(
     try:
         with Store(store, backend, model, device=device, dtype=dtype) as opened:
             if user is None:
-                done = opened.ingest_all(*files, progress=True)
+                done = opened.ingest_all(*files, progress=True, map=fields, timezone=timezone)
             else:
-                done = opened.ingest(user, *files, progress=True)
+                done = opened.ingest(user, *files, progress=True, map=fields, timezone=timezone)
     except KeyboardInterrupt:
         leave(1, "Interrupted. What was taken in is kept, and the same command goes on from there.")
     if user is None:
@@ -89,11 +92,18 @@ def memories(
     store: StorePath,
     user: User,
     past: Annotated[bool, typer.Option("--past", help="Also those that were replaced or retracted.")] = False,
+    turns: Annotated[
+        bool, typer.Option("--turns", help="List the journal instead: every turn that the store keeps.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """List a user's memories, oldest first."""
+    """List a user's memories, oldest first: all that `recall` can give."""
     with _existing(store) as opened:
-        _list(opened.memories(user, past=past), as_json, opened, user)
+        if turns:
+            found = list(map(turn_as_memory, opened.turns(user)))
+        else:
+            found = opened.memories(user, past=past, recallable=True)
+        _list(found, as_json, opened, user)
 
 
 @commands.command(epilog="Example: memsys trace 5f0c2d9e41b7a386 --store me.db --user me")
@@ -133,6 +143,9 @@ def erase(
             _say(f"Erased all that the store held of {user}.")
             return
         erased = opened.erase(user, memory)
+    if not erased.memories:
+        _say("It had been erased already. The file is now rewritten.")
+        return
     _section("Erased", erased.memories)
     _say(f"Turns erased from the journal: {erased.turns:,}")
     _section("These rested on the same turns, and remain", erased.remaining)

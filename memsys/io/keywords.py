@@ -7,6 +7,8 @@ import regex
 
 from memsys.io.text import UNSPACED, characters_and_pairs, stem, stop_words
 
+VERSION = 1  # Raise it when a change here or in `stem` alters keywords, so that stores index again.
+
 _LETTER = rf"[\w--[{UNSPACED}_]]"
 _TOKEN = regex.compile(
     rf"(?P<unspaced>[[{UNSPACED}]&&\w]+)"

@@ -1,7 +1,6 @@
 """Splitting text into sentences, parts and search terms, in any script."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
@@ -59,11 +58,16 @@ def split_text(text: str, limit: int, size: Callable[[str], int]) -> list[str]:
 
 def turn_chunks(turn: Turn, most_bytes: int) -> Iterator[Memory]:
     """The turn's own words. An id does not depend on the chunk's place, which erasing changes."""
-    repeats: Counter[str] = Counter()
-    for part in split_text(turn.text, most_bytes, utf8_size):
-        if text := part.strip():
-            yield Memory.from_turn(turn, text, repeats[text])
-            repeats[text] += 1
+    return (Memory.from_turn(turn, text, repeat) for text, repeat in text_chunks(turn.text, most_bytes))
+
+
+def text_chunks(text: str, most_bytes: int) -> Iterator[tuple[str, int]]:
+    """Each with the number of equal ones before it."""
+    repeats: dict[str, int] = {}
+    for part in split_text(text, most_bytes, utf8_size):
+        if chunk := part.strip():
+            repeats[chunk] = repeats.get(chunk, -1) + 1
+            yield chunk, repeats[chunk]
 
 
 def user_parts(turns: Iterable[Turn], limit: int, size: Callable[[str], int]) -> Iterator[list[Turn]]:

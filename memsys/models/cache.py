@@ -12,6 +12,7 @@ from pathlib import Path
 
 from memsys.errors import SetupError
 from memsys.io.files import cache_folder
+from memsys.models.blocks import Build
 
 _FILE = "calls-1.sqlite"  # The number is the format's version.
 _DEFAULT_MEGABYTES = 2000
@@ -61,6 +62,14 @@ class Cache:
                 rows = [(key, value, time.time()) for key, value in entries.items()]
                 database.executemany("INSERT OR REPLACE INTO calls VALUES (?, ?, ?)", rows)
                 self._evict(database)
+
+    def blocks(self, kind: str, texts: Sequence[str], build: Build) -> Iterator[bytes]:
+        """An index of the texts, in pieces that are to be joined. Only a store's cache keeps them.
+
+        `kind` must change whenever `build` would give other bytes for the same texts.
+        """
+        if texts:
+            yield build(texts).value
 
     def size(self) -> int:
         return self.path.stat().st_size if self.path and self.path.exists() else 0

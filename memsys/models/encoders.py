@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from memsys.errors import SetupError
 from memsys.io.text import split_text
 from memsys.models.batching import halving, length_batches
+from memsys.models.blocks import Block
 from memsys.models.cache import cache_key
 from memsys.models.ordinary_text import SENTENCES
 from memsys.models.runtime import Runtime
@@ -99,9 +100,16 @@ class _Encoder(ABC):
         rows.update(zip(missing, self._service(missing), strict=True))
         return np.stack([rows[item] for item in items]) if items else np.zeros((0, 0), np.float32)
 
+    @property
+    def _weights(self) -> str:
+        return self._runtime.files(self.name).revision + ("" if self._dtype == "float32" else self._dtype)
+
+    def _keys(self, items: Sequence[Item]) -> list[bytes]:
+        weights = self._weights
+        return [cache_key("encoder", _VERSION, weights, item) for item in items]
+
     def _fetch(self, items: Sequence[Item]) -> list[Vectors]:
-        weights = self._runtime.files(self.name).revision + ("" if self._dtype == "float32" else self._dtype)
-        keys = {item: cache_key("encoder", _VERSION, weights, item) for item in items}
+        keys = dict(zip(items, self._keys(items), strict=True))
         stored = self._runtime.cache.get(list(keys.values()))
         self._known |= {item: np.frombuffer(stored[k], np.float32) for item, k in keys.items() if k in stored}
         missing = sorted((item for item in keys if item not in self._known), key=lambda item: len(str(item)))
@@ -140,6 +148,16 @@ class Embedder(_Encoder):
 
     def passages(self, texts: Sequence[str]) -> Vectors:
         return self._rows([(self.prefixes[1], text) for text in texts])
+
+    def passage_blocks(self, texts: Sequence[str]) -> list[Vectors]:
+        """As `passages`, flat and in pieces, which a store reads far faster than single vectors."""
+        kind = f"vectors {_VERSION} {self._weights} {self.prefixes[1]}"
+        return [
+            np.frombuffer(one, np.float32) for one in self._runtime.cache.blocks(kind, texts, self._block)
+        ]
+
+    def _block(self, texts: Sequence[str]) -> Block:
+        return Block(self.passages(texts).tobytes(), self._keys([(self.prefixes[1], t) for t in texts]))
 
     def similarity(self, first: Sequence[str], second: Sequence[str]) -> Vectors:
         """Cosines between texts of the same kind: a row for each of `first`. They are `exact`."""

@@ -1,27 +1,70 @@
-"""A store's vectors and model calls stay in its own file, by user, so that they are erased with the rest."""
+"""A store's vectors, indexes and model calls stay in its own file, by user, to be erased with the rest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from memsys.models.blocks import Block, Build, split
 from memsys.models.cache import Cache
 from memsys.store.file import StoreFile
+from memsys.store.tables import Transaction
 
 
 class UserCalls(Cache):
+    """What is new is held back, and is written with the turns that it came from."""
+
     def __init__(self, file: StoreFile) -> None:
         super().__init__(None, 0)
         self._file = file
         self.user = ""
-        self.unsaved: dict[bytes, bytes] = {}
-        """They are written with the turns that they came from."""
-        self.asked: set[bytes] = set()
-
-    def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
-        self.asked.update(keys)
-        with self._file.reading() as stored:
-            return stored.calls(self.user, keys) | {k: self.unsaved[k] for k in keys if k in self.unsaved}
-
-    def put(self, entries: Mapping[bytes, bytes]) -> None:
-        self.unsaved |= entries
+        self.clear()
 
     def clear(self) -> None:
-        self.unsaved, self.asked = {}, set()
+        self._unsaved: dict[bytes, bytes] = {}
+        self._unsaved_blocks: dict[bytes, tuple[str, Block]] = {}
+        self._asked: set[bytes] = set()
+        self._asked_kinds: set[str] = set()
+
+    def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        self._asked.update(keys)
+        with self._file.reading() as stored:
+            found = stored.calls(self.user, keys)
+            # These count as new, since the block that holds them may be about to go.
+            self._unsaved |= stored.packed_calls(self.user, [key for key in keys if key not in found])
+        return found | {key: self._unsaved[key] for key in keys if key in self._unsaved}
+
+    def put(self, entries: Mapping[bytes, bytes]) -> None:
+        self._unsaved |= entries
+
+    def blocks(self, kind: str, texts: Sequence[str], build: Build) -> Iterator[bytes]:
+        self._asked_kinds.add(kind)
+        for key, some in split(kind, texts):
+            yield self._block(key, kind, some, build) if key else build(some).value
+
+    @property
+    def has_news(self) -> bool:
+        """More than the vector of a query."""
+        return len(self._unsaved) > 1 or bool(self._unsaved_blocks)
+
+    def save(self, stored: Transaction) -> None:
+        stored.add_calls(self.user, self._unsaved)
+        for key, (kind, block) in self._unsaved_blocks.items():
+            stored.add_block(self.user, key, kind, block)
+
+    def drop_outdated_blocks(self, stored: Transaction) -> None:
+        """Only after a backend has indexed all that it holds."""
+        held = stored.block_kinds(self.user)
+        outdated = {key for key, kind in held.items() if kind in self._asked_kinds} - self._asked
+        stored.delete_blocks(self.user, outdated)
+
+    def drop_all_not_asked(self, stored: Transaction) -> None:
+        stored.keep_calls(self.user, self._asked)
+        stored.delete_blocks(self.user, stored.block_kinds(self.user).keys() - self._asked)
+
+    def _block(self, key: bytes, kind: str, texts: Sequence[str], build: Build) -> bytes:
+        self._asked.add(key)
+        with self._file.reading() as stored:
+            if (value := stored.block(self.user, key)) is not None:
+                return value
+        self._unsaved_blocks[key] = kind, (block := build(texts))
+        for call in block.calls:
+            self._unsaved.pop(call, None)
+        return block.value

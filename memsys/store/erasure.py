@@ -8,7 +8,7 @@ import regex
 from memsys.backends.grounding import content_words
 from memsys.io.text import SPACED_LETTER, sentences
 from memsys.records import Memory
-from memsys.store.file import Entry, Transaction
+from memsys.store.tables import Entry, Transaction
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,22 @@
 """From files of chats to a store, one committed step at a time."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 
 from memsys.errors import Failure, InputError, unknown_name
 from memsys.io.chats.conversation import Conversation, Skipped
 from memsys.io.chats.external_sort import SortedChats, sorted_chats
+from memsys.io.chats.settings import ReadSettings
+from memsys.records import Turn
 from memsys.runtime.progress import progress
 from memsys.runtime.usage import Usage, metering
-from memsys.store.file import Entry
+from memsys.store.access import Access
+from memsys.store.adding import INDEX_EVERY, add
+from memsys.store.resaved import KnownChats
+from memsys.store.settings import check_name
+from memsys.store.tables import Entry
 
 _STEP_CHARACTERS = 200_000
 
@@ -31,20 +36,19 @@ class Ingested:
     """How many turns are new, for each user whose chats were read."""
 
 
-Add = Callable[[Sequence[Entry]], int]
-"""Stores entries as one user's, and says how many are new."""
-
-
 def ingest(
+    access: Access,
     user: str | None,
     files: Sequence[str | PathLike[str]],
-    adding: Callable[[str], AbstractContextManager[Add]],
-    in_bulk: bool,
+    settings: ReadSettings,
     show_progress: bool,
 ) -> Ingested:
     """Without a `user`, for all that the files name. Nothing is stored until every file has been read."""
+    blank = access.blank()  # First, so that a wrong SPEC is refused before large files are read.
+    blank.close()
     done = Ingested()
-    with sorted_chats(files, done.skipped, guess_users=user is not None) as chats, metering(done.usage):
+    read = sorted_chats(files, done.skipped, guess_users=user is not None, settings=settings)
+    with read as chats, metering(done.usage):
         if user is None:
             histories = {name: chats.of(name) for name in _named(chats, files)}
         else:
@@ -53,19 +57,28 @@ def ingest(
         with progress(len(chats) * show_progress, "conversations") as advance:
             for name, conversations in histories.items():
                 before = done.turns
-                with adding(name) as add:
-                    for step in _steps(conversations, _STEP_CHARACTERS * in_bulk):
-                        _store(step, add, done)
+                with access.serving(name):
+                    known = _known(access, name, done.skipped, learns=len(files) > 1)
+                    for step in _steps(conversations, _STEP_CHARACTERS * blank.appends_only):
+                        _store(access, name, [known.renamed(found.turns) for found in step], done)
                         for _ in step:
                             advance()
+                    if done.turns > before and not blank.appends_only:
+                        _index(access, name)
                 done.users[name] = done.turns - before
     return done
 
 
-def _store(step: Sequence[Conversation], add: Add, done: Ingested) -> None:
-    entries = [Entry(turn, found.turns[0].id) for found in step for turn in found.turns]
+def _known(access: Access, user: str, skipped: Skipped, learns: bool) -> KnownChats:
+    with access.reading() as stored:
+        erased = stored.erased(user)
+        return KnownChats((entry.turn for entry in stored.entries(user)), erased, skipped, learns)
+
+
+def _store(access: Access, user: str, step: Sequence[Sequence[Turn]], done: Ingested) -> None:
+    entries = [Entry(turn, turns[0].id) for turns in step for turn in turns]
     try:
-        new = add(entries)
+        new = add(access, user, entries)
     except Failure as failure:
         done.failed += len(step)
         if failure.kind != "every_call_failed":  # Those calls are listed already.
@@ -75,9 +88,15 @@ def _store(step: Sequence[Conversation], add: Add, done: Ingested) -> None:
     done.conversations += len(step)
 
 
-def check_name(user: object) -> None:
-    if not isinstance(user, str) or not user.strip() or not user.isprintable():
-        raise InputError(f"A user needs a name of printable characters, not {user!r}.")
+def _index(access: Access, user: str) -> None:
+    """Now, and not at the first recall. A backend that only appends has done it along the way."""
+    with access.reading() as stored:
+        is_large = stored.count_turns(user) >= INDEX_EVERY
+    if is_large:
+        access.views.drop(user)  # A new view tells which blocks are outdated.
+    if is_large or access.has_embedder:
+        with access.searching(user) as view:
+            view.index()
 
 
 def _named(chats: SortedChats, files: Sequence[object]) -> list[str]:

@@ -42,3 +42,8 @@ def refuse_other(path: Path, stored: Mapping[str, str], wanted: Mapping[str, str
                 f"{path} was made with the {key} '{stored[key]}', not '{value}'. Leave --{key} out, or "
                 "ingest into a new store."
             )
+
+
+def check_name(user: object) -> None:
+    if not isinstance(user, str) or not user.strip() or not user.isprintable():
+        raise InputError(f"A user needs a name of printable characters, not {user!r}.")

@@ -1,15 +1,18 @@
 """A user's backend, brought back from the file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import groupby
 
+from memsys.errors import InputError
 from memsys.models import sampling
 from memsys.protocols import (
     AppendsOnly,
     Backend,
+    RecallsMore,
+    SupportsHistory,
     SupportsRestore,
     SupportsTime,
     WritesLater,
@@ -17,10 +20,16 @@ from memsys.protocols import (
     past_and_present,
     supports,
 )
-from memsys.records import Memory
-from memsys.store.file import Entry
+from memsys.records import Memory, Turn
+from memsys.store.tables import Entry
 
 _KEPT = 8
+_ANY_QUERY = "memory"
+_EVERYTHING = 10**9
+
+
+def turn_as_memory(turn: Turn) -> Memory:
+    return replace(Memory.from_turn(turn, turn.text), id=turn.id)
 
 
 @dataclass
@@ -29,6 +38,8 @@ class View:
     version: str | None
     saved: dict[str, Memory]
     """What the file holds of it."""
+    was_used: bool = False
+    """Whether it has served an earlier call, and so may hold indexes that this one does not ask for."""
 
     @classmethod
     def of(
@@ -65,6 +76,35 @@ class View:
         finally:  # What is saved must not depend on when it was last asked.
             backend.set_time(None)
 
+    def index(self) -> None:
+        """A search makes a backend embed and index what it holds."""
+        self.backend.recall(_ANY_QUERY, 1)
+
+    def find(self, user: str, memory_id: str, journal: Iterable[Entry]) -> Memory:
+        """By any id that the user can have seen, which may be that of a turn."""
+
+        def known() -> Iterator[Memory]:
+            yield from self.everything()
+            yield from self.recallable()
+            yield from (turn_as_memory(entry.turn) for entry in journal)
+
+        if found := next((memory for memory in known() if memory.id == memory_id), None):
+            return found
+        raise InputError(
+            f"'{user}' has no memory with the id '{memory_id}'. `memsys memories` lists the ids."
+        )
+
+    def recallable(self) -> list[Memory]:
+        """All that a search can give. The listing of one that is replayed may leave some of that out."""
+        if supports(self.backend, RecallsMore):
+            return self.backend.recallable()
+        listed = {memory.id: memory for memory in self.backend.memories()}
+        recalled = self.backend.recall(_ANY_QUERY, _EVERYTHING) if self.is_replayed and self.version else []
+        return [*listed.values(), *(memory for memory in recalled if memory.id not in listed)]
+
+    def history(self) -> list[Memory]:
+        return list(self.backend.history()) if supports(self.backend, SupportsHistory) else []
+
     def everything(self) -> list[Memory]:
         """The past memories, and then the current ones."""
         return past_and_present(self.backend)
@@ -100,7 +140,7 @@ class Views:
         return view
 
     def put(self, user: str, view: View) -> None:
-        self._views[user] = view
+        self._views[user], view.was_used = view, True
         if len(self._views) > _KEPT:
             self.drop(next(iter(self._views)))
 

@@ -81,7 +81,7 @@ def test_the_index_comes_from_the_file_and_lost_vectors_are_made_again(path, mon
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda path: sql(path, "PRAGMA user_version = 2"), "format 2, and needs a newer memsys"),
+        (lambda path: sql(path, "PRAGMA user_version = 3"), "format 3, and needs a newer memsys"),
         (lambda path: sql(path, "PRAGMA application_id = 0"), "another program"),
         (lambda path: path.write_text("My notes. " * 100), "not a database"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "malformed"),

@@ -89,6 +89,9 @@ class Episodic:
         """The user's chunks, word for word, which is how a store finds the text to erase."""
         return [chunk.memory for chunk in self._chunks if chunk.by_user]
 
+    def recallable(self) -> list[Memory]:
+        return [chunk.memory for chunk in self._chunks]
+
     def recall(self, query: str, budget: int) -> list[Memory]:
         if not self._chunks:
             return []

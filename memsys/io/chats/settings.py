@@ -26,7 +26,7 @@ class ReadSettings:
     def of(
         cls, fields: Mapping[str, str | None] | Iterable[str] | None = None, zone: str | None = None
     ) -> Self:
-        """`fields` is a mapping such as `{"user": "userId"}`, or one or more strings as `--map` takes them."""
+        """`fields` is a mapping such as `{"user": "userId"}`, or strings as `--map` takes them."""
         named: dict[str, str] = {}
         for given, column in fields.items() if isinstance(fields, Mapping) else _pairs(fields or ()):
             if (meaning := given.strip().lower()) not in MEANINGS:

@@ -1,0 +1,196 @@
+"""What is read from and written to the store's tables."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from secrets import token_hex
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from memsys.models.blocks import Block
+from memsys.records import Memory, Turn
+
+_MEMORY = TypeAdapter(Memory)
+_IDS = TypeAdapter(tuple[str, ...])
+_USER_TABLES = ("users", "turns", "memories", "calls", "blocks", "packed", "erased")
+
+
+class Entry(NamedTuple):
+    """A turn in the journal."""
+
+    turn: Turn
+    batch: str
+    """Shared by the turns that the backend observed at once."""
+    recalled: tuple[str, ...] = ()
+    """For a reply of `chat`, the turns behind the memories that it was given."""
+
+
+class ErasedTurn(NamedTuple):
+    id: str
+    role: str
+    session: str
+    fingerprints: tuple[str, ...]
+    """Format 1 kept none."""
+
+
+class Transaction:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def settings(self) -> dict[str, str]:
+        return dict(self._database.execute("SELECT key, value FROM settings"))
+
+    def add_settings(self, settings: Mapping[str, str]) -> None:
+        self._database.executemany("INSERT OR IGNORE INTO settings VALUES (?, ?)", settings.items())
+
+    def users(self) -> list[str]:
+        return [user for (user,) in self._database.execute("SELECT user FROM users ORDER BY user")]
+
+    def version(self, user: str) -> str | None:
+        """It changes with every change to the user's turns or memories. None for an unknown user."""
+        row = self._database.execute("SELECT version FROM users WHERE user = ?", (user,)).fetchone()
+        return str(row[0]) if row else None
+
+    def era(self, user: str) -> str | None:
+        row = self._database.execute("SELECT era FROM users WHERE user = ?", (user,)).fetchone()
+        return str(row[0]) if row else None
+
+    def new_version(self, user: str, erased: bool = False) -> str:
+        version = token_hex(8)
+        row = (user, version, version if erased else self.era(user) or version)
+        self._database.execute("INSERT OR REPLACE INTO users VALUES (?, ?, ?)", row)
+        return version
+
+    def is_erased(self, user: str, key: str) -> bool:
+        query = "SELECT 1 FROM turns WHERE user = ? AND id = ? AND text IS NULL"
+        return bool(self._database.execute(query, (user, key)).fetchone())
+
+    def has_turn(self, user: str, key: str) -> bool:
+        """Also if it was erased, so that the same file does not bring it back."""
+        query = "SELECT 1 FROM turns WHERE user = ? AND id = ?"
+        return bool(self._database.execute(query, (user, key)).fetchone())
+
+    def count_turns(self, user: str) -> int:
+        return int(self._database.execute("SELECT count(*) FROM turns WHERE user = ?", (user,)).fetchone()[0])
+
+    def journal(self, user: str, skipping: int = 0) -> list[Entry]:
+        return list(self.entries(user, skipping))
+
+    def entries(self, user: str, skipping: int = 0) -> Iterator[Entry]:
+        """Oldest first, without the erased ones. Those do count for `skipping`."""
+        query = """SELECT id, role, text, session, time, speaker, batch, recalled FROM turns
+                   WHERE user = ? ORDER BY position LIMIT -1 OFFSET ?"""
+        rows = self._database.execute(query, (user, skipping))
+        for key, role, text, session, time, speaker, batch, recalled in rows:
+            if text is not None:
+                turn = Turn(key, role, text, session, time and datetime.fromisoformat(time), speaker)
+                yield Entry(turn, batch, _IDS.validate_json(recalled) if recalled else ())
+
+    def erased(self, user: str) -> list[ErasedTurn]:
+        """Also those of which only a part is."""
+        query = """SELECT id, role, session, fingerprints FROM turns LEFT JOIN erased USING (user, id)
+                   WHERE user = ? AND (text IS NULL OR fingerprints IS NOT NULL) ORDER BY position"""
+        rows = self._database.execute(query, (user,))
+        return [
+            ErasedTurn(key, role, session, tuple((marks or "").split())) for key, role, session, marks in rows
+        ]
+
+    def add_fingerprints(self, user: str, fingerprints: Mapping[str, Sequence[str]]) -> None:
+        """A turn that loses a second part keeps those of its first text."""
+        rows = ((user, key, " ".join(marks)) for key, marks in fingerprints.items())
+        self._database.executemany("INSERT OR IGNORE INTO erased VALUES (?, ?, ?)", rows)
+
+    def append(self, user: str, entries: Iterable[Entry]) -> None:
+        rows = (
+            (
+                *(user, turn.id, turn.role, turn.text, turn.session, turn.time and turn.time.isoformat()),
+                *(turn.speaker, batch, _IDS.dump_json(recalled).decode() if recalled else None),
+            )
+            for turn, batch, recalled in entries
+        )
+        self._database.executemany("INSERT INTO turns VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def redact(self, user: str, texts: Mapping[str, str | None]) -> None:
+        """What is left of each turn's text, by its id."""
+        rows = ((text, user, key) for key, text in texts.items())
+        self._database.executemany("UPDATE turns SET text = ? WHERE user = ? AND id = ?", rows)
+        self._database.execute(
+            "UPDATE turns SET speaker = NULL, time = NULL WHERE user = ? AND text IS NULL", (user,)
+        )
+
+    def memories(self, user: str) -> list[Memory]:
+        query = "SELECT memory FROM memories WHERE user = ? ORDER BY position"
+        return [_MEMORY.validate_json(memory) for (memory,) in self._database.execute(query, (user,))]
+
+    def change_memories(self, user: str, changed: Iterable[Memory], gone: Iterable[str]) -> None:
+        self._database.executemany(
+            "DELETE FROM memories WHERE user = ? AND id = ?", ((user, key) for key in gone)
+        )
+        self._database.executemany(
+            "INSERT INTO memories VALUES (NULL, ?, ?, ?) ON CONFLICT DO UPDATE SET memory = excluded.memory",
+            ((user, memory.id, _MEMORY.dump_json(memory).decode()) for memory in changed),
+        )
+
+    def calls(self, user: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        query = "SELECT key, value FROM calls WHERE user = ? AND key = ?"
+        return dict(row for key in keys for row in self._database.execute(query, (user, key)))
+
+    def add_calls(self, user: str, calls: Mapping[bytes, bytes]) -> None:
+        rows = ((user, key, value) for key, value in calls.items())
+        self._database.executemany("INSERT OR IGNORE INTO calls VALUES (?, ?, ?)", rows)
+
+    def keep_calls(self, user: str, kept: Collection[bytes]) -> None:
+        held = self._database.execute("SELECT rowid, key FROM calls WHERE user = ?", (user,)).fetchall()
+        rows = ((row,) for row, key in held if key not in kept)
+        self._database.executemany("DELETE FROM calls WHERE rowid = ?", rows)
+
+    def packed_calls(self, user: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
+        """Those that are held as parts of blocks."""
+        query = """SELECT number, start, size FROM packed JOIN blocks ON number = block
+                   WHERE packed.user = ? AND packed.key = ?"""
+        found: dict[bytes, bytes] = {}
+        for key in keys:
+            for block, start, size in self._database.execute(query, (user, key)).fetchall():
+                with self._database.blobopen("blocks", "value", block, readonly=True) as value:
+                    value.seek(start)
+                    found[key] = value.read(size)
+        return found
+
+    def block(self, user: str, key: bytes) -> bytes | None:
+        query = "SELECT value FROM blocks WHERE user = ? AND key = ?"
+        return next((value for (value,) in self._database.execute(query, (user, key))), None)
+
+    def block_kinds(self, user: str) -> dict[bytes, str]:
+        return dict(self._database.execute("SELECT key, kind FROM blocks WHERE user = ?", (user,)))
+
+    def add_block(self, user: str, key: bytes, kind: str, block: Block) -> None:
+        """It takes the place of the calls that it consists of."""
+        query = "INSERT OR IGNORE INTO blocks VALUES (NULL, ?, ?, ?, ?)"
+        if (added := self._database.execute(query, (user, key, kind, block.value))).rowcount and block.calls:
+            size = len(block.value) // len(block.calls)
+            rows = [(user, call, added.lastrowid, n * size, size) for n, call in enumerate(block.calls)]
+            self._database.executemany("INSERT OR REPLACE INTO packed VALUES (?, ?, ?, ?, ?)", rows)
+            self._database.executemany("DELETE FROM calls WHERE user = ? AND key = ?", (r[:2] for r in rows))
+
+    def delete_blocks(self, user: str, keys: Collection[bytes]) -> None:
+        if keys:
+            rows = ((user, key) for key in keys)
+            self._database.executemany("DELETE FROM blocks WHERE user = ? AND key = ?", rows)
+            self._database.execute(
+                "DELETE FROM packed WHERE user = ? AND block NOT IN (SELECT number FROM blocks)", (user,)
+            )
+
+    def delete_user(self, user: str) -> None:
+        for table in _USER_TABLES:
+            self._database.execute(f"DELETE FROM {table} WHERE user = ?", (user,))
+
+    def unscrubbed(self) -> list[str]:
+        """The erasures since which the file has not been rewritten."""
+        return [key for (key,) in self._database.execute("SELECT erasure FROM unscrubbed")]
+
+    def note_erasure(self, key: str) -> None:
+        self._database.execute("INSERT OR IGNORE INTO unscrubbed VALUES (?)", (key,))
+
+    def note_scrubbed(self, keys: Iterable[str]) -> None:
+        self._database.executemany("DELETE FROM unscrubbed WHERE erasure = ?", ((key,) for key in keys))
