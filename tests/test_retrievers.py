@@ -1,5 +1,8 @@
+import bm25s
 import pytest
-from helpers import MINILM, scripted
+from helpers import MINILM, context_for, scripted
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memsys import InputError
 
@@ -119,3 +122,13 @@ def test_a_stop_word_in_a_query_does_not_find_a_name_by_itself():
     retriever = scripted().build("retriever", "bm25")
     retriever.index(texts)
     assert [hit.position for hit in retriever.search("is it a dog", 3) if hit.score] == [0]
+
+
+@given(st.lists(st.lists(st.sampled_from(["bee", "oboe", "tram", "moss"])), min_size=1).filter(any))
+def test_bm25_scores_as_an_independent_library_does(documents):
+    ours, theirs = context_for().build("retriever", "bm25"), bm25s.BM25()
+    ours.index([" ".join(words) for words in documents])
+    theirs.index(documents, show_progress=False)
+    scores = dict(ours.search("bee tram", len(documents)))
+    expected = theirs.get_scores(["bee", "tram"])
+    assert [scores.get(n, 0) for n in range(len(documents))] == pytest.approx(expected, rel=1e-5)

@@ -10,6 +10,7 @@ import typer
 from pydantic_core import to_jsonable_python
 
 from memsys.cli.options import Budget, Device, Dtype, Map, Model, Timezone, leave
+from memsys.cli.trust import TrustCode
 from memsys.errors import Failure, InputError
 from memsys.io.text import byline
 from memsys.readers.budget import BUDGET
@@ -51,10 +52,11 @@ def ingest(
     model: Model = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
+    trust_code: TrustCode = False,
 ) -> None:
     """Take chats into a lasting store. What it already has is left out."""
     try:
-        with Store(store, backend, model, device=device, dtype=dtype) as opened:
+        with Store(store, backend, model, device=device, dtype=dtype, trust_code=trust_code) as opened:
             if user is None:
                 done = opened.ingest_all(*files, progress=True, map=fields, timezone=timezone)
             else:
@@ -81,9 +83,10 @@ def recall(
     as_json: AsJson = False,
     device: Device = "auto",
     dtype: Dtype = "auto",
+    trust_code: TrustCode = False,
 ) -> None:
     """Search a user's memories, best first."""
-    with _existing(store, device, dtype) as opened:
+    with _existing(store, trust_code, device, dtype) as opened:
         _list(opened.recall(user, _typed(query), k), as_json, opened, user)
 
 
@@ -96,9 +99,10 @@ def memories(
         bool, typer.Option("--turns", help="List the journal instead: every turn that the store keeps.")
     ] = False,
     as_json: AsJson = False,
+    trust_code: TrustCode = False,
 ) -> None:
     """List a user's memories, oldest first: all that `recall` can give."""
-    with _existing(store) as opened:
+    with _existing(store, trust_code) as opened:
         if turns:
             found = list(map(turn_as_memory, opened.turns(user)))
         else:
@@ -112,9 +116,10 @@ def trace(
     store: StorePath,
     user: User,
     as_json: AsJson = False,
+    trust_code: TrustCode = False,
 ) -> None:
     """Show a memory's evidence and history."""
-    with _existing(store) as opened:
+    with _existing(store, trust_code) as opened:
         found = opened.trace(user, memory)
     if as_json:
         print(json.dumps(to_jsonable_python(found._asdict()), indent=2))
@@ -133,11 +138,12 @@ def erase(
     user: User,
     memory: Annotated[str | None, typer.Argument(metavar="[ID]", help=_ID_HELP)] = None,
     everything: Annotated[bool, typer.Option("--all", help="The whole user.")] = False,
+    trust_code: TrustCode = False,
 ) -> None:
     """Erase a memory or a whole user for good: from the journal, summaries and cached calls too."""
     if everything == (memory is not None):
         raise InputError("Give either a memory's id or --all.")
-    with _existing(store) as opened:
+    with _existing(store, trust_code) as opened:
         if memory is None:
             opened.erase_user(user)
             _say(f"Erased all that the store held of {user}.")
@@ -166,10 +172,11 @@ def chat(
     max_tokens: Annotated[int, typer.Option(min=1, metavar="N", help="Of a reply.")] = 256,
     device: Device = "auto",
     dtype: Dtype = "auto",
+    trust_code: TrustCode = False,
 ) -> None:
     """Talk with a user's memory, one message a line. Each exchange is remembered. Ctrl-D ends it."""
     for_store = None if store.expanduser().exists() else model
-    with Store(store, backend, for_store, device=device, dtype=dtype) as opened:
+    with Store(store, backend, for_store, device=device, dtype=dtype, trust_code=trust_code) as opened:
         conversation = Chat(opened, user, model, budget=budget or BUDGET, max_tokens=max_tokens)
         _mention_if_unknown(opened, user)
         for message in _messages():
@@ -206,10 +213,10 @@ def _typed(text: str) -> str:
     return text
 
 
-def _existing(path: Path, device: str = "auto", dtype: str = "auto") -> Store:
+def _existing(path: Path, trust_code: bool, device: str = "auto", dtype: str = "auto") -> Store:
     if not path.expanduser().exists():
         raise InputError(f"There is no store at {path}. `memsys ingest` makes one.")
-    return Store(path, device=device, dtype=dtype)
+    return Store(path, device=device, dtype=dtype, trust_code=trust_code)
 
 
 def _list(found: Sequence[Memory], as_json: bool, store: Store, user: str) -> None:

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from itertools import islice
 from typing import Any, Self
@@ -149,12 +149,11 @@ class Embedder(_Encoder):
     def passages(self, texts: Sequence[str]) -> Vectors:
         return self._rows([(self.prefixes[1], text) for text in texts])
 
-    def passage_blocks(self, texts: Sequence[str]) -> list[Vectors]:
+    def passage_blocks(self, texts: Sequence[str]) -> Iterator[Vectors]:
         """As `passages`, flat and in pieces, which a store reads far faster than single vectors."""
         kind = f"vectors {_VERSION} {self._weights} {self.prefixes[1]}"
-        return [
-            np.frombuffer(one, np.float32) for one in self._runtime.cache.blocks(kind, texts, self._block)
-        ]
+        for block in self._runtime.cache.blocks(kind, texts, self._block):
+            yield np.frombuffer(block, np.float32)
 
     def _block(self, texts: Sequence[str]) -> Block:
         return Block(self.passages(texts).tobytes(), self._keys([(self.prefixes[1], t) for t in texts]))

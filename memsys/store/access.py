@@ -1,5 +1,6 @@
 """An open store's file, models and backends, through which reading, adding and erasing all go."""
 
+import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,26 +11,41 @@ from memsys.errors import InputError
 from memsys.hosting import Host, is_concurrent
 from memsys.models.engine import Engine
 from memsys.protocols import Backend, supports
+from memsys.runtime import trust
 from memsys.store.calls import UserCalls
 from memsys.store.file import StoreFile
-from memsys.store.settings import DEFAULT_BACKEND, check_name, refuse_other
+from memsys.store.settings import DEFAULT_BACKEND, check_name, refuse_other, without_retriever
 from memsys.store.tables import Transaction
-from memsys.store.views import View, Views
+from memsys.store.views import StoredRows, View, Views
 
 
 class Access:
     def __init__(
-        self, path: Path, named: Mapping[str, str], engine: Engine | None, device: str, dtype: str
+        self,
+        path: Path,
+        named: Mapping[str, str],
+        engine: Engine | None,
+        device: str,
+        dtype: str,
+        trust_code: bool,
     ) -> None:
         """`named` are the settings that the user gave. The others come from the file."""
         self.file, self.settings = StoreFile(path), dict(named)
         with self.reading() as stored:
             self.settings = {"backend": DEFAULT_BACKEND} | stored.settings() | self.settings
+        trust.record_named(*named.values())
+        self._unconfirmed = [] if trust_code else [v for k, v in self.settings.items() if k not in named]
         self.calls = UserCalls(self.file)
         model = engine or self.settings.get("model")
         self.environment = Environment(model, device=device, dtype=dtype, cache=self.calls)
         self.views = Views()
         self.lock = RLock()
+
+    def confirm(self) -> None:
+        """Before the SPEC and the model that the file names are used. It may be someone else's."""
+        while self._unconfirmed:
+            trust.confirm(self._unconfirmed[0], self.file.path)
+            del self._unconfirmed[0]
 
     @contextmanager
     def serving(self, user: str) -> Iterator[None]:
@@ -79,15 +95,33 @@ class Access:
                         if not view.was_used:
                             self.calls.drop_outdated_blocks(stored)
 
+    @contextmanager
+    def listing(self, user: str) -> Iterator[View]:
+        """As `viewing`, but not to search, so it can often do without code that the user does not know."""
+        if not trust.is_trusted(spec := self.settings["backend"]):
+            with self.reading() as stored:
+                version, rows, journal = stored.version(user), stored.memories(user), stored.journal(user)
+            if rows or not journal:
+                yield View.of(StoredRows(), version, rows, [])
+                return
+            if (plain := without_retriever(spec)) and trust.is_trusted(plain):
+                yield View.of(self.environment.build("backend", plain), version, [], journal)
+                return
+        with self.viewing(user) as view:
+            yield view
+
     def loaded(self, user: str) -> View:
-        with self.reading() as stored:
-            state = stored.version(user), stored.memories(user), stored.journal(user)
-        return View.of(self.backend(), *state)
+        backend = self.backend()
+        with _collector_paused():
+            with self.reading() as stored:
+                state = stored.version(user), stored.memories(user), stored.journal(user)
+            return View.of(backend, *state)
 
     def blank(self, version: str | None = None) -> View:
         return View(self.backend(), version, {})
 
     def backend(self) -> Backend:
+        self.confirm()
         spec = self.settings["backend"]
         if not supports(factory := self.environment.parts.find("backend", spec).factory, Backend):
             raise InputError(f"'{spec}' is a control, and no backend for a store.")
@@ -99,3 +133,15 @@ class Access:
     @property
     def has_embedder(self) -> bool:
         return bool(self.environment.pool.embedders)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python's would scan a large journal again and again as it is read, and double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

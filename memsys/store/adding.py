@@ -6,7 +6,6 @@ losing to others takes the lock for the whole of its work.
 """
 
 from collections.abc import Sequence
-from itertools import dropwhile
 
 from memsys.errors import Failure
 from memsys.models.blocks import MEAN_TEXTS
@@ -76,10 +75,8 @@ def _for_writing(access: Access, user: str, version: str | None) -> tuple[View, 
 
 def _not_indexed(access: Access, user: str, count: int) -> list[Entry]:
     """The latest turns, in whole batches, since part of one would make model calls that are not cached."""
-    start = max(0, count - count % INDEX_EVERY - _OVERLAP)
     with access.reading() as stored:
-        entries = stored.journal(user, start)
-    return list(dropwhile(lambda entry: start and entry.batch == entries[0].batch, entries))
+        return stored.journal(user, max(0, count - count % INDEX_EVERY - _OVERLAP))
 
 
 def _observe(access: Access, view: View, new: Sequence[Entry]) -> None:

@@ -7,6 +7,8 @@ from memsys.models.cache import Cache
 from memsys.store.file import StoreFile
 from memsys.store.tables import Transaction
 
+_BLOCKS_AT_ONCE = 16  # Opening the file takes longer than reading a block, and writers wait for a reader.
+
 
 class UserCalls(Cache):
     """What is new is held back, and is written with the turns that it came from."""
@@ -36,8 +38,14 @@ class UserCalls(Cache):
 
     def blocks(self, kind: str, texts: Sequence[str], build: Build) -> Iterator[bytes]:
         self._asked_kinds.add(kind)
-        for key, some in split(kind, texts):
-            yield self._block(key, kind, some, build) if key else build(some).value
+        pieces = list(split(kind, texts))
+        self._asked.update(key for key, _ in pieces if key)
+        for start in range(0, len(pieces), _BLOCKS_AT_ONCE):
+            batch = pieces[start : start + _BLOCKS_AT_ONCE]
+            with self._file.reading() as stored:
+                found = [key and stored.block(self.user, key) for key, _ in batch]
+            for (key, some), value in zip(batch, found, strict=True):
+                yield value or self._keep(key, kind, build(some))
 
     @property
     def has_news(self) -> bool:
@@ -59,12 +67,9 @@ class UserCalls(Cache):
         stored.keep_calls(self.user, self._asked)
         stored.delete_blocks(self.user, stored.block_kinds(self.user).keys() - self._asked)
 
-    def _block(self, key: bytes, kind: str, texts: Sequence[str], build: Build) -> bytes:
-        self._asked.add(key)
-        with self._file.reading() as stored:
-            if (value := stored.block(self.user, key)) is not None:
-                return value
-        self._unsaved_blocks[key] = kind, (block := build(texts))
-        for call in block.calls:
-            self._unsaved.pop(call, None)
+    def _keep(self, key: bytes | None, kind: str, block: Block) -> bytes:
+        if key:
+            self._unsaved_blocks[key] = kind, block
+            for call in block.calls:
+                self._unsaved.pop(call, None)
         return block.value

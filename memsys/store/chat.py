@@ -11,6 +11,7 @@ from memsys.models.engine import Engine
 from memsys.readers.budget import BUDGET, fit
 from memsys.readers.llm import reader_prompt
 from memsys.records import Memory, ReaderInput, Turn
+from memsys.runtime.trust import record_named
 from memsys.store.store import Store
 
 _IN_VIEW = 6  # Turns. The earlier ones reach the model through memory only.
@@ -35,6 +36,7 @@ class Chat:
         max_tokens: int = 256,
     ) -> None:
         self._store, self._user, self._budget, self._max_tokens = store, user, budget, max_tokens
+        record_named(model)
         self._model = store.context.language_model(model)
         self._session = token_hex(8)
         self._turns: list[Turn] = []

@@ -18,10 +18,13 @@ class Erasure:
     """What is left of each turn that is touched, by its id."""
 
     def applied_to(self, journal: Sequence[Entry]) -> list[Entry]:
-        texts = ((entry, self.turns.get(entry.turn.id, entry.turn.text)) for entry in journal)
-        return [
-            entry._replace(turn=replace(entry.turn, text=text)) for entry, text in texts if text is not None
-        ]
+        left = []
+        for entry in journal:
+            if entry.turn.id not in self.turns:
+                left.append(entry)
+            elif (text := self.turns[entry.turn.id]) is not None:
+                left.append(entry._replace(turn=replace(entry.turn, text=text)))
+        return left
 
 
 def earlier_versions(memory: Memory, everything: Sequence[Memory]) -> list[Memory]:

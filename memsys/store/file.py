@@ -51,6 +51,7 @@ class StoreFile:
             return
         with self._connected(self.path if self.path.exists() else ":memory:") as database:
             database.execute("PRAGMA temp_store = MEMORY")
+            database.execute(f"PRAGMA mmap_size = {2**31}")  # Three times as fast as a read for each page.
             database.execute("BEGIN")
             if found := self._format(database):
                 # An older file is read as it is, with empty stand-ins for the tables that it lacks.

@@ -35,6 +35,15 @@ def anchored_spec(spec: str) -> str:
     return registry.with_options(name, options)
 
 
+def without_retriever(spec: str) -> str | None:
+    """A backend that holds the same chunks of turns and searches by keywords, if this is one of chunks."""
+    name, options = registry.parse(spec)
+    if name not in ("embedding", "episodic"):
+        return None
+    kept = {key: value for key, value in options.items() if key.partition(".")[0] != "retriever"}
+    return registry.with_options(name, kept | {"retriever": "bm25"})
+
+
 def refuse_other(path: Path, stored: Mapping[str, str], wanted: Mapping[str, str]) -> None:
     for key, value in wanted.items():
         if stored.get(key, value) != value:

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from memsys.context import Context
 from memsys.errors import InputError
 from memsys.io.chats.settings import ReadSettings
 from memsys.io.dates import moment
@@ -34,7 +35,11 @@ class Trace(NamedTuple):
 
 
 class Store:
-    """`backend` and `model` are needed only for a new store. Others than its own are refused."""
+    """`backend` and `model` are needed only for a new store. Others than its own are refused.
+
+    Before a plug-in file or a server that only the store names is used, memsys asks, or warns if there is no
+    terminal. `trust_code` skips that.
+    """
 
     def __init__(
         self,
@@ -44,6 +49,7 @@ class Store:
         *,
         device: str = "auto",
         dtype: str = "auto",
+        trust_code: bool = False,
     ) -> None:
         if not isinstance(backend, str | None):
             raise InputError(
@@ -53,12 +59,17 @@ class Store:
         if model:
             named["model"] = anchored(model) if isinstance(model, str) else model.identity(None)
         engine = None if isinstance(model, str) else model
-        self._access = Access(Path(path).expanduser().absolute(), named, engine, device, dtype)
-        self.context = self._access.environment.context
+        self._access = Access(Path(path).expanduser().absolute(), named, engine, device, dtype, trust_code)
         with self._access.reading() as stored:
             if stored.unscrubbed():
                 message = "An erasure in %s has not finished rewriting the file. The next `erase` does that."
                 logging.getLogger("memsys").warning(message, path)
+
+    @property
+    def context(self) -> Context:
+        """The store's models."""
+        self._access.confirm()
+        return self._access.environment.context
 
     def ingest(
         self,
@@ -121,7 +132,7 @@ class Store:
         `past` adds what was replaced or retracted, and `recallable` whatever else `recall` can give, such as
         the assistant's turns.
         """
-        with self._access.serving(user), self._access.viewing(user) as view:
+        with self._access.serving(user), self._access.listing(user) as view:
             held = view.history() if past else []
             held += view.recallable() if recallable else view.backend.memories()
         if all(memory.time for memory in held):
@@ -140,7 +151,7 @@ class Store:
 
     def trace(self, user: str, memory_id: str) -> Trace:
         """A memory with its evidence and its history."""
-        with self._access.serving(user), self._access.viewing(user) as view:
+        with self._access.serving(user), self._access.listing(user) as view:
             with self._access.reading() as stored:
                 journal = stored.journal(user)
             memory, everything = view.find(user, memory_id.strip(), journal), view.everything()

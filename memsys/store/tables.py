@@ -75,13 +75,17 @@ class Transaction:
         return int(self._database.execute("SELECT count(*) FROM turns WHERE user = ?", (user,)).fetchone()[0])
 
     def journal(self, user: str, skipping: int = 0) -> list[Entry]:
-        return list(self.entries(user, skipping))
+        """Skips at most so many turns, erased ones included, and never a part of a batch."""
+        query = """SELECT position FROM turns WHERE user = ?1
+                   AND id = (SELECT batch FROM turns WHERE user = ?1 ORDER BY position LIMIT 1 OFFSET ?2)"""
+        start = skipping and self._database.execute(query, (user, skipping)).fetchone()
+        return list(self.entries(user, start[0] if start else 0))
 
-    def entries(self, user: str, skipping: int = 0) -> Iterator[Entry]:
-        """Oldest first, without the erased ones. Those do count for `skipping`."""
+    def entries(self, user: str, position: int = 0) -> Iterator[Entry]:
+        """Oldest first, without the erased ones."""
         query = """SELECT id, role, text, session, time, speaker, batch, recalled FROM turns
-                   WHERE user = ? ORDER BY position LIMIT -1 OFFSET ?"""
-        rows = self._database.execute(query, (user, skipping))
+                   WHERE user = ? AND position >= ? ORDER BY position"""
+        rows = self._database.execute(query, (user, position))
         for key, role, text, session, time, speaker, batch, recalled in rows:
             if text is not None:
                 turn = Turn(key, role, text, session, time and datetime.fromisoformat(time), speaker)

@@ -32,6 +32,25 @@ def turn_as_memory(turn: Turn) -> Memory:
     return replace(Memory.from_turn(turn, turn.text), id=turn.id)
 
 
+class StoredRows:
+    """Stands in for a backend whose memories are all in the file. It can only list them."""
+
+    def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
+        self._rows = memories
+
+    def memories(self) -> list[Memory]:
+        return [memory for memory in self._rows if not memory.superseded_by]
+
+    def history(self) -> list[Memory]:
+        return [memory for memory in self._rows if memory.superseded_by]
+
+    def observe(self, turns: Sequence[Turn]) -> None:
+        raise NotImplementedError
+
+    def recall(self, query: str, budget: int) -> list[Memory]:
+        raise NotImplementedError
+
+
 @dataclass
 class View:
     backend: Backend

@@ -1,12 +1,17 @@
+import json
 import os
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from threading import Thread
 
 import pytest
 from helpers import MINILM, ScriptedEngine, session, values
 
 from memsys import Chat, Store
+from memsys.store import erasing
+from memsys.store.erasure import plan_erasure
 
 
 def on_disk(path):
@@ -120,3 +125,59 @@ def test_an_open_chat_does_not_write_erased_text_back(path):
     chat.say("My code is zebra88.")
     chat.say("What was it?", lambda piece: Store(path).erase_user("ann"))
     assert b"zebra" not in on_disk(path)
+
+
+def test_a_busy_writer_makes_an_erasure_start_again_once_and_say_so(path, monkeypatch, caplog):
+    store, plans, writers = Store(path, "embedding:retriever=bm25"), [], []
+    store.observe("ann", session("I have narcolepsy."))
+
+    def interrupted(*arguments):
+        turns = session(f"I walked {len(plans)} miles.", name=str(len(plans)))
+        writers.append(Thread(target=lambda: Store(path).observe("ann", turns)))
+        writers[-1].start()
+        writers[-1].join(0.3 if plans else None)  # The second has to wait for the lock.
+        plans.append(plan_erasure(*arguments))
+        return plans[-1]
+
+    monkeypatch.setattr(erasing, "plan_erasure", interrupted)
+    store.erase("ann", key_of(store, "narcolepsy"))
+    writers[-1].join()
+    assert values(store.memories("ann")) == ["I walked 0 miles.", "I walked 1 miles."]
+    assert (len(plans), "Starting again" in caplog.text) == (2, True)
+
+
+@pytest.mark.parametrize("is_whole_user", [False, True])
+def test_a_rewrite_that_finds_no_room_says_what_is_done_and_the_same_command_finishes_it(
+    path, memsys, monkeypatch, is_whole_user
+):
+    store, rewrites = Store(path, "embedding:retriever=bm25"), []
+    store.observe("ann", session("I have narcolepsy."))
+
+    class Full(sqlite3.Connection):
+        def execute(self, statement, *arguments):
+            if statement == "VACUUM" and (rewrites.append(statement) or len(rewrites) == 1):
+                raise sqlite3.OperationalError("database or disk is full")
+            return super().execute(statement, *arguments)
+
+    command = ["erase", "--all" if is_whole_user else key_of(store, "narcolepsy")]
+    command += ["--store", path, "--user", "ann"]
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Full))
+    status, _, error = memsys(*command)
+    assert (status, store.memories("ann")) == (2, [])
+    assert all(part in " ".join(error.split()) for part in ("It is erased", "disk is full", "finishes it"))
+    assert (memsys(*command)[0], len(rewrites)) == (0, 2)
+    assert memsys(*command)[0] == 2
+
+
+@pytest.mark.parametrize(
+    "backend", ["embedding:retriever=bm25", "episodic:retriever=bm25,depth=0", "profile"]
+)
+def test_all_that_is_kept_can_be_listed_and_erased(path, memsys, backend):
+    store = Store(path, backend, ScriptedEngine())
+    store.observe("ann", session("Which town is nice?", "A: Try Valparaiso."))
+    where = ["--store", path, "--user", "ann", "--json"]
+    listed = {memory["id"] for memory in json.loads(memsys("memories", *where)[1])}
+    assert listed >= {memory.id for memory in store.recall("ann", "Valparaiso")}
+    _, reply = json.loads(memsys("memories", "--turns", *where)[1])
+    store.erase("ann", reply["id"])
+    assert (b"valparaiso" in on_disk(path), len(store.turns("ann"))) == (False, 1)

@@ -1,0 +1,104 @@
+"""The indexes that a store keeps. Blocks are made small here, so that a few hundred turns have many."""
+
+import random
+import shutil
+import sqlite3
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import MINILM, values
+from memsys.retrievers import bm25
+
+from memsys import Store, Turn
+from memsys.io.keywords import keywords
+from memsys.models import blocks
+from memsys.models.encoders import Embedder
+from memsys.store import adding, ingestion
+
+HYBRID = f"embedding:retriever.embedder={MINILM}"
+WORDS = ["bees", "boat", "cello", "garden", "Lima", "chess", "bakery", "tram", "moss", "violin"]
+SECRET = "I have narcolepsy."
+
+
+def vector(text):
+    found = np.random.default_rng(zlib.crc32(text.encode())).normal(size=16).astype(np.float32)
+    return found / np.linalg.norm(found)
+
+
+@pytest.fixture(autouse=True)
+def work(monkeypatch):
+    """The texts that are embedded or split into keywords."""
+    done = []
+    monkeypatch.setattr(blocks, "MEAN_TEXTS", 4)
+    monkeypatch.setattr(adding, "_OVERLAP", 16)
+    for module in (adding, ingestion):
+        monkeypatch.setattr(module, "INDEX_EVERY", 32)
+    monkeypatch.setattr(Embedder, "_encode", lambda _, items: [done.append(t) or vector(t) for _, t in items])
+    monkeypatch.setattr(bm25, "keywords", lambda text: done.append(text) or keywords(text))
+    return done
+
+
+def fill(path, backend=HYBRID):
+    draw = random.Random(0)
+    said = [f"{' '.join(draw.sample(WORDS, 3))} {n}" for n in range(320)]
+    said[150] = SECRET
+    turns = [Turn(str(n), "user", text, str(n // 8)) for n, text in enumerate(said)]
+    for start in range(0, len(turns), 40):
+        Store(path, backend).observe("ann", turns[start : start + 40])
+    return said
+
+
+def run(path, *statements):
+    with closing(sqlite3.connect(path)) as database, database:
+        return [database.execute(statement).fetchall() for statement in statements][-1]
+
+
+@pytest.mark.parametrize("backend", [HYBRID, "embedding:retriever=bm25"])
+def test_a_new_process_reads_the_indexes_and_ranks_as_without_them(path, work, backend):
+    said = fill(path, backend)
+    work.clear()
+    kept = Store(path).recall("ann", "cello in Lima", 50)
+    assert len(set(work) & set(said)) < 40
+    run(path, "DELETE FROM blocks", "DELETE FROM packed", "DELETE FROM calls")
+    assert Store(path).recall("ann", "cello in Lima", 50) == kept
+    assert set(work) >= set(said)
+    work.clear()
+    assert Store(path).recall("ann", "cello in Lima", 50) == kept
+    assert len(set(work) & set(said)) < 40
+
+
+def test_erasing_clears_the_indexes_of_one_turn_and_keeps_the_others(path, work):
+    said = fill(path)
+    [secret] = Store(path).recall("ann", "narcolepsy", 1)
+    traces = [vector(SECRET).tobytes(), bm25._hashed(keywords(SECRET)[-1]), b"narcolepsy"]
+    assert all(trace in path.read_bytes() for trace in traces)
+    work.clear()
+    Store(path).erase("ann", secret.id)
+    assert not any(trace in path.read_bytes() for trace in traces)
+    assert all(values(Store(path).recall("ann", text, 1)) == [text] for text in (said[149], said[151]))
+    assert len(set(work) & set(said)) < 60
+    Store(path).erase_user("ann")
+    assert run(path, "SELECT (SELECT count(*) FROM blocks) + (SELECT count(*) FROM packed)") == [(0,)]
+
+
+def test_a_vector_is_held_once(path):
+    said = fill(path)
+    Store(path).recall("ann", "moss")
+    query = "SELECT (SELECT count(*) FROM calls) + (SELECT total(length(value)) / 64 FROM blocks {})"
+    [(held,)] = run(path, query.format("WHERE kind LIKE 'vectors%'"))
+    assert len(said) <= held < 1.1 * len(said)
+
+
+def test_format_1_is_read_untouched_and_upgraded_whole_by_a_write(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parents[1] / "formats/1/store.db", tmp_path))
+    before, tables = path.read_bytes(), ("settings", "turns", "memories")
+    rows = [run(path, f"SELECT * FROM {table}") for table in tables]
+    held = Store(path).memories("ada", past=True)
+    assert (len(held), path.read_bytes()) == (3, before)
+    Store(path).observe("cy", [Turn("t", "user", "I sail.")])
+    assert (run(path, "PRAGMA user_version"), Store(path).memories("ada", past=True)) == ([(2,)], held)
+    for table, earlier in zip(tables, rows, strict=True):
+        assert run(path, f"SELECT * FROM {table}")[: len(earlier)] == earlier
