@@ -91,9 +91,9 @@ class Access:
             if self.calls.has_news:
                 with suppress(InputError), self.writing() as stored:  # It may be read-only.
                     if stored.version(user) == view.version:
-                        self.calls.save(stored)
                         if not view.was_used:
                             self.calls.drop_outdated_blocks(stored)
+                        self.calls.save(stored)
 
     @contextmanager
     def listing(self, user: str) -> Iterator[View]:

@@ -21,6 +21,7 @@ class UserCalls(Cache):
 
     def clear(self) -> None:
         self._unsaved: dict[bytes, bytes] = {}
+        self._unpacked: dict[bytes, bytes] = {}  # Saved on their own if the block that held them goes.
         self._unsaved_blocks: dict[bytes, tuple[str, Block]] = {}
         self._asked: set[bytes] = set()
         self._asked_kinds: set[str] = set()
@@ -29,9 +30,9 @@ class UserCalls(Cache):
         self._asked.update(keys)
         with self._file.reading() as stored:
             found = stored.calls(self.user, keys)
-            # These count as new, since the block that holds them may be about to go.
-            self._unsaved |= stored.packed_calls(self.user, [key for key in keys if key not in found])
-        return found | {key: self._unsaved[key] for key in keys if key in self._unsaved}
+            unpacked = stored.packed_calls(self.user, [key for key in keys if key not in found])
+        self._unpacked |= unpacked
+        return found | unpacked | {key: self._unsaved[key] for key in keys if key in self._unsaved}
 
     def put(self, entries: Mapping[bytes, bytes]) -> None:
         self._unsaved |= entries
@@ -53,9 +54,10 @@ class UserCalls(Cache):
         return len(self._unsaved) > 1 or bool(self._unsaved_blocks)
 
     def save(self, stored: Transaction) -> None:
-        stored.add_calls(self.user, self._unsaved)
+        """After any blocks have been dropped."""
         for key, (kind, block) in self._unsaved_blocks.items():
             stored.add_block(self.user, key, kind, block)
+        stored.add_calls(self.user, self._unsaved | self._unpacked)
 
     def drop_outdated_blocks(self, stored: Transaction) -> None:
         """Only after a backend has indexed all that it holds."""
@@ -72,4 +74,5 @@ class UserCalls(Cache):
             self._unsaved_blocks[key] = kind, block
             for call in block.calls:
                 self._unsaved.pop(call, None)
+                self._unpacked.pop(call, None)
         return block.value

@@ -68,8 +68,8 @@ def _try_to_erase(access: Access, user: str, memory_id: str) -> Erased | None:
         stored.add_fingerprints(user, {turn.id: fingerprints(turn) for turn in touched})
         stored.redact(user, erasure.turns)
         stored.change_memories(user, (), gone)
-        access.calls.save(stored)
         access.calls.drop_all_not_asked(stored)
+        access.calls.save(stored)
         stored.new_version(user, erased=True)
         stored.note_erasure(stable_id(user, memory_id))
     values = {one.value for one in left}

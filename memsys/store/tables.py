@@ -141,8 +141,10 @@ class Transaction:
         return dict(row for key in keys for row in self._database.execute(query, (user, key)))
 
     def add_calls(self, user: str, calls: Mapping[bytes, bytes]) -> None:
-        rows = ((user, key, value) for key, value in calls.items())
-        self._database.executemany("INSERT OR IGNORE INTO calls VALUES (?, ?, ?)", rows)
+        """Except those that a block holds."""
+        query = """INSERT OR IGNORE INTO calls SELECT ?1, ?2, ?3
+                   WHERE NOT EXISTS (SELECT 1 FROM packed WHERE user = ?1 AND key = ?2)"""
+        self._database.executemany(query, ((user, key, value) for key, value in calls.items()))
 
     def keep_calls(self, user: str, kept: Collection[bytes]) -> None:
         held = self._database.execute("SELECT rowid, key FROM calls WHERE user = ?", (user,)).fetchall()

@@ -89,7 +89,7 @@ def test_a_vector_is_held_once(path):
     Store(path).recall("ann", "moss")
     query = "SELECT (SELECT count(*) FROM calls) + (SELECT total(length(value)) / 64 FROM blocks {})"
     [(held,)] = run(path, query.format("WHERE kind LIKE 'vectors%'"))
-    assert len(said) <= held < 1.1 * len(said)
+    assert held == len(said) + 1  # And that of the query with which a store has it index.
 
 
 def test_format_1_is_read_untouched_and_upgraded_whole_by_a_write(tmp_path):
@@ -98,7 +98,7 @@ def test_format_1_is_read_untouched_and_upgraded_whole_by_a_write(tmp_path):
     rows = [run(path, f"SELECT * FROM {table}") for table in tables]
     held = Store(path).memories("ada", past=True)
     assert (len(held), path.read_bytes()) == (3, before)
-    Store(path).observe("cy", [Turn("t", "user", "I sail.")])
+    Store(path).observe("cy", [Turn("t", "assistant", "Hello.")])
     assert (run(path, "PRAGMA user_version"), Store(path).memories("ada", past=True)) == ([(2,)], held)
     for table, earlier in zip(tables, rows, strict=True):
         assert run(path, f"SELECT * FROM {table}")[: len(earlier)] == earlier
