@@ -15,7 +15,7 @@ from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.evaluation import comparison, runner
 from memsys.evaluation.experiment import run_experiment
-from memsys.evaluation.grid import cells, checked_grid, is_experiment_file, read_grid
+from memsys.evaluation.grid import MAX_CELLS, cells, checked_grid, is_experiment_file, read_grid
 from memsys.logs.folder import RunFolder
 from memsys.logs.samples import Stage
 from memsys.models.engine import Engine
@@ -23,12 +23,14 @@ from memsys.protocols import supports
 from memsys.reporting.run import Run
 from memsys.runtime.definitions import Definitions, display_name
 from memsys.runtime.timeouts import TIMEOUT
+from memsys.runtime.trust import record_named
 
 Folder = str | os.PathLike[str]
 Part = str | os.PathLike[str] | Callable[..., Any]
 """A SPEC, a class, or a function that makes an instance. The last two are called with the context."""
 
 _CROSSED = ("seeds", "budgets", "models", "readers")
+_MOST_WORKERS = 1000
 
 
 def evaluate(
@@ -68,6 +70,10 @@ def evaluate(
         or any(size is not None and size < 1 for size in (batch_size, workers))
     ):
         raise InputError("batch_size and workers must be at least 1, and timeout at least 0 (no limit).")
+    if workers and workers > _MOST_WORKERS:
+        raise InputError(f"--workers may be at most {_MOST_WORKERS:,}.")
+    if any(isinstance(numbers, range) and numbers[MAX_CELLS:] for numbers in (seed, budget)):
+        raise InputError(f"An experiment may cross to at most {MAX_CELLS:,} runs.")
     seed, budget, limit = (asarray(numbers).tolist() for numbers in (seed, budget, limit))  # NumPy's too.
     defined = Definitions()
     # An engine is no setting that a file could hold, so it goes straight to the environment.
@@ -91,6 +97,7 @@ def evaluate(
         grid = read_grid(Path(named).expanduser(), given)
     else:
         grid = checked_grid(given | {"benchmarks": named}, "evaluate")
+    record_named(*grid.specs())
     data = data or os.environ.get("MEMSYS_DATA")
     data_folder = Path(data).expanduser() if data else None
     folder = Path(out).expanduser() if out else new_folder("diagnosis" if diagnose else "run")

@@ -10,9 +10,11 @@ import typer
 
 from memsys.analysis.findings import analyse
 from memsys.cli.options import BatchSize, Data, Device, Dtype, NoCache, Seed, Verbose, resumable
+from memsys.cli.trust import TrustCode
 from memsys.environment import Environment
 from memsys.io.selection import Selection
 from memsys.reporting.summary import show_run
+from memsys.runtime.trust import record_named
 
 commands = typer.Typer()
 
@@ -29,15 +31,17 @@ def judge_again(
     batch_size: BatchSize = None,
     no_cache: NoCache = False,
     verbose: Verbose = False,
+    trust_code: TrustCode = False,
 ) -> None:
     """Judge a run's outputs again, without generating them again."""
     from memsys.evaluation import judging
 
+    record_named(judge)
     new_environment = partial(
         Environment, judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
     )
     with resumable(folder):
-        judged = judging.judge_again(folder, data, new_environment)
+        judged = judging.judge_again(folder, data, new_environment, trust_code)
     show_run(analyse(judged), folder, verbose)
 
 
@@ -71,6 +75,7 @@ def check_judge(
     """Measure how far a judge can be trusted. Later reports show the result beside its figures."""
     from memsys.judges.checks import measuring
 
+    record_named(judge, *check or ())
     environment = Environment(
         judge=judge, device=device, dtype=dtype, batch_size=batch_size, cache=not no_cache
     )

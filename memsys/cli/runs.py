@@ -47,6 +47,7 @@ from memsys.reporting.tables import score_tables
 from memsys.reporting.terminal import show
 from memsys.reporting.writing import summary_json
 from memsys.runtime.timeouts import TIMEOUT
+from memsys.runtime.trust import record_named
 
 commands = typer.Typer()
 
@@ -254,6 +255,7 @@ def score(
     no_cache: NoCache = False,
 ) -> None:
     """Score a file of predictions. Rows that it lacks count as unscored."""
+    record_named(benchmark, judge)
     environment = Environment(judge=judge, cache=not no_cache)
     active = open_judge(environment) if judge else None
     scored = partial(score_submission, benchmark, predictions, Selection(data, split), environment)

@@ -17,18 +17,22 @@ from memsys.cli.options import (
     Device,
     Dtype,
     Limit,
+    Map,
     Model,
     NoCache,
     Seed,
     SomeChats,
     Split,
+    Timezone,
     resumable,
 )
 from memsys.environment import Environment
+from memsys.io.chats.settings import ReadSettings
 from memsys.io.selection import Selection
 from memsys.models import defaults
 from memsys.readers.budget import BUDGET
 from memsys.reporting.terminal import show
+from memsys.runtime.trust import record_named
 
 if TYPE_CHECKING:
     from memsys.training.subjects import Job
@@ -54,11 +58,13 @@ Baselines = Annotated[
         "--baseline", metavar="SPEC", help="What to compare with; repeatable. Default: it, untuned."
     ),
 ]
-Epochs = Annotated[int, typer.Option(min=1, metavar="N", help="The best by validation score is kept.")]
+Epochs = Annotated[
+    int, typer.Option(min=1, max=1000, metavar="N", help="The best by validation score is kept.")
+]
 LearningRate = Annotated[float, typer.Option(min=1e-9, max=1, metavar="X", help="At its peak.")]
 StepSize = Annotated[int, typer.Option("--batch-size", min=1, metavar="N", help="Examples in one step.")]
 Base = Annotated[str | None, typer.Option(metavar="ID", help="The base: hub id[@revision] or folder.")]
-Rank = Annotated[int, typer.Option(min=1, metavar="N", help="Of the LoRA adapter.")]
+Rank = Annotated[int, typer.Option(min=1, max=1024, metavar="N", help="Of the LoRA adapter.")]
 Checkpointing = Annotated[bool | None, typer.Option(help="Less memory, more time. Default: on a GPU only.")]
 MicroBatchSize = Annotated[
     int | None,
@@ -240,6 +246,7 @@ def _train(job: "Job", new_environment: Callable[..., Environment], out: Path) -
     from memsys.training.job import train
     from memsys.training.report import show_training
 
+    record_named(job.model, job.control, job.extractor, *job.baselines)
     with resumable(out):
         outcome = train(job, partial(new_environment, seed=job.selection.seed), out)
     if outcome:
@@ -251,6 +258,8 @@ def label(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A new file, to correct and then train on.")],
     model: Model = None,
     limit: SomeChats = None,
+    fields: Map = None,
+    timezone: Timezone = None,
     seed: Seed = None,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -261,11 +270,12 @@ def label(
     """Have a larger model label your chats for `memsys train extractor`."""
     from memsys.labelling.teacher import label_chats
 
+    record_named(model)
     environment = Environment(
         model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
     )
     with resumable(out):
-        show([], label_chats(chats, environment, out, limit, assistant))
+        show([], label_chats(chats, environment, out, limit, assistant, ReadSettings.of(fields, timezone)))
 
 
 def export(

@@ -34,6 +34,7 @@ from memsys.protocols import (
 from memsys.records import Change, Memory, ReaderInput, Turn
 from memsys.runtime import registry
 from memsys.runtime.scheduler import interleave
+from memsys.runtime.trust import record_named
 
 New = Callable[[], Any]
 Rule = Callable[[New], None]
@@ -59,6 +60,7 @@ def check(
     spec: str, environment: Environment, data: Path | None = None
 ) -> tuple[registry.Kind, dict[str, str | None]]:
     """The plug-in's kind, and for each rule what is wrong, if anything is."""
+    record_named(spec)
     kind, factory = _identify(registry.parse(spec)[0])
     arguments = [Selection(data, limit=3)] if kind == "benchmark" else []
     made: list[Any] = []

@@ -14,6 +14,7 @@ from memsys.models import defaults
 from memsys.models.hub import is_address
 from memsys.runtime import registry
 from memsys.runtime.registry import Kind
+from memsys.runtime.trust import record_named
 
 DATA_SETS = ("alpsbench", "personamem", "locomo", "longmemeval", "prefeval", "bespoke", "llmbar")
 
@@ -28,6 +29,7 @@ def fetch_all(
     environment: Environment,
 ) -> Iterator[tuple[str, InputError | None]]:
     """Each thing, and why it could not be had. One that fails does not keep the others from being tried."""
+    record_named(*names, *models, *backends)
     wanted = [
         *_models(
             [
@@ -74,6 +76,7 @@ def _data(spec: str, selection: Selection, environment: Environment) -> Fetch:
 
 def _experiment(path: Path, selection: Selection, environment: Environment) -> list[Fetch]:
     grid = read_grid(path, {"split": selection.split} if selection.split else {})
+    record_named(*grid.specs())
     data = [
         _data(cell.plan.benchmark, cell.plan.selection, environment) for cell in cells(grid, selection.data)
     ]

@@ -1,7 +1,6 @@
 """The settings to cross, from an experiment file or a program, and the runs that they come to."""
 
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Positive
 
 from memsys.errors import InputError, first_problem, unknown_name
 from memsys.evaluation.plan import BACKENDS, Plan, benchmark_specs
-from memsys.io.files import read_text
+from memsys.io.files import is_utf8, read_toml
 from memsys.io.selection import Selection
 from memsys.logs.samples import Stage
 from memsys.readers.budget import BUDGET
@@ -102,6 +101,11 @@ class Grid(_Rows):
                 )
         return names
 
+    def specs(self) -> list[str]:
+        """Every SPEC and model that it names."""
+        roles = filter(None, [*self.models, *self.readers, self.judge])
+        return [*(benchmark.name for benchmark in self.benchmarks), *self.systems(), *roles]
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -120,12 +124,8 @@ def is_experiment_file(name: str) -> bool:
 
 def read_grid(path: Path, flags: Mapping[str, Any]) -> Grid:
     """`flags` come from the command line or a program, and take the place of the file's settings."""
-    try:
-        given = tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
     settings = {}
-    for key, value in given.items():
+    for key, value in read_toml(path).items():
         name = key.lower().replace("-", "_")
         name = f"{name}s" if f"{name}s" in Grid.model_fields else name
         if name not in Grid.model_fields:
@@ -149,6 +149,9 @@ def checked_grid(settings: Mapping[str, Any], origin: str) -> Grid:
         raise InputError(f"{origin} crosses to {size:,} runs. The limit is {MAX_CELLS:,}.")
     if (size := sum(prod(map(len, backend.sweep.values())) for backend in grid.backends)) > MAX_BACKENDS:
         raise InputError(f"{origin} comes to {size:,} backends. The limit is {MAX_BACKENDS:,}.")
+    for text in [*grid.specs(), *grid.systems().values(), grid.split]:
+        if text and not is_utf8(text):
+            raise InputError(f"{text!r} is not UTF-8 text.")
     return grid
 
 

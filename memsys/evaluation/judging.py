@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from pydantic import BaseModel, PositiveInt, ValidationError
+
 from memsys.environment import Environment
-from memsys.errors import InputError
+from memsys.errors import InputError, first_problem
 from memsys.evaluation.benchmark import Benchmark, Played, Probe
 from memsys.evaluation.plan import build_benchmarks
 from memsys.io.selection import Selection
@@ -14,9 +16,21 @@ from memsys.judges.active import ActiveJudge, open_judge
 from memsys.judges.judge import Judge
 from memsys.judges.judge_pass import JudgeTask, judge_run
 from memsys.logs.folder import RunFolder, RunLog
-from memsys.logs.samples import Judgement, Sample, by_system
+from memsys.logs.samples import Judgement, Sample, Stage, by_system
 from memsys.reporting.writing import write_reports
 from memsys.runtime.timeouts import Guard
+from memsys.runtime.trust import confirm
+
+
+class _Settings(BaseModel, strict=True):
+    """Those of a manifest that it takes to build the benchmark again."""
+
+    benchmark: str
+    model: str
+    split: str | None
+    limit: PositiveInt | None
+    seed: int
+    stage: Stage | None = None
 
 
 def open_ended(benchmarks: Mapping[str, Benchmark]) -> list[str]:
@@ -63,7 +77,9 @@ def judge_benchmarks(
     return judge_run(run, tasks, judge, folder, sorted(environment.parts.code("benchmark").values()))
 
 
-def judge_again(path: Path, data: Path | None, new_environment: Callable[..., Environment]) -> RunLog:
+def judge_again(
+    path: Path, data: Path | None, new_environment: Callable[..., Environment], trust_code: bool = False
+) -> RunLog:
     """`new_environment` is called with the run's model and `seed`."""
     folder = RunFolder(path)
     folder.existing()  # Before locking, which would make the folder.
@@ -74,16 +90,23 @@ def judge_again(path: Path, data: Path | None, new_environment: Callable[..., En
             raise InputError(f"{path} holds no single run, but one of the kind '{manifest.kind}'.{advice}")
         if not manifest.played:
             raise InputError(f"The run in {path} still lacks outputs. Its own command resumes it.")
-        settings = manifest.settings
-        if settings["benchmark"] in manifest.code:
+        try:
+            settings = _Settings.model_validate(manifest.settings)
+        except ValidationError as error:
+            raise InputError(
+                f"The settings of the run in {path} are damaged: {first_problem(error)}."
+            ) from None
+        if settings.benchmark in manifest.code:
             raise InputError(
                 f"The benchmark of {path} was a program's class. Repeat that call with another judge."
             )
-        environment = new_environment(settings["model"], seed=settings["seed"])
-        selection = Selection(data, settings["split"], settings["limit"], settings["seed"])
-        built = build_benchmarks(settings["benchmark"], selection, environment, settings.get("stage"))
         systems = [(name, system) for name, c in manifest.benchmarks.items() for system in c.systems]
-        samples = sorted(folder.samples.read(), key=lambda s: (systems.index(s.key[:2]), s.position))
+        samples = sorted(folder.all_samples(manifest), key=lambda s: (systems.index(s.key[:2]), s.position))
+        for spec in (settings.benchmark, settings.model):
+            confirm(spec, path / "manifest.json", trust_code)
+        environment = new_environment(settings.model, seed=settings.seed)
+        selection = Selection(data, settings.split, settings.limit, settings.seed)
+        built = build_benchmarks(settings.benchmark, selection, environment, settings.stage)
         played = {sample.benchmark for sample in samples}
         answered = {sample.benchmark for sample in samples if sample.stage == "generation"}
         benchmarks = {
@@ -97,7 +120,7 @@ def judge_again(path: Path, data: Path | None, new_environment: Callable[..., En
             if manifest.data.get(name) != digest:
                 raise InputError(
                     f"{name} is not what the run in {path} was made on. Judging needs the same --data, and "
-                    f"the same contents in any file that '{settings['benchmark']}' names."
+                    f"the same contents in any file that '{settings.benchmark}' names."
                 )
         judge = open_judge(environment, open_ended(benchmarks))
         environment.runtime.announce(judge.environment.model_names)

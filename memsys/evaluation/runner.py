@@ -42,14 +42,19 @@ def run(plan: Plan, environment: Environment, out: Path, retry_failed: bool = Fa
     with folder.locked():
         earlier = folder.earlier("run")
         if earlier:
+            manifest.models = earlier.models
+            earlier.refuse_unless_same(manifest, out)  # First, so that another run's models are not fetched.
             manifest.models = {name: environment.runtime.files(name).revision for name in earlier.models}
             earlier.refuse_unless_same(manifest, out)
-            manifest.played = earlier.played
+            manifest.played, manifest.samples = earlier.played, earlier.samples
             for name, info in earlier.benchmarks.items():  # Its verdicts are in the samples.
                 manifest.benchmarks[name].judge = info.judge
         else:
             folder.write_manifest(manifest)
-        logged = {sample.key: sample for sample in folder.samples.recover()}
+        lines = folder.samples.recover()
+        logged = {sample.key: sample for sample in lines}
+        if len(logged) < len(lines):  # Other commands refuse such a log, and send the user here.
+            folder.samples.replace(list(logged.values()))
         if retry_failed and (again := _with_failures(tasks, logged)):
             logged = {key: sample for key, sample in logged.items() if key not in again}
             manifest.played = False
@@ -84,7 +89,7 @@ def run(plan: Plan, environment: Environment, out: Path, retry_failed: bool = Fa
             manifest.notes += notes
         if any(sample != logged[sample.key] for sample in finished.samples):
             folder.samples.replace([finished.samples[positions[key]] for key in logged])
-        manifest.played = True
+        manifest.played, manifest.samples = True, len(finished.samples)
         folder.write_manifest(manifest)
         _write_submissions(finished, evaluators, out)
         if judge:

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import tomllib
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -23,6 +24,11 @@ from memsys.records import stable_id
 Row = TypeVar("Row")
 
 MAX_LINE = 64 * 2**20
+_TOML_DEPTH = 100
+# tomllib needs memory by the square of a dotted key's length, so such a key is found before parsing.
+_DEEP_KEY = re.compile(
+    rf"""^[ \t\[]*(?:(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.[ \t]*){{{_TOML_DEPTH}}}""", re.M
+)
 _LFS_POINTER = b"version https://git-lfs"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -32,6 +38,31 @@ def read_json(path: Path, shape: type[Row]) -> Row:
         return TypeAdapter(shape).validate_json(read_text(path))
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    too_deep = InputError(f"{path} is not valid TOML here: it is nested more than {_TOML_DEPTH} levels deep.")
+    too_large = InputError(f"{path} is not valid TOML: an integer does not fit in 64 bits.")
+    if _DEEP_KEY.search(text):
+        raise too_deep
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise too_deep from None
+    except ValueError:  # Python converts at most 4,300 digits.
+        raise too_large from None
+    values: list[tuple[object, int]] = [(table, 0)]
+    for value, depth in values:
+        if depth > _TOML_DEPTH:
+            raise too_deep
+        if isinstance(value, int) and value.bit_length() > 64:
+            raise too_large
+        if isinstance(value, dict | list):
+            values += ((one, depth + 1) for one in (value.values() if isinstance(value, dict) else value))
+    return table
 
 
 def read_text(path: Path) -> str:
@@ -92,6 +123,11 @@ def decoded(text: str, path: object, first_line: int) -> str:
     return text
 
 
+def is_utf8(text: str) -> bool:
+    """Python keeps the bad bytes of an argument or a file's name as surrogates, which no log can hold."""
+    return not re.search("[\ud800-\udfff]", text)
+
+
 def refuse_to_overwrite(out: Path) -> None:
     """For a file that a model writes and the user then corrects."""
     if out.exists():
@@ -116,8 +152,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     """Leave either the old file or the whole new one, even if the disk fills or the process dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}.partial")
+    unfinished.unlink(missing_ok=True)  # It is made anew, because one that is there may be a link.
     try:
-        with unfinished.open("wb") as file:
+        with unfinished.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

@@ -1,6 +1,5 @@
 """A run folder: one writer at a time, and logs that survive being cut off at any byte."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,10 +9,13 @@ from typing import Generic, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from memsys.errors import InputError
-from memsys.io.files import write_atomically
+from memsys.io.files import read_text, write_atomically
 from memsys.io.json_stream import read_jsonl
+from memsys.logs.completeness import fault_in
+from memsys.logs.links import LOCK, check_lock, cut_links
 from memsys.logs.manifest import RUN_FORMAT, Manifest
 from memsys.logs.samples import Sample
 
@@ -60,6 +62,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._manifest = path / "manifest.json"
+        self._summary = path / "summary.json"
         self.samples = Log(path / "samples.jsonl", Sample)
 
     @contextmanager
@@ -67,7 +70,8 @@ class RunFolder:
         """The operating system holds the lock, so a killed run leaves none behind."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self.path / ".lock")
+            check_lock(self.path)
+            lock = FileLock(self.path / LOCK)
             lock.acquire(blocking=False)
         except Timeout:
             raise InputError(
@@ -76,6 +80,7 @@ class RunFolder:
         except OSError as error:
             raise InputError(f"Cannot use {self.path} as a run folder: {error.strerror}.") from None
         try:
+            cut_links(self.path)
             yield
         finally:
             lock.release()
@@ -89,7 +94,7 @@ class RunFolder:
                 )
             return None
         try:
-            stored = json.loads(self._manifest.read_bytes())
+            stored = from_json(read_text(self._manifest))  # Unlike `json`, it limits the nesting.
             if stored["format"] > RUN_FORMAT:
                 raise InputError(f"{self.path} has run format {stored['format']}. It needs a newer memsys.")
             return Manifest.model_validate(stored)
@@ -110,19 +115,25 @@ class RunFolder:
     def read(self) -> RunLog:
         """A finished run. Nothing is written, so the folder may be read-only."""
         manifest = self.existing()
-        if not (self.path / "summary.json").exists():
+        if not self._summary.exists():
             raise InputError(f"The run in {self.path} is not finished. Its own command resumes it.")
-        samples = self.samples.read()
-        entered = {(name, system) for name, info in manifest.benchmarks.items() for system in info.systems}
-        if not samples or not entered.issuperset(sample.key[:2] for sample in samples):
-            raise InputError(f"{self.samples.path} does not hold the samples of the manifest beside it.")
+        samples = self.all_samples(manifest)
         if manifest.kind == "run":
             samples.sort(key=lambda sample: sample.position)
         return RunLog(manifest, samples)
 
+    def all_samples(self, manifest: Manifest) -> list[Sample]:
+        """Of a run that has been played to its end."""
+        samples = self.samples.read() if self.samples.path.is_file() else []
+        if fault := fault_in(samples, manifest, self._summary):
+            raise InputError(f"{self.samples.path} {fault}. Restore it, or repeat the command that made it.")
+        return samples
+
     def replace(self, run: RunLog) -> None:
         """Make this the folder's content. It counts as unfinished until its reports are written."""
-        (self.path / "summary.json").unlink(missing_ok=True)
+        self._summary.unlink(missing_ok=True)
+        is_whole = run.manifest.played or run.manifest.kind != "run"
+        run.manifest.samples = len(run.samples) if is_whole else None
         self.write_manifest(run.manifest)
         self.samples.replace(run.samples)
 

@@ -124,6 +124,8 @@ class Manifest(BaseModel):
     reader_models: list[str] | None = None
     played: bool = False
     """Whether all outputs are there, so that only judging can remain."""
+    samples: int | None = None
+    """How many the whole log holds. None until they are all there, and in folders of the first release."""
     hardware: str = ""
     notes: list[str] = []
     benchmarks: dict[str, BenchmarkInfo] = {}

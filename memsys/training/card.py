@@ -1,10 +1,10 @@
 """A trained folder: `card.json` says how it came about, and `model/` is all that it takes to use it."""
 
-import json
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import from_json
 
 from memsys.errors import SetupError
 from memsys.io.files import read_text, write_atomically
@@ -48,11 +48,11 @@ class _File(BaseModel):
     @classmethod
     def read(cls: type[Stored], path: Path) -> Stored:
         try:
-            stored = json.loads(read_text(path))
+            stored = from_json(read_text(path))  # Unlike `json`, it limits the nesting.
             if stored["format"] > TRAINED_FORMAT:
                 raise SetupError(f"{path} has format {stored['format']}. It needs a newer memsys.")
             return cls.model_validate(stored)
-        except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
+        except (ValidationError, ValueError, KeyError, TypeError):
             raise SetupError(f"{path} is damaged, or was not written by `memsys train`.") from None
 
     def write(self, path: Path) -> None:

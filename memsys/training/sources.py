@@ -18,6 +18,7 @@ from memsys.io.files import file_name
 from memsys.io.selection import Selection
 from memsys.logs.samples import STAGES, Stage
 from memsys.runtime import registry
+from memsys.runtime.trust import record_named
 from memsys.training.split import Part, split
 
 Example = TypeVar("Example")
@@ -109,6 +110,7 @@ def _read(
     """Of a family such as `alpsbench`, the members that have `examples`."""
     sources: dict[str, Source] = {}
     for name, weight in map(_with_weight, names):
+        record_named(name)
         is_file = registry.is_own_file(name)
         if is_file and not has_labels(Path(name)):
             raise InputError(
