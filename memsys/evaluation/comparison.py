@@ -1,5 +1,6 @@
 """`memsys compare`: finished runs side by side, on the samples that they share."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -40,7 +41,8 @@ def compare(
             )
     if len(runs) > 1:
         manifest.notes.append(
-            "A system that has the same settings, scores and token counts in several runs is one row."
+            "A system that has the same settings, scores and token counts in several runs is one row, "
+            "with the times of the newest of them."
         )
     if metric:
         _make_headline(metric, merged)
@@ -57,10 +59,10 @@ def compare(
 def _gate(runs: Mapping[str, RunLog], rules: Rules) -> Gate:
     """Each run is paired with the baseline alone, so that a third run takes no probes from them."""
     baseline, *others = runs
-    keeper = Gatekeeper(baseline, rules)
     if not others:
-        keeper.gate.notes.append(f"{baseline} is its own baseline, so the gate shows nothing about a change.")
-    for name in others or [baseline]:
+        raise InputError(f"{baseline} is its own baseline, so there is nothing to compare. Name a newer run.")
+    keeper = Gatekeeper(baseline, rules)
+    for name in others:
         paired, *_ = pair({baseline: runs[baseline], name: runs[name]})
         keeper.check(name, paired[baseline], paired[name])
     return keeper.gate
@@ -70,7 +72,9 @@ def _named(folders: Sequence[Path]) -> dict[str, Path]:
     """By the folder's own name, unless two have the same."""
     distinct = {folder.resolve(): folder for folder in folders}
     uses = Counter(place.name for place in distinct)
-    return {place.name if uses[place.name] == 1 else str(given): given for place, given in distinct.items()}
+    named = {place.name if uses[place.name] == 1 else str(given): given for place, given in distinct.items()}
+    # A folder's name need not be UTF-8, but a report must be.
+    return {os.fsencode(name).decode(errors="backslashreplace"): given for name, given in named.items()}
 
 
 def _scored_only_on(shared: Shared, run: RunLog) -> RunLog:

@@ -5,14 +5,15 @@ from dataclasses import replace
 
 from memsys.logs.folder import RunLog
 from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo
-from memsys.logs.samples import Sample
+from memsys.logs.samples import Sample, Stage
 
 
 def merge(runs: Mapping[str, RunLog], pool_seeds: bool = False, newest_first: bool = False) -> RunLog:
     """The runs are by name, and on the same data. The result has no `kind` or `settings` of its own yet.
 
     With `pool_seeds`, a system's samples under another seed are repeats, and not those of another system.
-    With `newest_first`, later runs' backends are listed first, so that their differences read new minus old.
+    With `newest_first`, later runs' backends are listed first, so that their differences read new minus old,
+    and a system that is the same in several runs has the samples, and so the times, of the latest.
     """
     manifests = [run.manifest for run in runs.values()]
     merged = Manifest(
@@ -72,6 +73,13 @@ def _merge_benchmark(
         caveats = {key: any(getattr(one, key) for one in judges) for key in ("is_reader", "outside_english")}
         merged.judge = best_known.model_copy(update=caveats)
     sources: dict[tuple[str, str, int], tuple[str, str]] = {}
+    suppliers: dict[tuple[str, Stage], str] = {}
+    for run in reversed([*played]) if newest_first else played:
+        for sample in played[run]:
+            supplier = suppliers.setdefault((labels[run][sample.system], sample.stage), run)
+            # What only an older run has, and is not scored, would add nothing but that run's times.
+            if sample.scores or supplier == run or not newest_first:
+                sources.setdefault(place(run, sample), (run, sample.system))
     kept = []
     for run, info in infos.items():
         label = labels[run]
@@ -84,7 +92,7 @@ def _merge_benchmark(
         merged.systems |= renamed.systems
         merged.ablations += [ablation for ablation in renamed.ablations if ablation not in merged.ablations]
         for sample in played[run]:
-            if sources.setdefault(place(run, sample), (run, sample.system)) == (run, sample.system):
+            if sources.get(place(run, sample)) == (run, sample.system):
                 kept.append(replace(sample, system=label[sample.system]))
     return merged, kept
 

@@ -38,6 +38,7 @@ def comparison_json(run: Run) -> str:
     added = {
         "differences": [asdict(difference) for difference in run.differences],
         "verdicts": [{"topic": v.topic, "heading": v.heading, "details": v.details} for v in run.verdicts],
+        "costs": [asdict(cost) for cost in run.costs],
         "notes": run.notes,
         "gate": None if run.gate is None else {"passed": run.gate.passed, **asdict(run.gate)},
     }

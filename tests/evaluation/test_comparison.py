@@ -10,6 +10,7 @@ from synthetic import write_personamem
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
 from memsys.io.selection import Selection
+from memsys.logs.folder import RunFolder
 
 STALE = f"{FAULTY}:fault=update"
 PLAN = Plan("lifecycle", [FAULTY], Selection(limit=8), "generation")
@@ -75,6 +76,21 @@ def test_the_same_spec_with_other_scores_or_costs_is_named_by_its_run(memsys, ma
     memsys("compare", before, after, "--out", tmp_path / "both")
     row = differences(tmp_path / "both")[f"{FAULTY} in after", f"{FAULTY} in before"]
     assert row["verdict"] == "not distinguishable"
+
+
+@pytest.mark.parametrize("old_users", [8, 10])
+def test_a_system_that_is_one_row_has_the_newest_runs_times(memsys, made, old_users):
+    old, new = made("old", selection=Selection(limit=old_users)), made("new")
+    for folder, seconds in ((old, 9.0), (new, 1.0)):
+        log = RunFolder(folder).samples
+        log.replace(
+            [replace(s, recalls=[replace(c, seconds=seconds) for c in s.recalls]) for s in log.read()]
+        )
+    for runs, seconds in (((old, new), 1.0), ((new, old), 9.0)):
+        printed = json.loads(memsys("compare", *runs, "--json")[1])
+        [cost] = [row for row in printed["costs"] if row["work"] == "recalling"]
+        assert (cost["system"], cost["median_seconds"], cost["p95_seconds"]) == (FAULTY, seconds, seconds)
+        assert any("the times of the newest" in note for note in printed["notes"])
 
 
 def test_too_few_users_and_another_metric(memsys, made):

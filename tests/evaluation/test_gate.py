@@ -40,7 +40,9 @@ def write(name, played, **systems):
     benchmarks = {s.benchmark: BenchmarkInfo(systems=infos) for s in played}
     Path(name).mkdir(exist_ok=True)
     RunFolder(Path(name)).replace(
-        RunLog(Manifest(settings={}, versions={}, code={}, data={}, benchmarks=benchmarks), played)
+        RunLog(
+            Manifest(settings={}, versions={}, code={}, data={}, played=True, benchmarks=benchmarks), played
+        )
     )
     Path(name, "summary.json").write_text("{}")
     return name
@@ -208,10 +210,13 @@ def test_units_and_direction_are_the_metrics_own():
         ("--baseline run --max-drop nan", "at least 0"),
         ("--baseline run --lower-is-better recal", "Did you mean 'recall'"),
         ("--baseline nowhere", "is no run folder"),
+        ("--baseline new", "new is its own baseline"),
+        ("--baseline run/../new", "new is its own baseline"),
     ],
 )
 def test_bad_flags_are_named(flags, message, memsys):
-    status, _, errors = memsys("compare", write("run", samples(GOOD)), *flags.split())
+    write("run", samples(GOOD))
+    status, _, errors = memsys("compare", write("new", samples(GOOD)), *flags.split())
     assert (status, message in errors) == (2, True)
 
 
