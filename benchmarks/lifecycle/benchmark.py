@@ -1,12 +1,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 
-from pydantic import NonNegativeInt
+from pydantic import Field
 
 from memsys import (
     Benchmark,
     Context,
     Episode,
+    InputError,
     Memory,
     Observe,
     Output,
@@ -24,6 +26,10 @@ from .claims import claims, current_values
 from .story import Fact, Story
 
 _USERS = 50
+_SESSIONS = 4
+# Every story is held in memory.
+_MOST_USERS = 20_000
+_MOST_SESSIONS = 250_000
 _SPLITS = ("train", "dev", "test")
 _EVIDENCE_DEPTH = 3
 
@@ -34,14 +40,19 @@ class Lifecycle(Benchmark):
     licence = "MIT"
     notes = ("lifecycle is synthetic: its users, dialogues and labels come from templates.",)
 
-    def __init__(self, context: Context, selection: Selection, filler: NonNegativeInt = 0) -> None:
+    def __init__(
+        self, context: Context, selection: Selection, filler: Annotated[int, Field(ge=0, le=4_000)] = 0
+    ) -> None:
         self.split = split = (selection.split or "dev").lower()
         if split not in _SPLITS:
             raise unknown_name("split", split, _SPLITS)
-        users = [f"{split}-{selection.seed}-{number}" for number in range(selection.limit or _USERS)]
+        count = selection.limit or _USERS
+        if count > (most := min(_MOST_USERS, _MOST_SESSIONS // (_SESSIONS + filler))):
+            raise InputError(f"lifecycle makes at most {most:,} users with filler={filler}. Lower --limit.")
+        users = [f"{split}-{selection.seed}-{number}" for number in range(count)]
         self.episodes = [_episode(user, Story(user, filler)) for user in users]
         # The same users whatever the limit, so that runs of different sizes can be paired.
-        stories = [Story(f"{split}-{selection.seed}-{number}", filler) for number in range(_USERS)]
+        stories = (Story(f"{split}-{selection.seed}-{number}", filler) for number in range(_USERS))
         said = [turn.text for story in stories for turns in story.opening + story.sequel for turn in turns]
         self.data = {f"lifecycle/{split}/seed-{selection.seed}": stable_id(said)}
 

@@ -37,6 +37,8 @@ from . import simulator
 from .persona import Fact, Persona
 from .rubrics import GUIDE, RUBRICS
 
+_MOST_USERS = 20_000
+_MOST_TURNS = 250_000  # Each is a probe that is held in memory.
 _USERS = 50
 
 
@@ -72,6 +74,12 @@ class LikeBench(Benchmark):
     ) -> None:
         if selection.split:
             raise InputError("likebench has no splits. Another --seed gives other users.")
+        count = selection.limit or _USERS
+        if count > (most := min(_MOST_USERS, _MOST_TURNS // (sessions * turns))):
+            raise InputError(
+                f"likebench makes at most {most:,} users with sessions={sessions} and turns={turns}. "
+                "Lower --limit."
+            )
         self._context, self._simulator = context, simulator
         self.axes = {"session": {f"session:{number}": number for number in range(1, sessions + 1)}}
         self.headlines = {"generation": "likability", "update": "memory_recall"}
@@ -80,8 +88,7 @@ class LikeBench(Benchmark):
             return Persona(f"{selection.seed}-{number}", number % 2 == 0, sessions, turns)
 
         self.episodes = [
-            _episode(f"{selection.seed}-{number}", persona(number), max_tokens)
-            for number in range(selection.limit or _USERS)
+            _episode(f"{selection.seed}-{number}", persona(number), max_tokens) for number in range(count)
         ]
         # The same users whatever the limit, so that runs of different sizes can be paired.
         hidden = [(one.describe(), one.priors) for one in map(persona, range(_USERS))]

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -10,10 +11,8 @@ from typing import Annotated
 import typer
 
 from memsys.cli import authoring, judging, runs, setup, store, training
-from memsys.cli.options import (
-    leave,
-)
-from memsys.errors import InputError, ServerDown
+from memsys.cli.faults import explained
+from memsys.reporting.terminal import printable
 
 app = typer.Typer(
     help="A fully local testbed for LLM memory systems.",
@@ -47,13 +46,18 @@ def _shared_flags(
     pass
 
 
+def _made_printable(record: logging.LogRecord) -> bool:
+    """A warning may quote a file or a model."""
+    record.msg, record.args = printable(record.getMessage()), ()
+    return True
+
+
 def main() -> None:
     # Imports and data make millions of lasting objects. Searching them for garbage slows short commands.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text need not fit the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
+    logging.getLogger("memsys").addFilter(_made_printable)
+    with explained():
         app(prog_name="memsys")
-    except InputError as error:
-        leave(1 if isinstance(error, ServerDown) else 2, str(error))

@@ -8,6 +8,7 @@ from memsys.analysis.findings import Findings, stage_title
 from memsys.io.text import byline
 from memsys.logs.samples import QUERY_STAGES, Sample
 from memsys.records import Memory
+from memsys.reporting.terminal import printable
 from memsys.reporting.trust import MARK
 
 MAX_STORED = 2000
@@ -100,8 +101,8 @@ def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, An
         )
     order = {texts[stage_title(*part)]: position for position, part in enumerate(findings.parts)}
     return {
-        "systems": list(numbers),
-        "texts": list(texts),
+        "systems": list(map(printable, numbers)),
+        "texts": [printable(text.replace("\r\n", "\n")) for text in texts],
         "stores": [store.entries for store in stores.values()],
         "questions": sorted(questions.values(), key=lambda question: order.get(question["part"], len(order))),
     }

@@ -13,15 +13,22 @@ from memsys.reporting import tables
 from memsys.reporting.browser import browser_data
 from memsys.reporting.charts import charts
 from memsys.reporting.examples import examples
+from memsys.reporting.terminal import printable
 from memsys.reporting.verdicts import METHOD, blame, verdicts
 
 _COLOURS = 8  # As many as the style sheet has.
+
+
+def _shown(value: object) -> object:
+    """Markup stays of its type, so that it is not escaped twice."""
+    return type(value)(printable(value)) if isinstance(value, str) else value
 
 
 def html_report(findings: Findings) -> str:
     environment = Environment(
         loader=PackageLoader("memsys.reporting", "."),
         autoescape=True,
+        finalize=_shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

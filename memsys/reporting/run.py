@@ -126,7 +126,7 @@ class Run:
             notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
             blocks.append(f"<details><summary>Notes</summary><ul>{notes}</ul></details>")
         # The classes keep a notebook from reading the text between two dollar signs as a formula.
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(map(printable, blocks))}</div>'
 
 
 def _html(table: Table) -> str:

@@ -16,6 +16,7 @@ from memsys.logs.judge_record import JudgeRecord
 from memsys.reporting import trust
 from memsys.reporting.html import html_report
 from memsys.reporting.markdown import markdown_report
+from memsys.reporting.terminal import printable
 
 SUMMARY_FORMAT = 1
 
@@ -96,5 +97,7 @@ def _write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run such a text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    """A terminal would obey escape codes, and a spreadsheet would run a formula."""
+    if not isinstance(cell, str):
+        return cell
+    return printable(f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell)

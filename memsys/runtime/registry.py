@@ -13,6 +13,7 @@ from typing import Any, Literal, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from memsys.errors import InputError, SetupError, first_problem, unknown_name
+from memsys.io.files import is_utf8
 from memsys.runtime.plugins import Plugin, from_entry_point, from_file
 
 Kind = Literal["benchmark", "backend", "extractor", "updater", "retriever", "reader", "judge", "check"]
@@ -117,6 +118,8 @@ def name_of(spec: str) -> str:
 
 
 def parse(spec: str) -> tuple[str, dict[str, str]]:
+    if not is_utf8(spec):
+        raise SetupError(f"{spec!r} is not UTF-8 text.")
     name = name_of(spec)
     options: dict[str, str] = {}
     for pair in filter(str.strip, spec.strip()[len(name) + 1 :].split(",")):
