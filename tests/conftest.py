@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import sys
 from contextlib import ExitStack
@@ -31,6 +32,12 @@ os.environ["MEMSYS_DTYPE"] = "float32"
 
 _DATA = os.environ.get("MEMSYS_DATA")
 _FROM_HUB = downloads._from_hub
+
+
+def pytest_collection_finish():
+    """Each full collection would scan the million objects of torch and transformers."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def no_hub(file, folder):

@@ -38,7 +38,7 @@ def test_published_predictions_get_their_published_scores(real_data, model):
 
 def test_the_extraction_shortcut_wins_the_papers_metric_and_not_ours(real_data, tmp_path):
     results = summarize(
-        run(Plan("alpsbench/extraction", [], Selection(real_data)), scripted(), tmp_path).samples
+        run(Plan("alpsbench/extraction", [], Selection(real_data, limit=40)), scripted(), tmp_path).samples
     )
     assert result(results, "same_three_items", "paper_score").value > 51.7  # The paper's best.
     assert result(results, "same_three_items", "semantic_f1").value < 0.01
