@@ -152,7 +152,7 @@ def test_an_address_with_a_secret_or_no_scheme_is_refused(url, memsys, tmp_path)
         ('[search]\npath = "/{user}"', "search {query}"),
         ('[add]\npath = "/{user}"\nbody = {text = "{text}"}', "Unknown placeholder"),
         ('[delete]\npath = "/all?user={user}"\nparams = {hard = true}', "Put that into `params`"),
-        ("[add", "no TOML"),
+        ("[add", "not valid TOML"),
     ],
 )
 def test_a_bad_mapping_is_named(text, problem, tmp_path):

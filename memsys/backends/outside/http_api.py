@@ -1,7 +1,6 @@
 """How a service's requests and replies are spelt. The defaults are memsys's own protocol."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from memsys.errors import SetupError, first_problem, unknown_name
-from memsys.io.files import read_text
+from memsys.io.files import read_toml
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _OF_TURN = ("id", "role", "text", "session", "time", "speaker")
@@ -65,16 +64,14 @@ class Api(_Table):
 
 def read_api(path: Path) -> Api:
     """A request that the file names is replaced as a whole, except for its method."""
+    given = read_toml(path.expanduser())
     try:
-        given = tomllib.loads(read_text(path.expanduser()))
         for name, default in Api():
             if isinstance(default, Request) and isinstance(given.get(name), dict):
                 given[name] = {"method": default.method} | given[name]
         api = Api.model_validate(given)
     except ValidationError as error:
         raise SetupError(f"{path}: {first_problem(error)}.") from None
-    except (ValueError, RecursionError) as error:
-        raise SetupError(f"{path} is no TOML that can be read: {error}") from None
     _check_placeholders(api, path)
     return api
 
