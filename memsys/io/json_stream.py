@@ -14,11 +14,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from memsys.errors import InputError, first_problem
 from memsys.io import files
+from memsys.io.limits import MOST_EMPTY_RECORDS, Padding, unpadded_lines
 
 Row = TypeVar("Row")
 
 _CHUNK = 2**20
 _PEEK = 4096
+_MOST_PARTS = 2_000_000  # Objects and lists in one record. An empty one takes 30 times its text in memory.
 _LONGEST_TOKEN = 16  # An error further than this from the end of what has been read is not due to the end.
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 _OPENING = re.compile(r'[\s\ufeff]*(\{|\[\s*([\[\]{"]|null|$))')
@@ -62,7 +64,7 @@ def _json_texts(path: Path) -> Iterator[tuple[int, str]]:
         is_array = file.read(_PEEK).lstrip().startswith("[")
     if is_array:
         return ((record.line, record.text) for record in json_records(path))
-    return ((number, text) for number, line in files.read_lines(path) if (text := line.strip()))
+    return ((number, text) for number, line in unpadded_lines(path) if (text := line.strip()))
 
 
 def is_json(path: Path) -> bool:
@@ -74,10 +76,12 @@ def json_records(path: Path | zipfile.Path) -> Iterator[Record]:
     with files.opened(path) as text:
         window = _Window(text, path)
         arrays, count, in_array = 0, 0, False
+        padding = Padding("empty or broken records", MOST_EMPTY_RECORDS)
         while character := window.next_character():
             if character == "[]"[in_array]:
                 in_array = not in_array
                 arrays += in_array
+                padding.empty(path, in_array)
                 window.move_to(window.position + 1)
                 continue
             count += 1
@@ -92,8 +96,13 @@ def json_records(path: Path | zipfile.Path) -> Iterator[Record]:
                     raise InputError(
                         f"{path}, line {line}, {place}: not valid JSON: {error.msg}.{cut}"
                     ) from None
+                padding.empty(path)
                 yield Record(None, skipped, start, place, arrays, error.msg)
             else:
+                if value and isinstance(value, dict | list):
+                    padding.filled()
+                else:
+                    padding.empty(path)
                 yield Record(value, source, start, place, arrays)
         if in_array:
             raise InputError(f"{path} is cut short: its array does not end.")
@@ -144,6 +153,8 @@ class _Window:
         end = len(self.text) if end < 0 else end
         line = self.text[self.position : end].strip()
         self.move_to(end)
+        if end > _PEEK:  # The parser counts the lines before each error, from the start of the text.
+            self.text, self.position = self.text[end:], 0
         return None if line == "{" else line
 
     def _read_more(self) -> bool:
@@ -152,6 +163,10 @@ class _Window:
         if held >= files.MAX_LINE:
             raise InputError(
                 f"{self._path}, line {self.line}: a record of over {files.MAX_LINE:,} characters."
+            )
+        if sum(self.text.count(sign, self.position) for sign in "{[") > _MOST_PARTS:
+            raise InputError(
+                f"{self._path}, line {self.line}: a record of over {_MOST_PARTS:,} objects and lists."
             )
         if more := self._file.read(max(_CHUNK, held)):
             self.text = files.decoded(self.text[self.position :] + more, self._path, self.line)

@@ -13,6 +13,7 @@ from memsys.records import Memory, Turn
 
 _SENTENCE_END = regex.compile(r"(?<=[.!?؟।]\s|[。！？\n])")
 _WORD_END = regex.compile(r"(?<=\s)")
+_BREAK = regex.compile(r"[\p{Cc}\p{Zl}\p{Zp}]+")
 _SIZE_PER_TURN = 6  # A turn's number and line break in a prompt.
 
 # These scripts put no space between words or, in Korean, between a word and its particles.
@@ -61,13 +62,15 @@ def turn_chunks(turn: Turn, most_bytes: int) -> Iterator[Memory]:
     return (Memory.from_turn(turn, text, repeat) for text, repeat in text_chunks(turn.text, most_bytes))
 
 
-def text_chunks(text: str, most_bytes: int) -> Iterator[tuple[str, int]]:
+def text_chunks(text: str, most_bytes: int) -> list[tuple[str, int]]:
     """Each with the number of equal ones before it."""
+    chunks: list[tuple[str, int]] = []
     repeats: dict[str, int] = {}
     for part in split_text(text, most_bytes, utf8_size):
         if chunk := part.strip():
-            repeats[chunk] = repeats.get(chunk, -1) + 1
-            yield chunk, repeats[chunk]
+            repeats[chunk] = repeat = repeats.get(chunk, -1) + 1
+            chunks.append((chunk, repeat))
+    return chunks
 
 
 def user_parts(turns: Iterable[Turn], limit: int, size: Callable[[str], int]) -> Iterator[list[Turn]]:
@@ -88,10 +91,20 @@ def user_parts(turns: Iterable[Turn], limit: int, size: Callable[[str], int]) ->
         yield group
 
 
+def one_line(name: str) -> str:
+    """So that a name cannot pose as a line of its own."""
+    return str(_BREAK.sub(" ", name))
+
+
 def searchable(text: str, speaker: str | None, time: datetime | None) -> str:
     """What to index, so that a query can ask by whom and when it was said."""
-    date = f" ({time.day} {time:%B %Y})" if time else ""
-    return f"{speaker}: {text}{date}" if speaker else text + date
+    date = _spelt(time.year, time.month, time.day) if time else ""
+    return f"{one_line(speaker)}: {text}{date}" if speaker else text + date
+
+
+@lru_cache(maxsize=1024)
+def _spelt(year: int, month: int, day: int) -> str:
+    return f" ({day} {datetime(year, month, day):%B %Y})"
 
 
 def indexed_text(memory: Memory, with_label: bool) -> str:
@@ -103,7 +116,7 @@ def indexed_text(memory: Memory, with_label: bool) -> str:
 def byline(memory: Memory) -> str:
     """What goes before a memory's text when it is shown: its date and speaker, where known."""
     date = f"{memory.time:%Y-%m-%d} " if memory.time else ""
-    return f"{date}{memory.speaker}: " if memory.speaker else date
+    return f"{date}{one_line(memory.speaker)}: " if memory.speaker else date
 
 
 def note(memory: Memory) -> str:

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from memsys.io.chats.conversation import Conversation, Lenient, Said, Skipped, conversation, spoken, time_of
+from memsys.io.chats.fields import Fields
 from memsys.io.chats.threads import visible_thread
 
 _CITATION = re.compile(r"\ue200[^\ue200\ue201]*\ue201|【\d+(:\d+)?†[^【】]*】")
@@ -43,8 +44,11 @@ class _Export(Lenient):
     mapping: dict[str, _Node]
 
 
-def read(record: Any, skipped: Skipped) -> Conversation:
-    export = _Export.model_validate(record)
+def read(record: Any, fields: Fields) -> list[Conversation]:
+    export, skipped = _Export.model_validate(record), fields.skipped
+    user = fields.of_export(record, _Export.model_fields)
+    for node in export.mapping.values():
+        fields.leave(_unread(node), None, is_export=True)
     nodes = sorted(export.mapping.items(), key=lambda pair: _written(pair[1]))
     time = time_of(export.create_time, skipped)
     said: list[Said] = []
@@ -58,7 +62,17 @@ def read(record: Any, skipped: Skipped) -> Conversation:
             said[-1] = said[-1]._replace(text=f"{said[-1].text}\n\n{new.text}")
         else:
             said.append(new)
-    return conversation(export.conversation_id or export.id, said)
+    return [conversation(export.conversation_id or export.id, said, user)]
+
+
+def _unread(node: _Node) -> dict[str, Any]:
+    unread = node.unread("mapping.")
+    if message := node.message:
+        unread |= message.unread("message.") | message.author.unread("message.author.")
+        unread |= message.content.unread("message.content.")
+        if message.metadata:  # Only one flag of its many keys is read.
+            unread["message.metadata"] = message.metadata
+    return unread
 
 
 def _written(node: _Node) -> float:

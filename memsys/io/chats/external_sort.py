@@ -6,9 +6,11 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from os import PathLike
+from typing import Any
 
 from pydantic import TypeAdapter
 
+from memsys.errors import InputError
 from memsys.io.chats.conversation import Conversation, Skipped
 from memsys.io.chats.reading import read_chats
 from memsys.io.chats.settings import AS_WRITTEN, ReadSettings
@@ -18,51 +20,109 @@ from memsys.records import Turn, stable_id
 _TURNS = TypeAdapter(tuple[Turn, ...])
 _MOST_JOINED = 1000  # Turns. Pieces are not joined beyond it, so that a conversation fits in memory.
 _SCHEMA = """
-CREATE TABLE conversations (id TEXT UNIQUE, file INTEGER, user TEXT, moment REAL);
+CREATE TABLE conversations (id TEXT UNIQUE, file INTEGER, user TEXT, moment REAL, place TEXT);
 CREATE INDEX conversations_by_user ON conversations (user, moment);
 CREATE TABLE pieces (conversation TEXT, moment REAL, turns BLOB);
 CREATE INDEX pieces_by_conversation ON pieces (conversation, moment);
+CREATE TABLE guesses (piece INTEGER PRIMARY KEY, count INTEGER, place TEXT, other_turns BLOB);
 """
+_GUESSED = "Messages without a user that count as those of the file's only user"
+_UNNAMED = "Conversations without a user that are kept, in a file that names one"
 
 
 class SortedChats:
     def __init__(self, database: sqlite3.Connection, skipped: Skipped) -> None:
         self._database, self._skipped = database, skipped
+        self._latest = -math.inf
+        self._latest_by_user: dict[str | None, float] = {}
+        with _needing_room():
+            database.executescript(_SCHEMA)
 
     def __len__(self) -> int:
-        return int(self._database.execute("SELECT count(*) FROM conversations").fetchone()[0])
+        return int(self._run("SELECT count(*) FROM conversations")[0][0])
+
+    def add(self, conversations: Iterable[Conversation], file: int, guess_users: bool) -> None:
+        before_file = self._latest
+        for found in conversations:
+            above = self._latest_by_user.get(found.user, before_file) if found.user else self._latest
+            self._latest = next((moment(turn.time) for turn in found.turns if turn.time), above)
+            self._latest_by_user[found.user] = self._latest
+            self._insert(found, file)
+        [(count, place, _)] = self._run("SELECT total(count), place, min(piece) FROM guesses")
+        if guess_users and len(self.users(file)) == 1:
+            self._skipped.note(_GUESSED, int(count), place)
+        elif count:
+            self._skipped.add(
+                "message that names neither its user nor a conversation of one user", int(count), place
+            )
+            self._drop_guesses()
+        self._run("DELETE FROM guesses")
+
+    def _insert(self, found: Conversation, file: int) -> None:
+        key = stable_id(found.id, found.user)  # Two users' conversations may have the same id.
+        place = found.place.encode(errors="replace").decode()
+        row = (key, file, found.user, self._latest, place)
+        self._run("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?, ?)", *row)
+        # An undated piece stays behind the earlier ones of its conversation.
+        last = "SELECT max(moment) FROM pieces WHERE conversation = ?"
+        start = self._latest if found.turns[0].time else self._run(last, key)[0][0]
+        self._run("INSERT INTO pieces VALUES (?, ?, ?)", key, start, _TURNS.dump_json(found.turns))
+        if found.guessed:
+            others = _TURNS.dump_json(tuple(turn for turn in found.turns if turn.id not in found.guessed))
+            place = next(iter(found.guessed.values())).encode(errors="replace").decode()
+            self._run(
+                "INSERT INTO guesses VALUES (last_insert_rowid(), ?, ?, ?)", len(found.guessed), place, others
+            )
+
+    def _drop_guesses(self) -> None:
+        others = "SELECT other_turns FROM guesses WHERE piece = pieces.rowid"
+        self._run(f"UPDATE pieces SET turns = ({others}) WHERE rowid IN (SELECT piece FROM guesses)")
+        self._run("DELETE FROM pieces WHERE turns = ?", _TURNS.dump_json(()))
+        self._run("DELETE FROM conversations WHERE id NOT IN (SELECT conversation FROM pieces)")
 
     def users(self, file: int) -> set[str]:
         """The users that a file names. Files are counted from 0."""
         query = "SELECT DISTINCT user FROM conversations WHERE file = ? AND user IS NOT NULL"
-        return {user for (user,) in self._database.execute(query, (file,))}
+        return {user for (user,) in self._run(query, file)}
 
     def keep_only(self, user: str, file: int) -> None:
-        for whose, test in (("another user", "!="), ("no named user", "IS NOT")):
-            query = f"DELETE FROM conversations WHERE file = ? AND user {test} ?"
-            self._skipped.add(
-                f"conversation of {whose}", self._database.execute(query, (file, user)).rowcount
-            )
+        self._drop("conversation of another user", "file = ? AND user != ?", file, user)
+        self._drop("conversation of no named user", "file = ? AND user IS NULL", file)
 
     def keep_named(self) -> None:
-        query = "DELETE FROM conversations WHERE user IS NULL"
-        self._skipped.add("conversation of no named user", self._database.execute(query).rowcount)
+        self._drop("conversation of no named user", "user IS NULL")
+
+    def note_unnamed(self) -> None:
+        naming = "SELECT file FROM conversations WHERE user IS NOT NULL"
+        self._skipped.note(_UNNAMED, *self._found(f"user IS NULL AND file IN ({naming})"))
+
+    def _drop(self, reason: str, condition: str, *values: object) -> None:
+        self._skipped.add(reason, *self._found(condition, *values))
+        self._run(f"DELETE FROM conversations WHERE {condition}", *values)
+
+    def _found(self, condition: str, *values: object) -> tuple[int, str]:
+        """How many, and the place of the first."""
+        query = f"SELECT count(*), place, min(rowid) FROM conversations WHERE {condition}"
+        [(count, place, _)] = self._run(query, *values)
+        return count, place
+
+    def _run(self, query: str, *values: object) -> list[Any]:
+        with _needing_room():
+            return self._database.execute(query, values).fetchall()
 
     def __iter__(self) -> Iterator[Conversation]:
         """Oldest first. One without a date stays behind its user's previous one in the file."""
-        yield from self._read(
-            self._database.execute("SELECT id, user FROM conversations ORDER BY moment, rowid")
-        )
+        return self._read("SELECT id, user FROM conversations ORDER BY moment, rowid")
 
     def of(self, user: str) -> Iterator[Conversation]:
-        query = "SELECT id, user FROM conversations WHERE user = ? ORDER BY moment, rowid"
-        yield from self._read(self._database.execute(query, (user,)))
+        return self._read("SELECT id, user FROM conversations WHERE user = ? ORDER BY moment, rowid", user)
 
-    def _read(self, conversations: Iterable[tuple[str, str | None]]) -> Iterator[Conversation]:
+    def _read(self, query: str, *values: object) -> Iterator[Conversation]:
         pieces = "SELECT turns FROM pieces WHERE conversation = ? ORDER BY moment, rowid"
-        for key, user in conversations:
-            read = (_TURNS.validate_json(turns) for (turns,) in self._database.execute(pieces, (key,)))
-            yield from (Conversation(key, turns, user) for turns in self._joined(read))
+        with _needing_room():
+            for key, user in self._database.execute(query, values):
+                read = (_TURNS.validate_json(turns) for (turns,) in self._database.execute(pieces, (key,)))
+                yield from (Conversation(turns[0].session, turns, user) for turns in self._joined(read))
 
     def _joined(self, pieces: Iterable[tuple[Turn, ...]]) -> Iterator[tuple[Turn, ...]]:
         """A piece goes on with a conversation, repeats it (as in a request log), or only opens alike."""
@@ -90,43 +150,37 @@ def sorted_chats(
     *,
     settings: ReadSettings = AS_WRITTEN,
 ) -> Iterator[SortedChats]:
-    """Without `guess_users`, a message is left out if only the row above it says whose it is."""
+    """A message is left out if only the row above it says whose it is, unless `guess_users` is on and its
+    file names no other user."""
     # SQLite unlinks a database without a name at once, so not even a kill leaves the chats behind.
     with closing(sqlite3.connect("")) as database:
-        database.executescript(_SCHEMA)
-        latest = -math.inf
-        latest_by_user: dict[str | None, float] = {}
+        chats = SortedChats(database, skipped)
         for number, path in enumerate(paths):
-            before_file = latest
-            read = read_chats(path, skipped)
-            for found in read if guess_users else _without_guesses(read, skipped):
-                above = latest_by_user.get(found.user, before_file) if found.user else latest
-                latest = next((moment(turn.time) for turn in found.turns if turn.time), above)
-                latest_by_user[found.user] = latest
-                row = (found.id, number, found.user, latest)
-                database.execute("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?)", row)
-                # An undated piece stays behind the earlier ones of its conversation.
-                last = "SELECT max(moment) FROM pieces WHERE conversation = ?"
-                start = latest if found.turns[0].time else database.execute(last, (found.id,)).fetchone()[0]
-                piece = (found.id, start, _TURNS.dump_json(found.turns))
-                database.execute("INSERT INTO pieces VALUES (?, ?, ?)", piece)
-        skipped.place = ""
-        yield SortedChats(database, skipped)
+            chats.add(read_chats(path, skipped, settings), number, guess_users)
+        yield chats
+        chats.note_unnamed()
 
 
-def _without_guesses(conversations: Iterable[Conversation], skipped: Skipped) -> Iterator[Conversation]:
-    for found in conversations:
-        skipped.place = ""  # The reader is already past them.
-        skipped.add("message that names neither its user nor its conversation", len(found.guessed))
-        if turns := tuple(turn for turn in found.turns if turn.id not in found.guessed):
-            yield Conversation(found.id, turns, found.user)
+@contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise InputError(
+            f"Cannot sort the chats in the temporary folder: {error}. "
+            "Make room there, or set TMPDIR to a folder that has room for about twice their text."
+        ) from None
 
 
 def sampled(
-    paths: Iterable[str | PathLike[str]], limit: int | None, seed: int, skipped: Skipped
+    paths: Iterable[str | PathLike[str]],
+    limit: int | None,
+    seed: int,
+    skipped: Skipped,
+    settings: ReadSettings = AS_WRITTEN,
 ) -> list[Conversation]:
     """At most `limit` conversations, oldest first. A smaller limit gives a subset of a larger one."""
-    with sorted_chats(paths, skipped) as chats:
+    with sorted_chats(paths, skipped, settings=settings) as chats:
         if limit is None:
             return list(chats)
         lots = ((stable_id(seed, found.turns[-1].id), place, found) for place, found in enumerate(chats))

@@ -21,10 +21,15 @@ from pydantic import (
     model_validator,
 )
 
+from memsys.errors import InputError
 from memsys.io.chats.conversation import Conversation
+from memsys.io.chats.fields import leaves
+from memsys.io.chats.user_ids import UserIds
 from memsys.io.dates import read_time
 from memsys.io.files import is_archive
 from memsys.io.json_stream import is_json, json_records, read_jsonl
+from memsys.io.limits import check_gzip
+from memsys.io.text import one_line
 from memsys.records import MemoryType, Turn, stable_id
 
 MAX_VALUE = 500
@@ -72,7 +77,7 @@ class Said(_Keys):
     role: Annotated[Literal["system", "user", "assistant"], _LOWER]
     content: str = Field(validation_alias=AliasChoices("content", "text"))
     time: Time = None
-    name: str | None = None
+    name: Annotated[str, AfterValidator(one_line)] | None = None
 
 
 class Noted(_Keys):
@@ -142,6 +147,11 @@ class LabelledChat(_Keys):
             return None
 
     @property
+    def unread_keys(self) -> list[str]:
+        of_messages = (f"messages.{key}" for said in self.messages for key in said.model_extra or ())
+        return [*(self.model_extra or ()), *dict.fromkeys(of_messages)]
+
+    @property
     def ended(self) -> list[str]:
         """The memories that it replaces or forgets."""
         replaced = [item.replaces for item in self.memories or () if item.replaces]
@@ -190,13 +200,24 @@ _Row: Any = Annotated[
 
 def read_labelled(path: Path) -> Iterator[tuple[int, LabelledChat | LabelledProbe]]:
     """The bad rows are named when the good ones have been given."""
-    return read_jsonl(path, _Row, _MOST_NAMED)
+    user_ids = UserIds()
+    for line, row in read_jsonl(path, _Row, _MOST_NAMED):
+        if isinstance(row, LabelledChat) and row.user is None:
+            parts = [("", row), *(("messages.", said) for said in row.messages if said.role == "user")]
+            for prefix, part in parts:
+                if suspect := user_ids.second_value(dict(leaves(part.model_extra or {}, prefix)), ""):
+                    raise InputError(
+                        f"{path}, line {line}: {suspect[1]} Give each chat a `user`: "
+                        "the same one, if these are all one person's chats."
+                    )
+        yield line, row
 
 
 def has_labels(path: Path) -> bool:
     """False for an export, and for any other file of chats alone."""
     if path.is_dir() or is_archive(path) or not is_json(path):
         return False
+    check_gzip(path)
     return any(
         _LABELS & set(map(str.lower, row.value)) for row in json_records(path) if isinstance(row.value, dict)
     )

@@ -7,17 +7,20 @@ from datetime import datetime
 from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
-from memsys.io.chats.conversation import Conversation, Said
+from memsys.io.chats.conversation import Conversation, Said, Skipped
 from memsys.io.dates import moment
 from memsys.records import Turn, stable_id
 
 _PIECE = 1000  # Messages. A log without conversation ids is one conversation, which need not fit in memory.
+_FILLED = "Messages without a user that count as those of their conversation's user"
 
 
 class Logged(NamedTuple):
     conversation: str
     user: str
     said: Said | None
+    default_user: str
+    """As in `Split`."""
 
 
 @dataclass
@@ -42,29 +45,35 @@ class _Thread:
         return Turn(self.last, said.role, said.text, self.session, said.time, said.speaker)
 
 
-def grouped(log: Iterable[Logged]) -> Iterator[Conversation]:
+def grouped(log: Iterable[Logged], skipped: Skipped) -> Iterator[Conversation]:
     threads: dict[tuple[str, str], _Thread] = {}
-    for name, entries in groupby(_filled_down(log), lambda entry: (entry.conversation, entry.user)):
-        thread = threads.setdefault(name, _Thread(name))
-        said = (entry.said for entry in entries if entry.said)
-        while piece := list(islice(said, _PIECE)):
-            ordered = _oldest_first(piece)
+    for name, entries in groupby(_filled_down(log, skipped), lambda entry: (entry.conversation, entry.user)):
+        spoken = (entry for entry in entries if entry.said)
+        while piece := list(islice(spoken, _PIECE)):
+            thread = threads.setdefault(name, _Thread((name[0], piece[0].default_user)))
+            said = [entry.said for entry in piece if entry.said]
+            ordered = _oldest_first(said)
             turns = tuple(map(thread.turn, ordered))
-            guessed = (turn.id for turn, one in zip(turns, ordered, strict=True) if one.is_user_guessed)
-            yield Conversation(thread.session, turns, name[1] or None, frozenset(guessed))
+            guessed = {t.id: one.place for t, one in zip(turns, ordered, strict=True) if one.is_user_guessed}
+            yield Conversation(thread.session, turns, name[1] or None, said[0].place, guessed)
 
 
-def _filled_down(log: Iterable[Logged]) -> Iterator[Logged]:
+def _filled_down(log: Iterable[Logged], skipped: Skipped) -> Iterator[Logged]:
     """People name a conversation and its user in the first row only, and merged cells are saved so."""
-    above, names_every_row = None, False
+    above, names_every_row, is_shared = None, False, False
     for entry in log:
         if above and entry.conversation in ("", above.conversation) and entry.user in ("", above.user):
             said, is_blank = entry.said, not (entry.conversation or entry.user)
             names_every_row |= not is_blank
-            # Unless it goes on with a conversation that is named once, a blank row may be a stranger's.
-            if said and is_blank and above.user and (names_every_row or not above.conversation):
-                said = said._replace(is_user_guessed=True)
+            if said and above.user and not entry.user:
+                # Unless it goes on with one user's conversation, a blank row may be a stranger's.
+                if is_shared or not above.conversation or (is_blank and names_every_row):
+                    said = said._replace(is_user_guessed=True)
+                else:
+                    skipped.note(_FILLED)
             entry = above._replace(said=said)
+        else:
+            is_shared = bool(above and above.user and above.conversation == entry.conversation)
         yield (above := entry)
 
 
