@@ -11,14 +11,17 @@ from memsys.cli.options import (
     Data,
     Device,
     Dtype,
+    Map,
     Model,
     NoCache,
     Seed,
     SomeChats,
     Timeout,
+    Timezone,
     resumable,
 )
 from memsys.environment import Environment
+from memsys.io.chats.settings import ReadSettings
 from memsys.reporting.terminal import show
 from memsys.runtime.timeouts import TIMEOUT
 
@@ -31,6 +34,8 @@ def draft(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A new .jsonl file, to edit and then run.")],
     probes: Annotated[int, typer.Option(min=1, metavar="N", help="At most so many.")] = 50,
     limit: SomeChats = None,
+    fields: Map = None,
+    timezone: Timezone = None,
     model: Model = None,
     seed: Seed = None,
     device: Device = "auto",
@@ -45,8 +50,9 @@ def draft(
     environment = Environment(
         model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
     )
+    settings = ReadSettings.of(fields, timezone)
     with resumable(out):
-        show([], draft_probes(files, environment, out, probes, limit, assistant))
+        show([], draft_probes(files, environment, out, probes, limit, assistant, settings))
 
 
 @commands.command("check-plugin", epilog="Example: memsys check-plugin examples/recent.py:Recent")

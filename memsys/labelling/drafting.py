@@ -1,7 +1,8 @@
 """`memsys draft`: a model writes probes about the user's chats, for the user to edit."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,9 +15,11 @@ from memsys.errors import Failure, InputError
 from memsys.io.chats.conversation import Conversation, Skipped
 from memsys.io.chats.external_sort import sampled
 from memsys.io.chats.labelled import as_row
+from memsys.io.chats.settings import AS_WRITTEN, ReadSettings
 from memsys.io.files import refuse_to_overwrite, write_jsonl
 from memsys.io.text import is_question
 from memsys.labelling.gold import BY_ASSISTANT
+from memsys.labelling.order import by_user
 from memsys.labelling.standing import Standing
 from memsys.models.output import few_shot, object_schema
 from memsys.records import Message, stable_id
@@ -65,16 +68,17 @@ def draft_probes(
     count: int,
     limit: int | None,
     assistant: bool = False,
+    settings: ReadSettings = AS_WRITTEN,
 ) -> list[str]:
     """Gives what there is to tell the user."""
     refuse_to_overwrite(out)
     skipped = Skipped()
-    chats = dict(enumerate(sampled(paths, limit, environment.seed, skipped), 1))
+    chats = _all_named(sampled(paths, limit, environment.seed, skipped, settings))
     if not (statements := _spread(_current(environment, chats, assistant, skipped), environment.seed)):
         reason = "The user states nothing about themselves in these chats that still holds at their end"
         raise InputError("\n".join([f"{reason}, so there is nothing to ask.", *skipped.lines()]))
     probes = _probes(environment, statements[: _TRIES * count], count, skipped)
-    rows = [{"user": _user(chat), "id": str(number)} | as_row(chat) for number, chat in chats.items()]
+    rows = [{"user": chat.user, "id": str(number)} | as_row(chat) for number, chat in enumerate(chats, 1)]
     in_order = sorted(probes, key=lambda probe: [int(n) for n in probe["evidence"][0].split(":")])
     write_jsonl(out, [*rows, *in_order])
     return [
@@ -86,26 +90,28 @@ def draft_probes(
     ]
 
 
-def _user(chat: Conversation) -> str:
-    return chat.user or "me"
+def _all_named(chats: Sequence[Conversation]) -> list[Conversation]:
+    """Chats without a user get a name that no other chat has."""
+    taken, name = {chat.user for chat in chats}, "me"
+    while name in taken:
+        name += " (unnamed)"
+    return [replace(chat, user=chat.user or name) for chat in chats]
 
 
 def _current(
-    environment: Environment, chats: dict[int, Conversation], assistant: bool, skipped: Skipped
+    environment: Environment, chats: Sequence[Conversation], assistant: bool, skipped: Skipped
 ) -> list[_Statement]:
     """The probes stand below all chats, so only what holds at the end can be an answer."""
-    histories: dict[str, dict[int, Conversation]] = defaultdict(dict)
-    for number, chat in chats.items():
-        histories[_user(chat)][number] = chat
+    histories = by_user(chats, start=1)
 
-    def follow(user: str) -> list[_Statement]:
-        standing = Standing(environment.context, histories[user], assistant)
+    def follow(history: dict[int, Conversation]) -> list[_Statement]:
+        standing = Standing(environment.context, history, assistant)
         skipped.add("statement that was later changed or taken back, or has run out", len(standing.ended))
-        return list(_statements(user, standing))
+        return list(_statements(history[min(history)].user or "", standing))
 
     statements = []
     with progress(len(histories), "users") as advance:
-        jobs = (partial(follow, user) for user in histories)
+        jobs = (partial(follow, history) for history in histories)
         for found in interleave(jobs, environment.runtime.jobs_in_flight):
             statements += found
             advance()

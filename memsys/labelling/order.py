@@ -4,17 +4,20 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
+from typing import TypeVar
 
+from memsys.io.chats.conversation import Conversation
 from memsys.io.chats.labelled import LabelledChat, LabelledProbe
 from memsys.io.dates import moment
 
 Row = LabelledChat | LabelledProbe
+Owned = TypeVar("Owned", bound=Row | Conversation)
 
 
-def by_user(rows: Sequence[Row]) -> list[dict[int, Row]]:
+def by_user(rows: Sequence[Owned], start: int = 0) -> list[dict[int, Owned]]:
     """Each user's rows, by their positions among all rows."""
-    histories: dict[str | None, dict[int, Row]] = defaultdict(dict)
-    for position, row in enumerate(rows):
+    histories: dict[str | None, dict[int, Owned]] = defaultdict(dict)
+    for position, row in enumerate(rows, start):
         histories[row.user][position] = row
     return list(histories.values())
 

@@ -10,22 +10,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple, cast
 
+import numpy as np
+
 from memsys.backends.held import Held, MergingUpdater
 from memsys.context import Context
 from memsys.io.chats.conversation import Conversation
 from memsys.io.dates import moment
 from memsys.models import defaults
 from memsys.records import FORGET, Memory, Turn, stable_id
-from memsys.statements.claims import all_words, claims_of, stems
+from memsys.statements.claims import Claim, all_words, claims_of, stems
 from memsys.statements.expiry import last_day
-from memsys.statements.languages.detection import language_of
+from memsys.statements.languages.detection import OTHER, language_of
 from memsys.statements.listener import Heard, Listener
 
 _MOST_CHECKED = 8  # Sentences, since each costs a call of the entailment model.
 _MIN_COSINE = 0.25
+_ANSWERS_TOO = 0.5  # The cosine with the question from which a sentence may be another answer to it.
 _SURE = 0.8
 _PRONOUNS = ("he", "she", "they", "it")
 _ASKS_OF_NOW = re.compile(r"\b(?:do|does|am|is|are)\b|['’]s\b", re.IGNORECASE)
+_ASKS_OF_PAST = re.compile(r"^(?:\w+ ){1,3}(?:did|was|were) (?:I|we|my|our)\b", re.IGNORECASE)
 
 
 class Sentence(NamedTuple):
@@ -85,16 +89,51 @@ class Standing:
         if not rivals:
             return False
         embedder = self._context.embedder(defaults.MULTILINGUAL_EMBEDDER)
-        cosines = embedder.similarity([heard.text, question], rivals).max(axis=0)
+        to_statement, to_question = embedder.similarity([heard.text, question], rivals)
+        cosines = np.maximum(to_statement, to_question)
         # Entailment models call any two unrelated facts a contradiction, so the topic must match first.
-        near = [rivals[n] for n in (-cosines).argsort()[:_MOST_CHECKED] if cosines[n] >= _MIN_COSINE]
-        near = [text for text in near if not _is_about_someone_else(text, heard.text)]
+        near = [
+            rivals[n]
+            for n in (-cosines).argsort()
+            if cosines[n] >= _MIN_COSINE
+            and not _is_about_someone_else(rivals[n], heard.text)
+            and (to_question[n] >= _ANSWERS_TOO or _may_outdate(rivals[n], heard.text, question, words))
+        ][:_MOST_CHECKED]
         if not near:
             return False
         entailment = self._context.pair_scorer(defaults.ENTAILMENT_MODEL)
-        # In both directions, since in one "I also have a dog" contradicts "I keep a ferret".
-        pairs = [pair for text in near for pair in ((text, heard.text), (heard.text, text))]
-        return bool(entailment.probabilities(pairs, "contradiction").reshape(-1, 2).min(axis=1).max() > _SURE)
+        pairs = [pair for text in near for pair in ((heard.text, text), (text, heard.text))]
+        chances = entailment.probabilities(pairs, "contradiction").reshape(-1, 2)
+        # In both directions, since in one "I also have a dog" contradicts "I keep a ferret". One is enough
+        # for a sentence that names the answer, as "Siemens laid me off" does.
+        return any(
+            forward > _SURE and (backward > _SURE or _names(text, words))
+            for text, (forward, backward) in zip(near, chances, strict=True)
+        )
+
+
+def _may_outdate(text: str, statement: str, question: str, answer: set[str]) -> bool:
+    """Not if it only adds a fact, as "I am learning Spanish" does to "I speak French"."""
+    claims, stated = claims_of(text), claims_of(statement)
+    if any(claim.language is OTHER for claim in (*claims, *stated)):
+        return True
+    if not all_words(claims).isdisjoint(answer | set(stems(language_of(statement), question))):
+        return True
+    if any(
+        one.subject == other.subject and one.values.keys() & other.values
+        for one in claims
+        for other in stated
+    ):
+        return True
+    return not _ASKS_OF_PAST.search(question) and any(map(_tells_of_a_change, claims))
+
+
+def _tells_of_a_change(claim: Claim) -> bool:
+    return claim.has_changed or not claim.holds or (claim.is_present and claim.has(claim.language.event))
+
+
+def _names(text: str, answer: set[str]) -> bool:
+    return bool(answer) and answer <= all_words(claims_of(text))
 
 
 def _is_about_someone_else(text: str, statement: str) -> bool:

@@ -13,6 +13,7 @@ from memsys.errors import InputError, first_problem
 from memsys.io.chats.conversation import Skipped
 from memsys.io.chats.external_sort import sampled
 from memsys.io.chats.labelled import LabelledChat, as_row, has_labels, read_labelled
+from memsys.io.chats.settings import AS_WRITTEN, ReadSettings
 from memsys.io.files import refuse_to_overwrite, write_jsonl
 from memsys.labelling.citations import Citations
 from memsys.labelling.gold import Gold
@@ -37,12 +38,17 @@ _LATE = (
 
 
 def label_chats(
-    path: Path, environment: Environment, out: Path, limit: int | None = None, assistant: bool = False
+    path: Path,
+    environment: Environment,
+    out: Path,
+    limit: int | None = None,
+    assistant: bool = False,
+    settings: ReadSettings = AS_WRITTEN,
 ) -> list[str]:
     """Rows that have labels are copied. Gives what there is to tell the user."""
     refuse_to_overwrite(out)
     skipped = Skipped()
-    given, moved = oldest_first(_read(path, limit, environment.seed, skipped))
+    given, moved = oldest_first(_read(path, limit, environment.seed, skipped, settings))
     teacher = _Teacher(environment, given, assistant)
     teacher.label()
     write_jsonl(out, teacher.rows)
@@ -58,12 +64,18 @@ def label_chats(
     ]
 
 
-def _read(path: Path, limit: int | None, seed: int, skipped: Skipped) -> list[Row]:
+def _read(path: Path, limit: int | None, seed: int, skipped: Skipped, settings: ReadSettings) -> list[Row]:
     if not has_labels(path):
-        return [LabelledChat.model_validate(as_row(one)) for one in sampled([path], limit, seed, skipped)]
+        chats = sampled([path], limit, seed, skipped, settings)
+        return [LabelledChat.model_validate(as_row(one)) for one in chats]
     if limit:
         raise InputError(f"--limit would leave labelled rows of {path} behind. It is for exports.")
-    return [row for _, row in read_labelled(path)]
+    if settings != AS_WRITTEN:
+        raise InputError(f"{path} has labels, so its rows are copied. --map and --timezone are for exports.")
+    rows = [row for _, row in read_labelled(path)]
+    unread = (key for row in rows if isinstance(row, LabelledChat) for key in row.unread_keys)
+    skipped.name("Keys that are copied, but not read", (key for key in unread if key != "label_error"))
+    return rows
 
 
 def _lines(positions: Iterable[int]) -> str:
