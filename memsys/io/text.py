@@ -127,7 +127,7 @@ def note(memory: Memory) -> str:
 def numbered(turns: Iterable[Turn]) -> str:
     """Turns for a prompt, one to a line so that no text can pose as another turn."""
     return "\n".join(
-        f"[{number}] {f'{turn.speaker}: ' if turn.speaker else ''}{' '.join(turn.text.split())}"
+        f"[{number}] {f'{one_line(turn.speaker)}: ' if turn.speaker else ''}{' '.join(turn.text.split())}"
         for number, turn in enumerate(turns, 1)
     )
 

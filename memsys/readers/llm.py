@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from memsys.context import Context
 from memsys.errors import Failure
-from memsys.io.text import note
+from memsys.io.text import note, one_line
 from memsys.models.language import LanguageModel
 from memsys.models.output import object_schema
 from memsys.readers.letters import by_letter, listing
@@ -89,5 +89,5 @@ def _task(given: ReaderInput) -> str:
 def _sentence(memory: Memory) -> str:
     """The model copies dates as it finds them, so they are spelt as people would answer."""
     date = f"On {memory.time.day} {memory.time:%B %Y}, " if memory.time else ""
-    speaker = f"{memory.speaker} said: " if memory.speaker else ""
+    speaker = f"{one_line(memory.speaker)} said: " if memory.speaker else ""
     return f"{date}{speaker}{' '.join(memory.value.split())}"
