@@ -24,6 +24,7 @@ from memsys.environment import Environment
 from memsys.io.chats.settings import ReadSettings
 from memsys.reporting.terminal import show
 from memsys.runtime.timeouts import TIMEOUT
+from memsys.runtime.trust import record_named
 
 commands = typer.Typer()
 
@@ -47,6 +48,7 @@ def draft(
     """Have a model draft a benchmark from your chats."""
     from memsys.labelling.drafting import draft_probes
 
+    record_named(model)
     environment = Environment(
         model, device=device, dtype=dtype, batch_size=batch_size, seed=seed or 0, cache=not no_cache
     )
@@ -70,6 +72,7 @@ def check_plugin(
     """Check that a plug-in keeps to its protocol. The exit status is 1 if it does not."""
     from memsys.evaluation.conformance import check
 
+    record_named(model)
     kind, problems = check(spec, Environment(model, device=device, dtype=dtype, timeout=timeout), data)
     lines = [
         f"FAILED  {rule}\n        {problem}" if problem else f"ok      {rule}"
