@@ -58,11 +58,30 @@ def evaluate(
     cluster: str | None = None,
     retry_failed: bool = False,
 ) -> Run:
-    """Score backends on a benchmark, beside `none` and the benchmark's shortcuts.
+    """Score backends on a benchmark, beside the control `none` and the benchmark's shortcuts.
 
-    The arguments are the flags of `memsys run`. A mapping of `backends` gives each its name. A list of
-    benchmarks, seeds, budgets, models or readers makes an experiment of all their combinations, as does
-    a `.toml` file in place of the benchmark. The same call with the same `out` resumes the run.
+    A benchmark, backend, reader or judge may be a SPEC, a class, or a function that returns a new instance. A
+    list of benchmarks, seeds, budgets, models or readers runs an experiment of all their combinations. The
+    keywords are the flags of `memsys run`.
+
+    - `benchmark`: a benchmark, your own `.jsonl` file, or an experiment's `.toml` file.
+    - `backends`: the systems to test. A mapping gives each one a name.
+    - `out`: the run folder, by default a new one under `runs/`. Repeating the call resumes the run.
+    - `stage`: score only this stage.
+    - `limit`: take a seeded sample of this many users or, for some benchmarks, questions.
+    - `split`, `data`: the data's split and folder. The default folder is `MEMSYS_DATA`, and without one the
+      data is downloaded.
+    - `seed`: the seed for sampling and for synthetic data, by default 0.
+    - `budget`: how many tokens of recalled memories the reader is given, by default 512.
+    - `model`: the language model for every role that has none of its own.
+    - `reader`, `judge`: who answers the questions, and who grades the answers.
+    - `turn_cap`: cut each turn to this many characters.
+    - `diagnose`: also run a diagnosis, as the function `diagnose` does.
+    - `device`, `dtype`, `batch_size`: where and how the models run.
+    - `cache`: whether to read and write cached model calls.
+    - `timeout`: the seconds that one call of a plug-in may take, models aside. 0 means no limit.
+    - `workers`, `cluster`: the number of Ray actors to spread the users over, and the cluster's address.
+    - `retry_failed`: when resuming, run each user again who had a failed sample or call.
     """
     if (
         not isinstance(timeout, int | float)
@@ -129,9 +148,9 @@ def evaluate(
 def diagnose(
     benchmark: Part | Sequence[Part], backends: Part | Sequence[Part] | Mapping[str, Part], **settings: Any
 ) -> Run:
-    """Put gold in at each stage in turn. `diagnoses` then has how much of the score each stage loses.
+    """Find the stage at which each backend loses its score, by replacing one stage after another with gold.
 
-    The settings are those of `evaluate`.
+    The settings are those of `evaluate`. The result's `diagnoses` has the loss at each stage.
     """
     return evaluate(benchmark, backends, diagnose=True, **settings)
 
@@ -144,9 +163,15 @@ def compare(
     max_drop: float | None = None,
     lower_is_better: str | Sequence[str] = (),
 ) -> Run:
-    """Finished runs or their folders side by side, on the samples that they share. No model is needed.
+    """Compare finished runs on the samples that they share. List the runs, or their folders, from old to new.
 
-    List them from old to new. With a `baseline`, the result's `gate` says whether they have regressed.
+    No model is loaded. A gate that fails raises nothing, so check the result's `gate.passed`.
+
+    - `metric`: compare by this metric, in place of the headline metrics.
+    - `out`: a folder for the comparison's report. Without one, nothing is written.
+    - `baseline`: a run to hold the others to. The result's `gate` then says whether they have regressed.
+    - `max_drop`: the drop that the gate tolerates, in each metric's own units. The default is 0.
+    - `lower_is_better`: further metrics in which the gate counts a rise as a drop.
     """
     listed: list[Any] = [one for given in runs for one in (given if _is_several(given) else [given])]
     rules = None
@@ -165,7 +190,7 @@ def compare(
 
 
 def load_run(path: Folder) -> Run:
-    """A finished run. Nothing is written, and no plug-in or model is loaded."""
+    """Read a finished run from its folder. Nothing is written, and no plug-in or model is loaded."""
     folder = Path(path).expanduser()
     return Run(RunFolder(folder).read(), folder)
 

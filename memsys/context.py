@@ -28,7 +28,12 @@ Model = TypeVar("Model", LanguageModel, Embedder, PairScorer)
 
 
 class Context:
-    """Holds one copy of each model for all users. A model is loaded when it is first needed."""
+    """The first argument of every plug-in's constructor. It provides the models and builds other parts.
+
+    All users share one copy of each model, which is loaded when it is first needed. Calls to the models are
+    batched across users and cached. memsys makes the context of a run. To try a part on its own, as in a unit
+    test, make one with `Context()`.
+    """
 
     def __init__(
         self,
@@ -44,12 +49,14 @@ class Context:
         workers: int | None = None,
         cluster: str | None = None,
     ) -> None:
-        """`judge`, `workers` and `cluster` matter to no part, and are ignored: see `memsys.evaluate`."""
+        """The arguments are those of `evaluate`. `judge`, `workers` and `cluster` are ignored."""
         if isinstance(cache, bool):
             cache = Cache.open() if cache else Cache.disabled()
         self.seed = seed
+        """The run's seed."""
         self.user = _new_name()
-        """A name that no other instance of a backend has, in any run. It tells nothing about the data."""
+        """A random name that no other instance of a backend has, in any run. Use it as the key for state that
+        is kept outside the process. It reveals nothing about the data."""
         self._bridge: Bridge | None = None
         self._model = model
         self._pool = ModelPool(Runtime(device, dtype, batch_size, cache))
@@ -58,11 +65,14 @@ class Context:
 
     @property
     def model(self) -> LanguageModel:
-        """The language model of every role that is not given its own: `--model`."""
+        """The run's language model, which `--model` names. See `LanguageModel` for its methods."""
         return self._noted(self._pool.language_model(self._model, self.seed))
 
     def language_model(self, name: str | Engine | None) -> LanguageModel:
-        """A hub id, a folder or a server's address. None gives `model`, so a part can pass its option on."""
+        """Return the language model with this hub id, folder or server address.
+
+        None returns `model`, so a part can pass on a `model` option of its own as it is.
+        """
         if name is None:
             return self.model
         model = self._pool.language_model(name, self.seed)
@@ -70,16 +80,18 @@ class Context:
         return self._noted(model)
 
     def embedder(self, name: str) -> Embedder:
+        """Return the sentence-transformers model with this hub id or folder."""
         return self._noted(self._pool.embedder(name))
 
     def pair_scorer(self, name: str) -> PairScorer:
-        """A cross-encoder: a reranker, or an entailment model."""
+        """Return the cross-encoder with this hub id or folder: a reranker, or an entailment model."""
         return self._noted(self._pool.pair_scorer(name))
 
     def serve(self, port: int = 0, embedder: str = defaults.EMBEDDER) -> str:
-        """Serves `model` and the embedder on loopback in the OpenAI protocol, and gives the base URL.
+        """Serve `model` and the embedder on 127.0.0.1 in the OpenAI protocol, and return the base URL.
 
-        Without a `port`, that is this user's own. With one, it is `http://127.0.0.1:PORT/v1` for all users.
+        Without a `port`, each user gets a URL of their own. With one, all users share
+        `http://127.0.0.1:PORT/v1`. It needs the extra `serve`.
         """
         if not (find_spec("starlette") and find_spec("uvicorn")):
             raise SetupError(
@@ -92,7 +104,7 @@ class Context:
         return serve(Served(self.user, self._bridge, self.model, self.embedder(embedder)), port)
 
     def build(self, kind: Kind, spec: str, *arguments: object) -> Any:
-        """A new backend, extractor, updater or retriever, as its SPEC describes it."""
+        """Build a new backend, extractor, updater or retriever, as in `build("retriever", "bm25")`."""
         context = self
         if kind == "backend":
             context = copy(self)
@@ -100,7 +112,7 @@ class Context:
         return self._parts.build(kind, spec, context, *arguments)
 
     def shared(self, make: Callable[..., Shared], *arguments: Hashable) -> Shared:
-        """`make(context, *arguments)`, made once for all users."""
+        """Return `make(context, *arguments)`. It is computed once, and then shared by all users."""
         key = (make, *arguments)
         # The scheduler's thread takes no lock, since its holder may be waiting for a model.
         with self._parts.sharing if relay_here.get() else nullcontext():

@@ -7,11 +7,14 @@ from pydantic import ValidationError
 
 
 class InputError(Exception):
-    """Something that the user must fix. It stops the command with one message and exit status 2."""
+    """Bad input that the user must fix. A command prints the message and exits with status 2."""
 
 
 class SetupError(InputError):
-    """A model or a part cannot be had as it was named. Unlike a plug-in's other errors, it stops the run."""
+    """A model or a part cannot be loaded or built as it was named.
+
+    It stops the run, whereas a plug-in's other errors only fail a sample.
+    """
 
 
 class ServerDown(SetupError):
@@ -19,11 +22,17 @@ class ServerDown(SetupError):
 
 
 class Outage(ServerDown):
-    """A backend raises it when its service cannot be reached. The call is repeated a few times."""
+    """Raise this in a backend when its service cannot be reached.
+
+    memsys retries the call three times. If all fail, it stops the run, and does not score that user.
+    """
 
 
 class Failure(Exception):
-    """One call went wrong. It is recorded with its sample, and the run goes on."""
+    """One call has failed. The failure is logged with its sample, and the run continues.
+
+    `kind` is a short name for the cause, such as `too_long`, and `message` explains it.
+    """
 
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(kind, message)
@@ -35,6 +44,7 @@ class Failure(Exception):
 
 
 def unknown_name(what: str, name: str, known: Iterable[str]) -> SetupError:
+    """Return an error to raise for an unknown name. It lists the `known` names and suggests the nearest."""
     names = sorted(known)
     nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
@@ -43,6 +53,7 @@ def unknown_name(what: str, name: str, known: Iterable[str]) -> SetupError:
 
 
 def first_problem(error: ValidationError) -> str:
+    """Describe the first problem of a pydantic validation error in one line, with the field's name."""
     problem = error.errors()[0]
     field = ".".join(map(str, problem["loc"]))
     return f"{field}: {problem['msg']}" if field else problem["msg"]

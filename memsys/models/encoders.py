@@ -50,7 +50,10 @@ class _Encoder(ABC):
 
     @cached_property
     def exact(self) -> Self:
-        """In float32. A score that is held against a threshold must not depend on the processor."""
+        """The same model in float32, whereas this one may run in a lower precision.
+
+        Use it for a score that is compared with a threshold, which must not depend on the processor.
+        """
         return self if self._dtype == "float32" else type(self)(self.name, self._runtime)
 
     def forget(self) -> None:
@@ -141,12 +144,18 @@ class _Encoder(ABC):
 
 
 class Embedder(_Encoder):
-    """Gives unit vectors, so that a dot product is a cosine."""
+    """A text embedding model, as `context.embedder(name)` gives it. Its calls are batched and cached.
+
+    It returns NumPy arrays of unit vectors, so a dot product is a cosine similarity. A text that is longer
+    than the model's window is embedded in parts, which are averaged.
+    """
 
     def queries(self, texts: Sequence[str]) -> Vectors:
+        """Embed search queries, with the model's query prefix. The result has a row for each text."""
         return self._rows([(self.prefixes[0], text) for text in texts])
 
     def passages(self, texts: Sequence[str]) -> Vectors:
+        """Embed the texts to be searched, with the model's passage prefix. The result has a row for each."""
         return self._rows([(self.prefixes[1], text) for text in texts])
 
     def passage_blocks(self, texts: Sequence[str]) -> Iterator[Vectors]:
@@ -159,7 +168,10 @@ class Embedder(_Encoder):
         return Block(self.passages(texts).tobytes(), self._keys([(self.prefixes[1], t) for t in texts]))
 
     def similarity(self, first: Sequence[str], second: Sequence[str]) -> Vectors:
-        """Cosines between texts of the same kind: a row for each of `first`. They are `exact`."""
+        """Return the cosine similarities of two lists of like texts, computed in float32.
+
+        The result has a row for each text of `first`, and a column for each text of `second`.
+        """
         if not first or not second:
             return np.zeros((len(first), len(second)), np.float32)
         vectors = self.exact.queries([*first, *second])
@@ -200,10 +212,13 @@ class Embedder(_Encoder):
 
 
 class PairScorer(_Encoder):
-    """A cross-encoder: a reranker has one output, an entailment model one for each label."""
+    """A cross-encoder, as `context.pair_scorer(name)` gives it. Its calls are batched and cached.
+
+    A reranker has one output for a pair of texts, and an entailment model has one for each label.
+    """
 
     def logits(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
-        """A row for each pair. The end of a pair that exceeds the model's window is not read."""
+        """Return the raw outputs, a row for each pair. A pair that exceeds the model's window is cut."""
         window = self._config.get("max_position_embeddings", 512)
         for pair in pairs:
             # Characters first: counting tokens loads the model, which cached pairs do not need.
@@ -215,14 +230,17 @@ class PairScorer(_Encoder):
         return self._rows(pairs)
 
     def relevance(self, query: str, texts: Sequence[str]) -> Vectors:
-        """A reranker's score for each text."""
+        """Return a reranker's score for each text. A higher score means more relevant to the query."""
         logits = self.logits([(query, text) for text in texts])
         if logits.shape[1] != 1:
             raise SetupError(f"'{self.name}' is no reranker: it has {logits.shape[1]} outputs.")
         return logits[:, 0]
 
     def probabilities(self, pairs: Sequence[tuple[str, str]], label: str) -> Vectors:
-        """They are `exact`."""
+        """Return an entailment model's probability of `label` for each pair, computed in float32.
+
+        A pair is a premise and a hypothesis. The label is in lower case, such as `entailment`.
+        """
         labels = {name.lower(): int(column) for column, name in self._config.get("id2label", {}).items()}
         if label not in labels:
             raise SetupError(f"The model '{self.name}' has no label '{label}': it is no entailment model.")

@@ -35,18 +35,23 @@ class ScoreRequest:
 
 @dataclass(frozen=True)
 class Completion:
+    """What `LanguageModel.complete` returns."""
+
     text: str
     prompt_tokens: int
     completion_tokens: int
     finished: bool = True
-    """False if it stopped at `max_tokens`."""
+    """False if the model was stopped at `max_tokens`."""
 
 
 @dataclass(frozen=True)
 class Likelihoods:
+    """What `LanguageModel.score` returns."""
+
     logprobs: tuple[float, ...]
-    """For each continuation, the sum over its tokens."""
+    """For each continuation, the sum of its tokens' log-probabilities."""
     lengths: tuple[int, ...]
+    """For each continuation, the number of its tokens."""
     prompt_tokens: int
 
 

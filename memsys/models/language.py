@@ -43,9 +43,11 @@ _TEMPLATE_TOKENS = 12  # An upper bound on what a chat template adds to each mes
 
 
 class LanguageModel:
-    """Each call raises `Failure` if it fails.
+    """A language model, as `context.model` gives it. Its calls block, and are batched, cached and counted.
 
-    `setting` is the option that makes the caller's prompt smaller; a prompt that cannot fit names it.
+    A call that fails raises `Failure`. Most calls take two optional keywords. `adapter` names a PEFT adapter
+    to use for that call only. `setting` names the option of yours that would shorten the prompt, so that the
+    error for a prompt that does not fit can suggest it.
     """
 
     def __init__(
@@ -62,6 +64,7 @@ class LanguageModel:
 
     @property
     def name(self) -> str:
+        """The model's hub id, folder or address."""
         source = self._source or self._runtime.default_model
         return source if isinstance(source, str) else source.identity(None)
 
@@ -75,6 +78,7 @@ class LanguageModel:
 
     @property
     def is_encoder_decoder(self) -> bool:
+        """Whether it is a model such as flan-t5, which takes a task as plain text and not as a chat."""
         return supports(self.engine, TellsArchitecture) and self.engine.is_encoder_decoder
 
     @property
@@ -95,10 +99,11 @@ class LanguageModel:
         return name and self._runtime.files(name).name
 
     def count_tokens(self, text: str) -> int:
+        """Return the length of a text in this model's tokens."""
         return self.engine.count_tokens(text)
 
     def room(self, messages: Sequence[Message], max_tokens: int) -> int:
-        """How many more tokens of input fit in the window beside these messages and the output."""
+        """Return how many more input tokens fit in the context window beside the messages and the output."""
         used = sum(self.count_tokens(message.content) + _TEMPLATE_TOKENS for message in messages)
         return self.engine.window - used - _TEMPLATE_TOKENS - max_tokens
 
@@ -111,7 +116,11 @@ class LanguageModel:
         adapter: str | None = None,
         setting: str = "",
     ) -> str:
-        """With a `temperature`, each call is a new draw. The run's seed makes the draws repeatable."""
+        """Return the model's reply, of at most `max_tokens` tokens, without any `<think>` block.
+
+        Decoding is greedy by default. With a `temperature`, each call draws a new sample, and the run's seed
+        makes the draws repeatable.
+        """
         completion = self.complete(
             messages, max_tokens, temperature=temperature, adapter=adapter, setting=setting
         )
@@ -120,7 +129,7 @@ class LanguageModel:
         return without_thinking(completion.text)
 
     def stream(self, messages: Sequence[Message], max_tokens: int, write: Callable[[str], object]) -> str:
-        """`generate`, uncached, which gives `write` each new piece of the reply."""
+        """Like `generate`, but uncached, and calls `write` with each new piece of the reply."""
         shown = ""
 
         def watch(text: str) -> None:
@@ -156,7 +165,7 @@ class LanguageModel:
         adapter: str | None = None,
         setting: str = "",
     ) -> Result:
-        """Generate under `schema` and read the text as `shape`, a type that pydantic can validate."""
+        """Generate JSON that follows `schema`, and parse it as `shape`, a type that pydantic can validate."""
         completion = self.complete(messages, max_tokens, schema=schema, adapter=adapter, setting=setting)
         if not completion.finished:
             raise Failure("length_limit", f"The output was still unfinished after {max_tokens} tokens.")
@@ -170,7 +179,7 @@ class LanguageModel:
         adapter: str | None = None,
         setting: str = "",
     ) -> Likelihoods:
-        """How likely each continuation is as the start of the assistant's reply."""
+        """Return the log-probability of each continuation as the start of the assistant's reply."""
         request = ScoreRequest(
             _MESSAGES.validate_python(messages), _TEXTS.validate_python(continuations), adapter
         )
@@ -188,7 +197,7 @@ class LanguageModel:
         adapter: str | None = None,
         setting: str = "",
     ) -> Completion:
-        """The text as it was written, with its token counts and whether it is finished."""
+        """Like `generate`, but return the raw text with its token counts and whether it was finished."""
         request = GenerateRequest(
             _MESSAGES.validate_python(messages), max_tokens, schema, temperature, 0, adapter
         )

@@ -47,7 +47,7 @@ def _adapter(shape: type) -> TypeAdapter[Any]:
 
 
 def few_shot(instructions: str, examples: Mapping[str, object]) -> tuple[Message, ...]:
-    """The opening of a prompt: instructions, then each example input answered with its output as JSON."""
+    """Build the start of a few-shot prompt: the instructions, then each input with its output as JSON."""
     messages = [Message("system", instructions)]
     for given, answer in examples.items():
         messages += [Message("user", given), Message("assistant", json.dumps(answer))]
@@ -55,7 +55,7 @@ def few_shot(instructions: str, examples: Mapping[str, object]) -> tuple[Message
 
 
 def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
-    """The JSON schema of an object with exactly these properties, which are generated in this order."""
+    """Return the JSON schema of an object with exactly these properties, which are generated in order."""
     return {
         "type": "object",
         "properties": properties,

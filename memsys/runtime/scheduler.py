@@ -162,7 +162,10 @@ def _serve_cheapest(waiting: list[_Job]) -> Iterator[Any]:
 
 
 def gather(work: Sequence[Callable[[], Result]]) -> list[Result]:
-    """Run independent jobs at once, also from inside a job, and return their results in order."""
+    """Run independent functions concurrently, so that their model calls share a batch.
+
+    It returns their results in order. A function may itself call `gather`.
+    """
 
     def numbered(position: int) -> tuple[int, Result]:
         return position, work[position]()

@@ -18,13 +18,19 @@ _IN_VIEW = 6  # Turns. The earlier ones reach the model through memory only.
 
 
 class Reply(NamedTuple):
+    """What `Chat.say` returns."""
+
     text: str
+    """The model's reply."""
     memories: list[Memory]
-    """What the model was given."""
+    """The memories that the model was given."""
 
 
 class Chat:
-    """`model` writes the replies. The default is the store's own."""
+    """A conversation that recalls from a user's memory in a store, and is saved to it.
+
+    `model` writes the replies, and is by default the store's own. It gets up to `budget` tokens of memories.
+    """
 
     def __init__(
         self,
@@ -43,7 +49,10 @@ class Chat:
         self._era: str | None = None
 
     def say(self, text: str, write: Callable[[str], object] = str) -> Reply:
-        """`write` gets each piece of the reply as it comes. The exchange is on the disk when this returns."""
+        """Send a message and return the reply. The exchange is on disk when this returns.
+
+        `write` is called with each piece of the reply as it is generated.
+        """
         if not text.strip():
             raise InputError("There is nothing to say.")
         if (era := self._store.era(self._user)) != self._era:

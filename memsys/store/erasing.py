@@ -15,10 +15,14 @@ from memsys.store.views import View
 
 
 class Erased(NamedTuple):
+    """What `Store.erase` has removed."""
+
     memories: list[Memory]
+    """The memories that are gone."""
     turns: int
+    """How many turns were erased, in whole or in part."""
     remaining: list[Memory]
-    """Memories of other things, which rested on the same turns."""
+    """Memories about other things that came from the same turns, and that remain."""
 
 
 def erase(access: Access, user: str, memory_id: str) -> Erased:

@@ -23,15 +23,19 @@ _STEP_CHARACTERS = 200_000
 
 @dataclass
 class Ingested:
+    """What `Store.ingest` or `Store.ingest_all` has done."""
+
     conversations: int = 0
     turns: int = 0
-    """How many are new."""
+    """How many turns are new."""
     known: int = 0
     """How many turns the user already had."""
     failed: int = 0
     """Conversations on which the backend or all its model calls failed. Ingesting again retries them."""
     skipped: Skipped = field(default_factory=Skipped)
+    """How many records of the files were left out, by reason."""
     usage: Usage = field(default_factory=Usage)
+    """The tokens and the time that it took."""
     users: dict[str, int] = field(default_factory=dict)
     """How many turns are new, for each user whose chats were read."""
 

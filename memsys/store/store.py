@@ -26,19 +26,23 @@ Fields = Mapping[str, str | None] | Iterable[str] | None
 
 
 class Trace(NamedTuple):
+    """Where a memory came from and what became of it, as `Store.trace` returns it."""
+
     memory: Memory
     evidence: list[Turn]
-    """Those that have not been erased."""
+    """The turns that it came from, except those that have been erased."""
     earlier: list[Memory]
-    """What it replaced, the latest first."""
+    """The memories that it replaced, the latest first."""
     successor: Memory | None
+    """The memory that replaced or retracted it, if there is one."""
 
 
 class Store:
-    """`backend` and `model` are needed only for a new store. Others than its own are refused.
+    """Persistent memory for many users, in one SQLite file. It can be used in a `with` statement.
 
-    Before a plug-in file or a server that only the store names is used, memsys asks, or warns if there is no
-    terminal. `trust_code` skips that.
+    `backend` (a SPEC) and `model` are needed only to create a store. An existing store refuses any but its
+    own. If the file names a plug-in or a server that you have not used, memsys asks first, or warns if there
+    is no terminal. `trust_code` skips that.
     """
 
     def __init__(
@@ -67,7 +71,7 @@ class Store:
 
     @property
     def context(self) -> Context:
-        """The store's models."""
+        """The context that holds the store's models."""
         self._access.confirm()
         return self._access.environment.context
 
@@ -79,7 +83,7 @@ class Store:
         map: Fields = None,
         timezone: str | None = None,
     ) -> Ingested:
-        """Takes in exports, oldest conversation first. Turns that the user already has are left out.
+        """Add chat exports to a user's memory, oldest conversation first. Turns that it has are skipped.
 
         `map` says which column or key is which, as in `{"user": "userId", "time": "sent_at"}`. Unix times are
         read in `timezone`, such as `"Europe/Berlin"`.
@@ -95,17 +99,18 @@ class Store:
         map: Fields = None,
         timezone: str | None = None,
     ) -> Ingested:
-        """As `ingest`, for every user that the files name. A chat that names none is counted and left out."""
+        """Like `ingest`, for every user that the files name. A chat without a user is counted and skipped."""
         with self._access.lock:
             return ingest(self._access, None, files, ReadSettings.of(map, timezone), progress)
 
     def observe(
         self, user: str, turns: Sequence[Turn], *, given: Sequence[Memory] = (), era: str | None = None
     ) -> int:
-        """Stores the turns whose ids are new, and says how many. They are on the disk when it returns.
+        """Store the turns whose ids are new, and return their number. They are on disk when it returns.
 
-        `given` are the memories that the assistant had for these replies. Erasing one erases the replies.
-        With the `era` in which they were recalled, the replies are left out if something was erased since.
+        `given` are the memories that the assistant saw when it wrote these replies, so that erasing one of
+        them also erases the replies. `era` is the value of `Store.era` from before they were recalled. With
+        it, the replies are not stored if something has been erased since.
         """
         if len({turn.id for turn in turns}) < len(set(turns)):
             raise InputError("Two different turns have the same id.")
@@ -115,22 +120,22 @@ class Store:
             return add(self._access, user, entries, era)
 
     def era(self, user: str) -> str | None:
-        """It changes whenever something of the user's is erased."""
+        """Return a token that changes whenever something of this user's is erased."""
         with self._access.serving(user), self._access.reading() as stored:
             return stored.era(user)
 
     def recall(self, user: str, query: str, k: int = 10) -> list[Memory]:
-        """Up to `k` memories, best first."""
+        """Return up to `k` memories for a query, best first."""
         if k < 1 or not query.strip():
             raise InputError("Recall needs a query, and a k of at least 1.")
         with self._access.serving(user), self._access.searching(user) as view:
             return list(view.recall_now(query, max(k, BUDGET))[:k]) if view.version else []
 
     def memories(self, user: str, *, past: bool = False, recallable: bool = False) -> list[Memory]:
-        """What is held to be true of the user, oldest first.
+        """Return what the store now believes about the user, oldest first.
 
-        `past` adds what was replaced or retracted, and `recallable` whatever else `recall` can give, such as
-        the assistant's turns.
+        `past` adds the memories that were replaced or retracted. `recallable` adds whatever else `recall` can
+        return, such as the assistant's turns.
         """
         with self._access.serving(user), self._access.listing(user) as view:
             held = view.history() if past else []
@@ -140,17 +145,17 @@ class Store:
         return held
 
     def turns(self, user: str) -> list[Turn]:
-        """The journal: every turn that is kept, whether or not a memory rests on it."""
+        """Return every turn that is kept of this user, whether or not a memory came from it."""
         with self._access.serving(user), self._access.reading() as stored:
             return [entry.turn for entry in stored.entries(user)]
 
     def users(self) -> list[str]:
-        """The names of all users, sorted."""
+        """Return the names of all users, sorted."""
         with self._access.reading() as stored:
             return stored.users()
 
     def trace(self, user: str, memory_id: str) -> Trace:
-        """A memory with its evidence and its history."""
+        """Return a memory with its evidence and its history."""
         with self._access.serving(user), self._access.listing(user) as view:
             with self._access.reading() as stored:
                 journal = stored.journal(user)
@@ -160,7 +165,7 @@ class Store:
         return Trace(memory, evidence, earlier_versions(memory, everything), successor)
 
     def erase(self, user: str, memory_id: str) -> Erased:
-        """For good, with its earlier versions, the turns that it rests on, and the model calls about them.
+        """Permanently erase a memory, its earlier versions, its turns, and the model calls about them.
 
         The id may also be that of a turn.
         """
@@ -168,12 +173,12 @@ class Store:
             return erasing.erase(self._access, user, memory_id.strip())
 
     def erase_user(self, user: str) -> None:
-        """For good, with all that the store holds of them."""
+        """Permanently erase everything that the store holds about a user."""
         with self._access.serving(user):
             erasing.erase_user(self._access, user)
 
     def close(self) -> None:
-        """Frees the backends. Nothing is unsaved."""
+        """Close the backends. Every change has already been saved."""
         with self._access.lock:
             self._access.views.drop()
 
