@@ -1,6 +1,7 @@
 """A finished run, as a program or a notebook sees it."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, fields
 from functools import cached_property
 from html import escape
@@ -15,6 +16,8 @@ from memsys.analysis.statistics import Result
 from memsys.errors import unknown_name
 from memsys.logs.folder import RunLog
 from memsys.logs.samples import Sample
+from memsys.reporting.export import files
+from memsys.reporting.export.names import renamed, systems_of
 from memsys.reporting.tables import Table, diagnosis_table, incidents, stage_tables
 from memsys.reporting.terminal import printable
 from memsys.reporting.verdicts import Verdict, verdicts
@@ -42,6 +45,11 @@ class Run:
     @cached_property
     def findings(self) -> Findings:
         return analyse(self._log)
+
+    @property
+    def systems(self) -> list[str]:
+        """The name of each backend and control."""
+        return systems_of(self._log)
 
     @property
     def results(self) -> list[Result]:
@@ -86,6 +94,31 @@ class Run:
             )
         rows = map(asdict, self.results) if table == "results" else self._sample_rows()
         return DataFrame(row | self._settings(row["benchmark"], row["system"]) for row in rows)
+
+    def renamed(self, names: Mapping[str, str]) -> "Run":
+        """A copy in which some systems have other names, such as short ones for a paper. It has no folder."""
+        return Run(renamed(self._log, names), None)
+
+    def write_report(self, out: str | os.PathLike[str] | None = None) -> Path:
+        """Rebuilds the report in the run's folder, or in `out`. Gives the path of `report.html`."""
+        return files.write_report(self._log, self.path, Path(out).expanduser() if out else None)
+
+    def write_tables(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Writes a LaTeX file for each table of scores, differences, costs and losses. Gives their paths."""
+        return files.write_tables(self.findings, Path(folder).expanduser())
+
+    def write_figures(
+        self, folder: str | os.PathLike[str], format: files.FigureFormat = "pdf", *, captions: bool = True
+    ) -> list[Path]:
+        """Writes each figure as `pdf`, `svg` or `png`, and gives their paths. Needs the extra `plots`.
+
+        Without `captions`, a figure has no title and no notes, for a paper that gives it its own.
+        """
+        return files.write_figures(self.findings, Path(folder).expanduser(), format, captions)
+
+    def write_samples(self, file: str | os.PathLike[str]) -> Path:
+        """Writes a CSV file with a row for each sample and a column for each metric. Gives its path."""
+        return files.write_samples(self._log, Path(file).expanduser())
 
     def _sample_rows(self) -> Iterator[dict[str, Any]]:
         for sample in self.samples:
