@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from memsys.cli import authoring, judging, runs, setup, store, training
+from memsys.cli import authoring, judging, report, runs, setup, store, training
 from memsys.cli.faults import explained
 from memsys.reporting.terminal import printable
 
@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 
 app.add_typer(runs.commands)
+app.add_typer(report.commands)
 app.add_typer(judging.commands)
 app.add_typer(authoring.commands)
 app.add_typer(setup.commands)
