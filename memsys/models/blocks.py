@@ -14,6 +14,8 @@ import numpy as np
 
 MEAN_TEXTS = 256
 
+_ODD = np.uint64(0x9E3779B97F4A7C15)  # As in Fibonacci hashing.
+
 
 class Block(NamedTuple):
     """A piece of an index."""
@@ -29,8 +31,10 @@ Build = Callable[[Sequence[str]], Block]
 def split(kind: str, texts: Sequence[str]) -> Iterator[tuple[bytes | None, Sequence[str]]]:
     """Each block's key and texts. The first and the last have no key, since they may be incomplete."""
     encoded = [text.encode(errors="surrogatepass") for text in texts]
-    sums = np.fromiter(map(zlib.crc32, encoded), np.int64, len(encoded))
-    ends = (np.flatnonzero((31 * sums[:-1] + sums[1:]) % MEAN_TEXTS == 1) + 2).tolist()
+    sums = np.fromiter(map(zlib.crc32, encoded), np.uint64, len(encoded))
+    # A CRC is linear, so its own bits hardly vary among texts that are written from one template.
+    mixed = ((sums[:-1] << 32 | sums[1:]) * _ODD >> 32) * _ODD >> 32
+    ends = (np.flatnonzero(mixed % MEAN_TEXTS == 1) + 2).tolist()
     for start, end in pairwise([0, *ends, None]):
         if start and end:
             joined = b"\xff".join([kind.encode(), *encoded[start:end]])  # UTF-8 never has this byte.

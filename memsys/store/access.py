@@ -68,8 +68,8 @@ class Access:
             yield stored
 
     @contextmanager
-    def writing(self) -> Iterator[Transaction]:
-        with self.file.writing() as stored:
+    def writing(self, waits: bool = True) -> Iterator[Transaction]:
+        with self.file.writing(waits) as stored:
             refuse_other(self.file.path, stored.settings(), self.settings)
             stored.add_settings(self.settings)
             yield stored
@@ -89,7 +89,10 @@ class Access:
         with self.viewing(user) as view:
             yield view
             if self.calls.has_news:
-                with suppress(InputError), self.writing() as stored:  # It may be read-only.
+                with (
+                    suppress(InputError),
+                    self.writing(waits=False) as stored,
+                ):  # It may be read-only or busy.
                     if stored.version(user) == view.version:
                         if not view.was_used:
                             self.calls.drop_outdated_blocks(stored)
@@ -104,7 +107,8 @@ class Access:
             if rows or not journal:
                 yield View.of(StoredRows(), version, rows, [])
                 return
-            if (plain := without_retriever(spec)) and trust.is_trusted(plain):
+            plain = without_retriever(spec)
+            if plain and trust.is_trusted(plain) and trust.is_trusted(self.settings.get("model", "")):
                 yield View.of(self.environment.build("backend", plain), version, [], journal)
                 return
         with self.viewing(user) as view:

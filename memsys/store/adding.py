@@ -34,7 +34,7 @@ def add(access: Access, user: str, entries: Sequence[Entry], era: str | None = N
 def _try_to_add(access: Access, user: str, entries: Sequence[Entry], era: str | None) -> int | None:
     """None if another process has changed the user meanwhile."""
     with access.reading() as stored:
-        version, count = stored.version(user), stored.count_turns(user)
+        version, count, first_era = stored.version(user), stored.count_turns(user), stored.era(user)
         new = new_entries(stored, user, entries, era)
     if not new:
         return 0
@@ -48,6 +48,7 @@ def _try_to_add(access: Access, user: str, entries: Sequence[Entry], era: str | 
             view.index()
         changed, gone = view.changes()
         with access.writing() as stored:
+            has_erased = stored.era(user) != first_era
             if is_current := stored.version(user) == version == view.version:
                 stored.append(user, new)
                 stored.change_memories(user, changed, gone)
@@ -58,7 +59,7 @@ def _try_to_add(access: Access, user: str, entries: Sequence[Entry], era: str | 
         access.calls.clear()
     else:
         view.close()
-        if is_current or is_whole or is_index_due:  # Calls about an outdated state may be about erased text.
+        if is_current or has_erased:  # Otherwise the next try can use the calls again.
             access.forget()
     return len(new) if is_current else None
 

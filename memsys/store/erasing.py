@@ -9,7 +9,7 @@ from memsys.errors import InputError
 from memsys.records import Memory, stable_id
 from memsys.store.access import Access
 from memsys.store.erasure import plan_erasure
-from memsys.store.resaved import fingerprints
+from memsys.store.likeness import fingerprints
 from memsys.store.tables import Entry
 from memsys.store.views import View
 

@@ -15,6 +15,7 @@ STORE_FORMAT = 2
 _APPLICATION = int.from_bytes(b"msys")
 _PATIENCE_SECONDS = 600
 _SILENT_SECONDS = 5
+_BRIEF_SECONDS = 0.1
 _FORMAT_1 = (
     f"PRAGMA application_id = {_APPLICATION}",
     "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -29,7 +30,7 @@ _FORMAT_1 = (
 )
 _TABLES_OF_FORMAT_2 = (
     """blocks (number INTEGER PRIMARY KEY, user TEXT NOT NULL, key BLOB NOT NULL, kind TEXT NOT NULL,
-       value BLOB NOT NULL, UNIQUE (user, key))""",
+       size INTEGER NOT NULL, value BLOB NOT NULL, UNIQUE (user, key))""",
     """packed (user TEXT, key BLOB, block INTEGER NOT NULL, start INTEGER NOT NULL, size INTEGER NOT NULL,
        PRIMARY KEY (user, key)) WITHOUT ROWID""",
     "erased (user TEXT NOT NULL, id TEXT NOT NULL, fingerprints TEXT NOT NULL, UNIQUE (user, id))",
@@ -63,7 +64,7 @@ class StoreFile:
             yield _upgraded(database, 0)
 
     @contextmanager
-    def writing(self) -> Iterator[Transaction]:
+    def writing(self, waits: bool = True) -> Iterator[Transaction]:
         """On the disk, whole or not at all, when it ends. Meanwhile others can read, but not write."""
         if outer := self._writing.get(thread := threading.get_ident()):
             yield outer
@@ -74,7 +75,7 @@ class StoreFile:
                 self.path.touch(0o600)
         except OSError as error:
             raise InputError(f"Cannot write the store {self.path}: {error.strerror}") from None
-        with self._connected(self.path) as database:
+        with self._connected(self.path, _PATIENCE_SECONDS if waits else _BRIEF_SECONDS) as database:
             # A rollback journal rather than a write-ahead log: one file, and no old pages left beside it.
             database.execute("PRAGMA synchronous = EXTRA")
             database.execute("PRAGMA secure_delete = ON")
@@ -129,9 +130,11 @@ class StoreFile:
             timer.cancel()
 
     @contextmanager
-    def _connected(self, path: Path | str) -> Iterator[sqlite3.Connection]:
+    def _connected(
+        self, path: Path | str, seconds: float = _PATIENCE_SECONDS
+    ) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(path, _PATIENCE_SECONDS, isolation_level=None)) as database:
+            with closing(sqlite3.connect(path, seconds, isolation_level=None)) as database:
                 yield database
         except sqlite3.DatabaseError as error:
             if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):

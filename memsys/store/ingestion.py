@@ -75,8 +75,7 @@ def ingest(
 
 def _known(access: Access, user: str, skipped: Skipped, learns: bool) -> KnownChats:
     with access.reading() as stored:
-        erased = stored.erased(user)
-        return KnownChats((entry.turn for entry in stored.entries(user)), erased, skipped, learns)
+        return KnownChats(stored.known_turns(user), skipped, learns)
 
 
 def _store(access: Access, user: str, step: Sequence[Sequence[Turn]], done: Ingested) -> None:
@@ -118,14 +117,16 @@ def _named(chats: SortedChats, files: Sequence[object]) -> list[str]:
 
 def _choose(chats: SortedChats, user: str, files: Sequence[object]) -> None:
     """Of a file that names several users, only this one's chats are theirs."""
-    for number, file in enumerate(files):
-        if len(named := chats.users(number)) > 1:
-            if user not in named:
-                raise unknown_name(f"user of {file}", user, sorted(named)[:50])
+    by_file = [chats.users(number) for number in range(len(files))]
+    others = {name for named in by_file if len(named) > 1 for name in named} - {user}
+    for number, (file, named) in enumerate(zip(files, by_file, strict=True)):
+        if len(named) > 1 and user not in named:
+            raise unknown_name(f"user of {file}", user, sorted(named)[:50])
+        if named & others:
             chats.keep_only(user, number)
         elif named - {user}:
             logging.getLogger("memsys").warning(
-                "The chats of %r in %s are stored as %r's.", *named, file, user
+                "%s names the user %r. Its chats are stored under %r.", file, *named, user
             )
 
 

@@ -147,7 +147,7 @@ class Store:
     def turns(self, user: str) -> list[Turn]:
         """Return every turn that is kept of this user, whether or not a memory came from it."""
         with self._access.serving(user), self._access.reading() as stored:
-            return [entry.turn for entry in stored.entries(user)]
+            return [entry.turn for entry in stored.journal(user)]
 
     def users(self) -> list[str]:
         """Return the names of all users, sorted."""

@@ -26,12 +26,13 @@ class Entry(NamedTuple):
     """For a reply of `chat`, the turns behind the memories that it was given."""
 
 
-class ErasedTurn(NamedTuple):
-    id: str
-    role: str
-    session: str
-    fingerprints: tuple[str, ...]
-    """Format 1 kept none."""
+class KnownTurn(NamedTuple):
+    turn: Turn
+    """An erased one has no text, time or speaker."""
+    is_erased: bool
+    """Also if only a part of it is."""
+    fingerprints: Sequence[str]
+    """Of an erased one. Format 1 kept none."""
 
 
 class Transaction:
@@ -63,7 +64,9 @@ class Transaction:
         return version
 
     def is_erased(self, user: str, key: str) -> bool:
-        query = "SELECT 1 FROM turns WHERE user = ? AND id = ? AND text IS NULL"
+        """Also if only a part of it is."""
+        query = """SELECT 1 FROM turns LEFT JOIN erased USING (user, id)
+                   WHERE user = ? AND id = ? AND (text IS NULL OR fingerprints IS NOT NULL)"""
         return bool(self._database.execute(query, (user, key)).fetchone())
 
     def has_turn(self, user: str, key: str) -> bool:
@@ -79,9 +82,9 @@ class Transaction:
         query = """SELECT position FROM turns WHERE user = ?1
                    AND id = (SELECT batch FROM turns WHERE user = ?1 ORDER BY position LIMIT 1 OFFSET ?2)"""
         start = skipping and self._database.execute(query, (user, skipping)).fetchone()
-        return list(self.entries(user, start[0] if start else 0))
+        return list(self._entries(user, start[0] if start else 0))
 
-    def entries(self, user: str, position: int = 0) -> Iterator[Entry]:
+    def _entries(self, user: str, position: int) -> Iterator[Entry]:
         """Oldest first, without the erased ones."""
         query = """SELECT id, role, text, session, time, speaker, batch, recalled FROM turns
                    WHERE user = ? AND position >= ? ORDER BY position"""
@@ -91,14 +94,13 @@ class Transaction:
                 turn = Turn(key, role, text, session, time and datetime.fromisoformat(time), speaker)
                 yield Entry(turn, batch, _IDS.validate_json(recalled) if recalled else ())
 
-    def erased(self, user: str) -> list[ErasedTurn]:
-        """Also those of which only a part is."""
-        query = """SELECT id, role, session, fingerprints FROM turns LEFT JOIN erased USING (user, id)
-                   WHERE user = ? AND (text IS NULL OR fingerprints IS NOT NULL) ORDER BY position"""
-        rows = self._database.execute(query, (user,))
-        return [
-            ErasedTurn(key, role, session, tuple((marks or "").split())) for key, role, session, marks in rows
-        ]
+    def known_turns(self, user: str) -> Iterator[KnownTurn]:
+        """Oldest first, with the erased ones."""
+        query = """SELECT id, role, text, session, time, speaker, fingerprints
+                   FROM turns LEFT JOIN erased USING (user, id) WHERE user = ? ORDER BY position"""
+        for key, role, text, session, time, speaker, marks in self._database.execute(query, (user,)):
+            turn = Turn(key, role, text or "", session, time and datetime.fromisoformat(time), speaker)
+            yield KnownTurn(turn, text is None or bool(marks), (marks or "").split())
 
     def add_fingerprints(self, user: str, fingerprints: Mapping[str, Sequence[str]]) -> None:
         """A turn that loses a second part keeps those of its first text."""
@@ -153,8 +155,8 @@ class Transaction:
 
     def packed_calls(self, user: str, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         """Those that are held as parts of blocks."""
-        query = """SELECT number, start, size FROM packed JOIN blocks ON number = block
-                   WHERE packed.user = ? AND packed.key = ?"""
+        query = """SELECT number, start, packed.size FROM packed JOIN blocks ON number = block
+                   WHERE packed.user = ? AND packed.key = ? AND length(value) = blocks.size"""
         found: dict[bytes, bytes] = {}
         for key in keys:
             for block, start, size in self._database.execute(query, (user, key)).fetchall():
@@ -164,7 +166,8 @@ class Transaction:
         return found
 
     def block(self, user: str, key: bytes) -> bytes | None:
-        query = "SELECT value FROM blocks WHERE user = ? AND key = ?"
+        """None also for one that has been cut."""
+        query = "SELECT value FROM blocks WHERE user = ? AND key = ? AND length(value) = size"
         return next((value for (value,) in self._database.execute(query, (user, key))), None)
 
     def block_kinds(self, user: str) -> dict[bytes, str]:
@@ -172,10 +175,12 @@ class Transaction:
 
     def add_block(self, user: str, key: bytes, kind: str, block: Block) -> None:
         """It takes the place of the calls that it consists of."""
-        query = "INSERT OR IGNORE INTO blocks VALUES (NULL, ?, ?, ?, ?)"
-        if (added := self._database.execute(query, (user, key, kind, block.value))).rowcount and block.calls:
+        query = """INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?)
+                   ON CONFLICT DO UPDATE SET size = excluded.size, value = excluded.value RETURNING number"""
+        [(number,)] = self._database.execute(query, (user, key, kind, len(block.value), block.value))
+        if block.calls:
             size = len(block.value) // len(block.calls)
-            rows = [(user, call, added.lastrowid, n * size, size) for n, call in enumerate(block.calls)]
+            rows = [(user, call, number, n * size, size) for n, call in enumerate(block.calls)]
             self._database.executemany("INSERT OR REPLACE INTO packed VALUES (?, ?, ?, ?, ?)", rows)
             self._database.executemany("DELETE FROM calls WHERE user = ? AND key = ?", (r[:2] for r in rows))
 

@@ -17,6 +17,7 @@ from memsys.io.keywords import keywords
 from memsys.models import blocks
 from memsys.models.encoders import Embedder
 from memsys.store import adding, ingestion
+from memsys.store.views import View
 
 HYBRID = f"embedding:retriever.embedder={MINILM}"
 WORDS = ["bees", "boat", "cello", "garden", "Lima", "chess", "bakery", "tram", "moss", "violin"]
@@ -102,3 +103,40 @@ def test_format_1_is_read_untouched_and_upgraded_whole_by_a_write(tmp_path):
     assert (run(path, "PRAGMA user_version"), Store(path).memories("ada", past=True)) == ([(2,)], held)
     for table, earlier in zip(tables, rows, strict=True):
         assert run(path, f"SELECT * FROM {table}")[: len(earlier)] == earlier
+
+
+@pytest.mark.parametrize("template", ["Order {} has shipped.", "My step count today is {} steps", "{}"])
+def test_texts_from_one_template_are_cut_into_blocks_like_any_others(template, monkeypatch):
+    monkeypatch.setattr(blocks, "MEAN_TEXTS", 256)
+    assert 50 < len(list(blocks.split("kind", [template.format(n) for n in range(20_000)]))) < 110
+
+
+def test_a_block_that_was_cut_is_made_again(path):
+    fill(path)
+    whole = Store(path).recall("ann", "cello in Lima", 50)
+    run(path, "UPDATE blocks SET value = substr(value, 4)")
+    assert Store(path).recall("ann", "cello in Lima", 50) == whole
+    assert run(path, "SELECT count(*) FROM blocks WHERE length(value) != size") == [(0,)]
+
+
+def test_a_recall_does_not_wait_for_a_writer_to_save_its_indexes(path):
+    fill(path)
+    run(path, "DELETE FROM blocks")
+    with closing(sqlite3.connect(path)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        assert values(Store(path).recall("ann", "narcolepsy", 1)) == [SECRET]
+
+
+def test_a_reply_that_an_erasure_overtakes_leaves_no_vector(path, monkeypatch):
+    store, reply = Store(path, HYBRID), Turn("r", "assistant", f"You told me: {SECRET}")
+    store.observe("ann", [Turn("s", "user", SECRET)])
+    [secret], index = store.memories("ann"), View.index
+
+    def overtaken(view):
+        monkeypatch.setattr(View, "index", index)
+        index(view)
+        store.erase("ann", secret.id)
+
+    monkeypatch.setattr(View, "index", overtaken)
+    assert Store(path).observe("ann", [Turn("q", "user", "And?"), reply], era=store.era("ann")) == 1
+    assert vector(reply.text).tobytes() not in path.read_bytes()

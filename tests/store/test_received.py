@@ -83,3 +83,11 @@ def test_nothing_is_sent_to_a_model_server_that_only_the_store_names(received, p
     received("embedding:retriever=bm25", "http://127.0.0.1:9/v1", "model")
     with pytest.raises(SetupError, match="server at"):
         Chat(Store(path), "ann")
+
+
+def test_nor_is_anything_sent_to_it_to_list_memories(received, path):
+    received("embedding:retriever=bm25", "episodic:depth=0,extractor=llm,retriever={}")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("INSERT INTO settings VALUES ('model', 'http://127.0.0.1:9/v1')")
+    with pytest.raises(SetupError, match="refuse"):
+        Store(path).memories("ann")

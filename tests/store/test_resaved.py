@@ -7,7 +7,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from helpers import values
+from helpers import values, write_jsonl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -105,3 +105,75 @@ def test_any_conversation_is_held_once_with_its_repeats(tmp_path_factory, said, 
     for name in ["as it was", *spellings]:
         store.ingest("ann", export(folder, SPELLINGS[name], [("user", text) for text in said], start))
     assert values(store.memories("ann")) == said
+
+
+def log(folder, *rows, name="log.csv"):
+    with (folder / name).open("w", newline="") as file:
+        csv.writer(file).writerows([("conversation", "timestamp", "role", "text"), *rows])
+    return folder / name
+
+
+def talk(said, conversation="007", day="2024-03-04", hour=9, seconds=""):
+    return [
+        (conversation, day and f"{day} {hour:02}:{n:02}{seconds}", "user", text)
+        for n, text in enumerate(said)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("secret", "before", "after", "saved_as"),
+    [
+        ("I'm gay.", {"day": ""}, {"day": "", "conversation": "7"}, None),
+        ("我怀孕了", {}, {"hour": 10}, None),
+        ("I take lithium 💊", {}, {}, "I take lithium ??"),
+        ("Tomo ácido fólico.", {"seconds": ":15"}, {}, "Tomo ?cido f?lico."),
+        ("У меня астма", {}, {}, "? ???? ?????"),
+    ],
+)
+@pytest.mark.parametrize("place", range(3))
+def test_an_erased_turn_stays_out_when_more_than_its_seconds_change(
+    path, tmp_path, secret, before, after, saved_as, place
+):
+    store, others = Store(path, KEYWORDS), ["I row on Sundays.", "My sister bakes."]
+    store.ingest("ann", log(tmp_path, *talk([*others[:place], secret, *others[place:]], **before)))
+    erase(store, secret)
+    store.ingest("ann", log(tmp_path, *talk([*others[:place], saved_as or secret, *others[place:]], **after)))
+    assert texts(store) == others
+
+
+def test_a_much_later_turn_does_not_take_an_erased_ones_place(path, tmp_path):
+    store, said = Store(path, KEYWORDS), ["I row.", "I bake.", "I have gout."]
+    store.ingest("ann", log(tmp_path, *talk(said, seconds=":15")))
+    erase(store, "gout")
+    store.ingest("ann", log(tmp_path, *talk(said[:2]), *talk(["I moved to Lima."], day="2024-06-04")))
+    assert texts(store) == [*said[:2], "I moved to Lima."]
+
+
+def test_what_is_kept_out_on_a_likeness_is_counted(path, tmp_path):
+    store = Store(path, KEYWORDS)
+    store.ingest("ann", log(tmp_path, *talk(["I took my insulin.", "I row.", "I bake."])))
+    erase(store, "insulin")
+    done = store.ingest("ann", log(tmp_path, *talk(["Good morning.", "I took my insulin."], "b", hour=20)))
+    assert (done.turns, "words of an erased one" in done.skipped.lines()[0]) == (1, True)
+
+
+def test_one_shared_turn_or_another_speakers_does_not_make_a_chat_a_known_one(path, tmp_path):
+    store = Store(path, KEYWORDS)
+    store.ingest("ann", log(tmp_path, *talk(["I live in Cork."])))
+    moved_back = talk(["I have moved back.", "I live in Cork.", "It rains."], "b", day="")
+    assert store.ingest("ann", log(tmp_path, *moved_back)).turns == 3
+    for name in ("Kim", "Lou"):
+        said = {"role": "user", "name": name, "content": "I am vegan.", "time": "2024-05-05"}
+        assert store.ingest(
+            "ann", write_jsonl(tmp_path / "group.jsonl", [{"id": name, "messages": [said]}])
+        ).turns
+
+
+def test_a_later_reply_to_a_partly_erased_turn_stays_out(path, tmp_path):
+    store, long = Store(path, f"{KEYWORDS},chunk_bytes=32"), "I row on most Sundays. I take lithium daily."
+    store.ingest("ann", log(tmp_path, *talk([long])))
+    erase(store, "lithium")
+    store.ingest(
+        "ann", log(tmp_path, *talk([long]), ("007", "2024-03-04 09:05", "assistant", "Lithium, noted."))
+    )
+    assert texts(store) == ["I row on most Sundays."]

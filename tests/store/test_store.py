@@ -255,3 +255,14 @@ def test_ingest_fails_and_says_why_if_a_conversation_is_not_stored(path, gist, t
     status, output, errors = memsys("ingest", export, "--store", path, "--user", "ann", "--backend", gist)
     assert (status, "It went boom." in output, "not stored: 1" in errors) == (1, True, True)
     assert pickle.loads(pickle.dumps(Store(path, gist).ingest("ann", export))).failed == 1
+
+
+def test_files_that_overlap_keep_their_users_apart(path, tmp_path):
+    rows = ["user,conversation,role,text", "ann,1,user,I row.", "bo,2,user,I bake."]
+    files = {"jan": rows, "feb": [*rows, "ann,3,user,I have gout."], "mar": [rows[0], "ann,4,user,I ski."]}
+    for name, lines in files.items():
+        (tmp_path / name).write_text("\n".join(lines))
+    store = Store(path, "embedding:retriever=bm25")
+    store.ingest("bo", *(tmp_path / name for name in files))
+    assert values(store.memories("bo")) == ["I bake."]
+    assert store.ingest_all(tmp_path / "feb", tmp_path / "jan").users == {"ann": 2, "bo": 0}

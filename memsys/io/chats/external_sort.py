@@ -20,10 +20,11 @@ from memsys.records import Turn, stable_id
 _TURNS = TypeAdapter(tuple[Turn, ...])
 _MOST_JOINED = 1000  # Turns. Pieces are not joined beyond it, so that a conversation fits in memory.
 _SCHEMA = """
-CREATE TABLE conversations (id TEXT UNIQUE, file INTEGER, user TEXT, moment REAL, place TEXT);
+CREATE TABLE conversations (id TEXT UNIQUE, user TEXT, moment REAL);
 CREATE INDEX conversations_by_user ON conversations (user, moment);
-CREATE TABLE pieces (conversation TEXT, moment REAL, turns BLOB);
+CREATE TABLE pieces (conversation TEXT, file INTEGER, user TEXT, place TEXT, moment REAL, turns BLOB);
 CREATE INDEX pieces_by_conversation ON pieces (conversation, moment);
+CREATE INDEX pieces_by_file ON pieces (file, user);
 CREATE TABLE guesses (piece INTEGER PRIMARY KEY, count INTEGER, place TEXT, other_turns BLOB);
 """
 _GUESSED = "Messages without a user that count as those of the file's only user"
@@ -61,12 +62,12 @@ class SortedChats:
     def _insert(self, found: Conversation, file: int) -> None:
         key = stable_id(found.id, found.user)  # Two users' conversations may have the same id.
         place = found.place.encode(errors="replace").decode()
-        row = (key, file, found.user, self._latest, place)
-        self._run("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?, ?, ?)", *row)
+        self._run("INSERT OR IGNORE INTO conversations VALUES (?, ?, ?)", key, found.user, self._latest)
         # An undated piece stays behind the earlier ones of its conversation.
         last = "SELECT max(moment) FROM pieces WHERE conversation = ?"
         start = self._latest if found.turns[0].time else self._run(last, key)[0][0]
-        self._run("INSERT INTO pieces VALUES (?, ?, ?)", key, start, _TURNS.dump_json(found.turns))
+        row = (key, file, found.user, place, start, _TURNS.dump_json(found.turns))
+        self._run("INSERT INTO pieces VALUES (?, ?, ?, ?, ?, ?)", *row)
         if found.guessed:
             others = _TURNS.dump_json(tuple(turn for turn in found.turns if turn.id not in found.guessed))
             place = next(iter(found.guessed.values())).encode(errors="replace").decode()
@@ -77,12 +78,15 @@ class SortedChats:
     def _drop_guesses(self) -> None:
         others = "SELECT other_turns FROM guesses WHERE piece = pieces.rowid"
         self._run(f"UPDATE pieces SET turns = ({others}) WHERE rowid IN (SELECT piece FROM guesses)")
-        self._run("DELETE FROM pieces WHERE turns = ?", _TURNS.dump_json(()))
+        self._delete("turns = ?", _TURNS.dump_json(()))
+
+    def _delete(self, condition: str, *values: object) -> None:
+        self._run(f"DELETE FROM pieces WHERE {condition}", *values)
         self._run("DELETE FROM conversations WHERE id NOT IN (SELECT conversation FROM pieces)")
 
     def users(self, file: int) -> set[str]:
         """The users that a file names. Files are counted from 0."""
-        query = "SELECT DISTINCT user FROM conversations WHERE file = ? AND user IS NOT NULL"
+        query = "SELECT DISTINCT user FROM pieces WHERE file = ? AND user IS NOT NULL"
         return {user for (user,) in self._run(query, file)}
 
     def keep_only(self, user: str, file: int) -> None:
@@ -93,16 +97,16 @@ class SortedChats:
         self._drop("conversation of no named user", "user IS NULL")
 
     def note_unnamed(self) -> None:
-        naming = "SELECT file FROM conversations WHERE user IS NOT NULL"
+        naming = "SELECT file FROM pieces WHERE user IS NOT NULL"
         self._skipped.note(_UNNAMED, *self._found(f"user IS NULL AND file IN ({naming})"))
 
     def _drop(self, reason: str, condition: str, *values: object) -> None:
         self._skipped.add(reason, *self._found(condition, *values))
-        self._run(f"DELETE FROM conversations WHERE {condition}", *values)
+        self._delete(condition, *values)
 
     def _found(self, condition: str, *values: object) -> tuple[int, str]:
         """How many, and the place of the first."""
-        query = f"SELECT count(*), place, min(rowid) FROM conversations WHERE {condition}"
+        query = f"SELECT count(DISTINCT conversation), place, min(rowid) FROM pieces WHERE {condition}"
         [(count, place, _)] = self._run(query, *values)
         return count, place
 

@@ -35,6 +35,11 @@ class Split(NamedTuple):
     """Whose it is without `--map`. Ids rest on this one, so that naming the user later doubles no turn."""
 
     @property
+    def labels(self) -> dict[str, Any]:
+        """The fields that name its conversation and speaker. `--map` may have taken a user's id for one."""
+        return {self.names[key]: self.values[key] for key in ("conversation", "speaker") if key in self.names}
+
+    @property
     def user(self) -> str:
         return _user_name(self.values.get("user"))
 
@@ -110,21 +115,29 @@ class Fields:
             self._find(meaning, dict(leaves(record, "", self._wanted)), "")
         )
 
-    def leave(self, rest: Mapping[str, Any], user: str | None, is_export: bool = False) -> None:
+    def leave(
+        self,
+        rest: Mapping[str, Any],
+        user: str | None,
+        labels: Mapping[str, Any] | None = None,
+        is_export: bool = False,
+    ) -> None:
         """`user` is whose words these fields stand beside: "" if no one is named, None if no user's."""
         self.skipped.name(_OF_EXPORT if is_export else _UNREAD, rest)
         if user is None or "user" in self.mapped:
             return
-        if suspect := self._user_ids.second_value(rest, user):
-            name, finding = suspect
-            raise InputError(
-                f"{self._path}: {finding} If it tells users apart, add --map {shlex.quote(f'user={name}')}. "
-                + (
-                    "If the users are already right, name their field in the same way."
-                    if user
-                    else "If these are all one person's chats, add --map user=none."
-                )
-            )
+        mapped = {name: value for name, value in (labels or {}).items() if self._is_mapped(name)}
+        if suspect := self._user_ids.second_value({**rest, **mapped}, user):
+            raise self._refusal(*suspect, names_users=bool(user))
+
+    def _refusal(self, name: str, finding: str, names_users: bool) -> InputError:
+        otherwise = (
+            "If the users are already right, name their field in the same way."
+            if names_users
+            else "If these are all one person's chats, add --map user=none."
+        )
+        advice = f"If it tells users apart, add --map {shlex.quote(f'user={name}')}."
+        return InputError(f"{self._path}: {finding} {advice} {otherwise}")
 
     def of_export(self, record: Mapping[str, Any], read: Collection[str]) -> str:
         """The user of one of its conversations."""
@@ -139,6 +152,8 @@ class Fields:
 
     def check(self) -> None:
         """At the end of the file, since a key need not be in every record."""
+        if suspect := self._user_ids.stranger():
+            raise self._refusal(*suspect, names_users=True)
         if self._missing and self._seen:
             lacking = " or ".join(
                 f"'{self._given[meaning]}' for the {meaning}" for meaning in sorted(self._missing)

@@ -61,7 +61,7 @@ def read(record: Any, fields: Fields) -> list[Conversation]:
     key = next(key for key in LISTS if key in given)
     found = fields.split(record, _CHAT, read=(key, "system", "chosen", "rejected"))
     values = _Values.model_validate(found.values)
-    fields.leave(found.rest, found.user)
+    fields.leave(found.rest, found.user, found.labels)
     skipped.add("system message", bool(chat.system))
     skipped.add("chosen or rejected reply", bool(chat.chosen) + bool(chat.rejected))
     start = found.zoned(time_of(values.time, skipped))
@@ -70,9 +70,10 @@ def read(record: Any, fields: Fields) -> list[Conversation]:
         if not isinstance(message, dict):
             skipped.add("malformed message")
             continue
-        own = fields.split(message, _MESSAGE if found.user else _MESSAGE | {"user": ()}, _CALLS, f"{key}.")
+        own = fields.split(message, _MESSAGE | {"user": ()}, _CALLS, f"{key}.")
         said = _said(message, own, found.user, start, fields)
-        log.append(Logged(values.conversation, own.user, said, found.default_user))
+        user = own.user or (found.user if said and said.role == "user" else "")
+        log.append(Logged(values.conversation, user, said, found.default_user))
     users = {entry.user for entry in log if entry.said and entry.said.role == "user"} | {found.user}
     if len(users - {""}) > 1:
         return list(grouped(log, skipped))
@@ -89,7 +90,7 @@ def _said(
     record: dict[str, Any], found: Split, user: str, start: datetime | None, fields: Fields
 ) -> Said | None:
     message, skipped = _Values.model_validate(found.values), fields.skipped
-    fields.leave(found.rest, user if is_user(message.role) else None)
+    fields.leave(found.rest, user if is_user(message.role) else None, found.labels)
     if isinstance(message.text, str) and lowered(found.names.get("text", "")) == "value":
         text = _without_residue(message.text.strip(), message.role, skipped)
     else:

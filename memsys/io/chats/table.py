@@ -43,7 +43,7 @@ def read_table(path: Path, fields: Fields) -> Iterator[Logged]:
         role, text, speaker, name = (_cell(row, key) for key in (*_REQUIRED, "speaker", "conversation"))
         # A column without a title, and with nothing in it, is only a gap.
         rest = {title: cell for title, cell in row.rest.items() if cell or not title.startswith("column ")}
-        fields.leave(rest, row.user if is_user(role) else None)
+        fields.leave(rest, row.user if is_user(role) else None, row.labels)
         try:
             time = row.zoned(dates.read(_cell(row, "time")))
         except ValueError as error:

@@ -34,9 +34,12 @@ _LONGEST_NAME = 200
 class UserIds:
     def __init__(self) -> None:
         self._first: dict[tuple[str, str], str] = {}
+        self._users: set[str] = set()
 
     def second_value(self, unread: Mapping[str, object], user: str) -> tuple[str, str] | None:
         """A field that has now had two values for what counts as one `user`, and a sentence on it."""
+        if user and len(self._users) < 2:
+            self._users.add(user)
         names = [name for name, value in unread.items() if _names_a_user(name) or _is_email(value)]
         # Without an id that can be recognised, any key of a `user` object may be it.
         for name in names or [name for name in unread if name.lower().startswith("user.")]:
@@ -44,11 +47,20 @@ class UserIds:
             if value is None or isinstance(value, bool) or not (text := str(value).strip()):
                 continue
             if (first := self._first.setdefault((name, user), text)) != text:
-                values = f"{first[:40]!r} and {text[:40]!r}"
-                return (
-                    name,
-                    f"{name!r} is not read, but looks like a user's id and has values such as {values}.",
-                )
+                finding = f"looks like a user's id and has values such as {first[:40]!r} and {text[:40]!r}"
+                return name, f"{name!r} is not read as the user, but {finding}."
+        return None
+
+    def stranger(self) -> tuple[str, str] | None:
+        """At the end of a file that names one user: a field with another id where that name is missing."""
+        if len(self._users) == 1:
+            [named] = self._users
+            for (name, user), value in self._first.items():
+                if not user and value not in (named, self._first.get((name, named))):
+                    return (
+                        name,
+                        f"Some chats name the user {named!r}, and others have {value[:40]!r} in {name!r}.",
+                    )
         return None
 
 

@@ -255,3 +255,22 @@ def test_a_labelled_file_does_not_merge_users_either(tmp_path):
     rows = in_json(lambda user, text: chat(text, user_id=user, memories=[]))
     with pytest.raises(InputError, match=r"line 2: 'user_id' .* Give each chat a `user`"):
         list(read_labelled(write_jsonl(tmp_path / "own.jsonl", rows)))
+
+
+@pytest.mark.parametrize(("column", "meaning"), [("userId", "conversation"), ("user", "speaker")])
+def test_a_users_id_that_is_mapped_to_something_else_still_counts(read, column, meaning):
+    with pytest.raises(InputError, match=f"--map user={column}"):
+        read(in_table(column), {meaning: column})
+    assert len(turns(read(in_table(column), {meaning: column, "user": "none"})[0])) == 2
+
+
+def test_a_messages_own_user_goes_before_its_chats(read):
+    row = {"user": "ines", "messages": [said(FACTS["ines"]), said(FACTS["tomo"], user="tomo")]}
+    assert texts(read([row], {"user": "user"})[0]) == list(FACTS.items())
+
+
+@pytest.mark.parametrize("other", [{"user": {"id": "tomo"}}, {"userId": "tomo"}])
+def test_a_file_that_names_two_users_in_two_ways_is_refused(read, other):
+    with pytest.raises(InputError, match="'tomo'"):
+        read([{"user": "ines", "messages": [said("Hi.")]}, other | {"messages": [said("Hello.")]}])
+    assert read([{"user": "tomo", "messages": [said("Hi.")]}, other | {"messages": [said("Hello.")]}])
