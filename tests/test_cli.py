@@ -23,6 +23,7 @@ def test_list_names_everything_with_its_options(memsys):
     status, shown, _ = memsys("list")
     assert status == 0
     assert all(name in shown for name in ("alpsbench/update", "profile", "oracle", "rerank", "max_lines=12"))
+    assert ("url (required)" in shown, "alpsbench_task4  " in shown) == (True, True)
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,8 @@ Timeout = Annotated[
     ),
 ]
 Seed = Annotated[
-    int | None, typer.Option(metavar="N", help="For sampling, synthetic data and resampling. Default: 0.")
+    int | None,
+    typer.Option(metavar="N", help="For sampling, synthetic data and the choice of samples. Default: 0."),
 ]
 OneStage = Annotated[Stage | None, typer.Option(case_sensitive=False, help="Score this stage alone.")]
 Budget = Annotated[

@@ -56,18 +56,23 @@ def list_names() -> None:
     """List the benchmarks, backends and their parts, readers and judges, with their options."""
     for kind in get_args(registry.Kind):
         print(f"{kind}s")
+        width = max(map(len, registry.table(kind))) + 2
         for name in registry.table(kind):
             try:
                 factory = registry.find(kind, name).factory
             except InputError as error:
-                print(printable(f"  {name:<22}{error}"))
+                print(printable(f"  {name:<{width}}{error}"))
                 continue
-            print(printable(f"  {name:<22}{(inspect.getdoc(factory) or ' ').splitlines()[0]}"))
+            print(printable(f"  {name:<{width}}{(inspect.getdoc(factory) or ' ').splitlines()[0]}"))
             if options := registry.options(kind, name, factory).values():
-                print(
-                    printable(" " * 24 + ", ".join(f"{option.name}={option.default}" for option in options))
-                )
+                print(printable(f"  {'':<{width}}{', '.join(map(_with_default, options))}"))
         print()
+
+
+def _with_default(option: inspect.Parameter) -> str:
+    return (
+        f"{option.name} (required)" if option.default is option.empty else f"{option.name}={option.default}"
+    )
 
 
 @commands.command(epilog="Example: memsys cache --clear")

@@ -61,7 +61,8 @@ def run(plan: Plan, environment: Environment, out: Path, retry_failed: bool = Fa
             forget_rulings(folder, {(benchmark, probe) for benchmark, _, probe in again})
             folder.replace(RunLog(manifest, list(logged.values())))
         judges = judge.environment.model_names if judge else []
-        environment.runtime.announce([manifest.settings["model"], *sorted(prepared.model_names), *judges])
+        used = sorted(prepared.model_names, key=lambda name: (name != manifest.settings["model"], name))
+        environment.runtime.announce([*used, *judges])
         environment.pool.unload_all_but(prepared.model_names)
         # The plan's order rather than the log's, so that a resumed run gives the very same files.
         keys = [[key for task in tasks if task[0] is one for key in _keys(task)] for one in evaluators]

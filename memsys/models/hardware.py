@@ -50,7 +50,8 @@ def hardware(device: str) -> str:
         return torch.cuda.get_device_name(device)
     processor = _of_processor("model name") or f"{platform.system()} {platform.machine()}"
     threads = os.environ.get("OMP_NUM_THREADS") or psutil.cpu_count(logical=False)
-    return f"{processor} ({(device == 'cpu' and instructions()) or device}), {threads} threads"
+    unit = "thread" if str(threads) == "1" else "threads"
+    return f"{processor} ({(device == 'cpu' and instructions()) or device}), {threads} {unit}"
 
 
 def free_bytes(device: str) -> int:

@@ -63,7 +63,7 @@ def test_a_small_group_that_weighs_as_much_as_a_large_one_keeps_the_interval_wid
 
 
 def test_intervals_cover_the_truth_from_eight_users_on():
-    """Not where a few users hold nearly all of a rare score: docs/runs.md has those figures."""
+    """Not where a few users hold nearly all of a rare score: docs/statistics.md has those figures."""
     grid = cells(users=[8], samples=[1, 4, 150], correlations=[0.01, 0.3], means=[0.3, 0.5])
     grid += cells(users=[8], samples=[4, 150], correlations=[0.01], means=[0.02, 0.98])
     grid += cells(users=[8], samples=[4, 150], correlations=[0.1], means=[0.2, 0.8])
