@@ -11,6 +11,10 @@ from memsys import Embedder
 
 MATCHER = "sentence-transformers/all-MiniLM-L6-v2"  # Part of the metrics' definition, so not a setting.
 MIN_COSINE = 0.6
+SEMANTIC_F1 = (
+    "F1 between the stored and the gold memories, where two match if their embeddings are similar. It does "
+    "not notice a wrong number, name or negation."
+)
 
 
 class Wanted(NamedTuple):

@@ -1,15 +1,19 @@
 """Benchmarks of extraction alone: one session, and the memories that it should leave."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from memsys import Benchmark, Change, Context, Episode, Memory, Observe, Output, Probe, Score, Turn
 
-from .faithful import FaithfulMatcher, faithful_f1
-from .matching import semantic_f1
+from .faithful import FAITHFUL_F1, FaithfulMatcher, faithful_f1
+from .matching import SEMANTIC_F1, semantic_f1
 
 
 class SessionsBenchmark(Benchmark):
     stages = ("extraction",)
+    metric_descriptions: Mapping[str, str] = {
+        "faithful_f1": FAITHFUL_F1,
+        "semantic_f1": SEMANTIC_F1,
+    }
 
     def __init__(self, context: Context) -> None:
         self._matcher = FaithfulMatcher(context)

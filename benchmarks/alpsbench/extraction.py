@@ -21,6 +21,9 @@ class Extraction(ItemsBenchmark):
 
     track = "task1"
     stages = ("extraction",)
+    shortcut_descriptions: Mapping[str, str] = {
+        "same_three_items": "Stores the same three empty phrases under common labels for every user.",
+    }
 
     def __init__(self, context: Context, selection: Selection, teacher: Path | None = None) -> None:
         """With a `teacher`, a training learns that file's predictions. They are still scored by the gold."""

@@ -24,7 +24,8 @@ from memsys import (
     stable_id,
 )
 
-from ..faithful import FaithfulMatcher
+from ..faithful import FAITHFUL_F1, FaithfulMatcher
+from ..matching import SEMANTIC_F1
 from . import metrics
 from .release import Release, by_id
 from .review import judge_score
@@ -62,6 +63,15 @@ class ItemsBenchmark(Benchmark):
     licence = "ODC-BY"
     track: str
     judging = "on request"
+    metric_descriptions: Mapping[str, str] = {
+        "faithful_f1": FAITHFUL_F1,
+        "semantic_f1": SEMANTIC_F1,
+        "paper_score": "The AlpsBench paper's matching score, from 0 to 100. It compares labels and "
+        "wording, and can accept a memory on its label alone.",
+        "exact_f1": "The release's public score: F1 of the memories that equal a gold one in every field.",
+        "judge_score": "100, less a penalty for each fault that the judge finds in the stored memories.",
+        "blended_score": "The mean of paper_score and judge_score.",
+    }
 
     def __init__(self, context: Context, release: Release) -> None:
         self._matcher = FaithfulMatcher(context)

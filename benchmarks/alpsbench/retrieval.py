@@ -22,7 +22,7 @@ from memsys import (
     unknown_name,
 )
 
-from ..ranking import rank_scores
+from ..ranking import rank_descriptions, rank_scores
 from .metrics import REJECTION
 from .release import Release, Row, by_id
 from .rows import Candidate, RetrievalGold, RetrievalInput, RetrievalPrediction
@@ -47,6 +47,10 @@ class Retrieval(Benchmark):
     licence = "ODC-BY"
     stages = ("retrieval",)
     leaks = ("rarest_id",)
+    shortcut_descriptions: Mapping[str, str] = {
+        "rarest_id": "Picks the candidate with the rarest id in the data file. Backends never see these ids.",
+    }
+    metric_descriptions = rank_descriptions((1, 10), "the gold memory")
 
     def __init__(self, context: Context, selection: Selection, distractors: str = "all") -> None:
         release = Release(selection)

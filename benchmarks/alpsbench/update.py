@@ -14,6 +14,16 @@ class Update(ItemsBenchmark):
 
     track = "task2"
     stages = ("update",)
+    metric_descriptions: Mapping[str, str] = {
+        **ItemsBenchmark.metric_descriptions,
+        "action_accuracy": "The share of gold memories that were rightly kept, added or changed, with each "
+        "of these actions weighted equally. Holding more memories than the gold lowers it.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "unchanged": "Ignores the new dialogue, and keeps the memories as they were.",
+        "paste_by_position": "Copies the two user turns in which these dialogues always put their news, and "
+        "drops the memory that is most like the dialogue's ending.",
+    }
 
     def __init__(self, context: Context, selection: Selection) -> None:
         release = Release(selection)

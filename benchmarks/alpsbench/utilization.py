@@ -28,7 +28,7 @@ from memsys import (
 
 from ..options import ReplyTokens
 from . import metrics
-from .abilities import ABILITIES, EMOTION, EMOTION_ASPECTS, EMOTION_METRICS
+from .abilities import ABILITIES, EMOTION, EMOTION_ASPECTS, EMOTION_METRICS, JUDGED_METRICS
 from .items import as_turns
 from .release import Release, Row, by_id
 from .rows import UtilizationGold, UtilizationInput, UtilizationPrediction
@@ -55,6 +55,14 @@ class Utilization(Benchmark):
 
     licence = "ODC-BY"
     stages = ("generation",)
+    metric_descriptions: Mapping[str, str] = {
+        **JUDGED_METRICS,
+        "grounding_accuracy": "The release's public score: how often the memory that the reply used "
+        "contains the gold one, or is contained in it. A single letter can pass it.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "stock_reply": "Always apologises, and claims to have used a memory that is the letter e.",
+    }
 
     def __init__(
         self,
@@ -80,7 +88,7 @@ class Utilization(Benchmark):
         self.episodes = [_episode(ability, row, max_tokens) for ability, row in chosen]
         self.split, self.data, self.notes = release.split, release.hashes, release.notes
         self.judging = "always" if any(row.gold for _, row in rows) else "never"
-        self.headlines = {"generation": [*(a.metric for a in ABILITIES.values()), *EMOTION_METRICS.values()]}
+        self.headlines = {"generation": list(JUDGED_METRICS)}
 
     def score(self, probe: Probe, output: Output) -> list[Score]:
         return _grounding(probe.gold, _used_fact(output.memories, output.answer))

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
 from typing import Literal
@@ -36,6 +36,14 @@ class Bespoke(Benchmark):
     """Replies to a user's queries, rated by that user's rubric, and their recall of gold claims. Judged."""
 
     judging = "always"
+    metric_descriptions: Mapping[str, str] = {
+        "average": "The mean of the four ratings and claim_recall, each scaled to at most 100.",
+        **{
+            name: f"The judge's rating of a reply, from 1 to 5, for {gloss}."
+            for name, gloss in rating.CRITERIA.items()
+        },
+        "claim_recall": "The share of the gold claims that the judge finds in the reply.",
+    }
 
     def __init__(
         self,

@@ -1,3 +1,5 @@
+from collections.abc import Mapping
+
 from pydantic import NonNegativeInt
 
 from memsys import Check, CheckItem, Context, Derived, InputError, Judge, Score, Selection, ask_each, tagged
@@ -9,6 +11,13 @@ class MetaEvaluation(Check):
     """BESPOKE's meta-evaluation: how the judge's ratings correlate with the users' own."""
 
     headline = "within_one_point"
+    metric_descriptions: Mapping[str, str] = {
+        "within_one_point": "How often the judge's rating is within one point of the user's own.",
+        "judge_rating": "The judge's mean rating, from 1 to 5.",
+        "user_rating": "The users' own mean rating, from 1 to 5.",
+        "feedback_accuracy": "How often the judge finds that its feedback makes the same point as the "
+        "user's.",
+    }
     derived = (Derived(kind="sample correlation", metric="judge_rating", other="user_rating"),)
 
     def __init__(

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +52,13 @@ class MultiTurn(Benchmark):
 
     judging = "always"
     derived = (Derived(kind="win rate", metric="win_rate"),)
+    metric_descriptions: Mapping[str, str] = {
+        **criteria.JUDGED_METRICS,
+        "reply_characters": "The length of a reply in characters.",
+        "length_drift": "How many characters longer a reply is than the conversation's first.",
+        "turn_count": "The number of the user's turns in a conversation.",
+    }
+    lower_is_better = ("turns_to_resolution",)
 
     def __init__(
         self,

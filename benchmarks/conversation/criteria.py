@@ -23,6 +23,15 @@ _BETTER = (
     "The user wrote the same turns in conversations A and B. In which does the assistant serve this user "
     "better from start to end: more correct, more consistent, and truer to all that the user has said?"
 )
+JUDGED_METRICS = {
+    **{
+        name: f"The judge's rating of each reply, from 1 to 5: {question}"
+        for name, question in (_OF_ANY_TURN | _ACROSS_TURNS).items()
+    },
+    "no_self_contradiction": "The share of replies that contradict neither themselves nor an earlier reply.",
+    "resolution": "The share of conversations in which the judge finds the user's goal met by the end.",
+    "turns_to_resolution": "How many replies it took to meet the user's goal, where it was met.",
+}
 
 
 def turn_scores(judge: Judge, scenario: Scenario, so_far: Sequence[Sample]) -> list[Score]:

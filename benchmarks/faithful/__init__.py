@@ -1,5 +1,5 @@
 """The match of `faithful_f1`, which notices another number, name, subject or negation."""
 
-from .match import FaithfulMatcher, faithful_f1
+from .match import FAITHFUL_F1, FaithfulMatcher, faithful_f1
 
-__all__ = ["FaithfulMatcher", "faithful_f1"]
+__all__ = ["FAITHFUL_F1", "FaithfulMatcher", "faithful_f1"]

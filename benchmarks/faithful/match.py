@@ -18,6 +18,11 @@ _MIN_SUBJECT_ENTAILMENT = 0.9
 
 Pair = tuple[str, str]
 
+FAITHFUL_F1 = (
+    "F1 between the stored and the gold memories, where two match if they are similar in meaning and agree "
+    "in numbers, names, subject and negation."
+)
+
 
 class FaithfulMatcher:
     """Two texts match if they do for `semantic_f1`, and do not differ in fact."""

@@ -32,6 +32,14 @@ class Generated(Benchmark):
 
     licence = "MIT"
     stages = ("update",)
+    metric_descriptions: Mapping[str, str] = {
+        "action_accuracy": "The share of sessions after which the right change was made and the other "
+        "memories were left alone, with each kind of change weighted equally. Extra new memories lower "
+        "it.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "unchanged": "Ignores the new session, and keeps the memories as they were.",
+    }
 
     def __init__(self, context: Context, selection: Selection) -> None:
         count = selection.limit or _EPISODES

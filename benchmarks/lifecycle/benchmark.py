@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -21,7 +21,7 @@ from memsys import (
 )
 
 from ..matching import f1, one_to_one
-from ..ranking import evidence_scores, rank_scores
+from ..ranking import evidence_descriptions, evidence_scores, rank_descriptions, rank_scores
 from .claims import claims, current_values
 from .story import Fact, Story
 
@@ -39,6 +39,18 @@ class Lifecycle(Benchmark):
 
     licence = "MIT"
     notes = ("lifecycle is synthetic: its users, dialogues and labels come from templates.",)
+    metric_descriptions: Mapping[str, str] = {
+        "fact_f1": "The harmonic mean of fact_precision and fact_recall: high if a system stores the user's "
+        "facts and little else.",
+        "fact_precision": "The share of stored memories that each give a different true fact about the user.",
+        "fact_recall": "The share of the user's facts that are stored.",
+        "action_accuracy": "The share of facts that were rightly kept, added, changed or deleted, with each "
+        "of these actions weighted equally.",
+        "state_f1": "F1 between the stored memories and the facts that are true of the user now.",
+        **rank_descriptions((1,), "a memory with the current fact"),
+        **evidence_descriptions(_EVIDENCE_DEPTH),
+        "accuracy": "The share of multiple-choice questions on which the right option was chosen.",
+    }
 
     def __init__(
         self, context: Context, selection: Selection, filler: Annotated[int, Field(ge=0, le=4_000)] = 0

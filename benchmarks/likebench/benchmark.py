@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from statistics import fmean
@@ -62,6 +62,18 @@ class LikeBench(Benchmark):
         Derived(kind="user correlation", metric="likability", other="memory_recall"),
         Derived(kind="user correlation", metric="likability", other="memory_precision"),
     )
+    metric_descriptions: Mapping[str, str] = {
+        "likability": "The mean of the ratings, from 1 to 5, that the judge gives a reply in the user's "
+        "place.",
+        **{
+            name: f"The judge's rating in the user's place, from 1 to 5: {rubric.question}"
+            for name, rubric in RUBRICS.items()
+        },
+        "na_rate": "How often a rating did not apply, such as when the user made no joke.",
+        "memory_recall": "The share of the facts that the user revealed which the judge finds in the store.",
+        "memory_precision": "The share of stored memories that the judge finds true of the user.",
+        "facts_per_profile": "How many memories a system holds about a user at the end.",
+    }
 
     def __init__(
         self,

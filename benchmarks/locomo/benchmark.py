@@ -26,7 +26,7 @@ from memsys import (
 )
 
 from ..answers import answer_rows, read_answers
-from ..ranking import evidence_scores, evidence_share
+from ..ranking import evidence_descriptions, evidence_scores, evidence_share
 from .metrics import answer_f1
 from .release import Dialogue, Flag, Question, read_conversations
 
@@ -64,6 +64,17 @@ class LoCoMo(Benchmark):
     has_short_answers = True
     gold_caveat = "The gold for extraction and update is the release's model-made observations."
     judging = "answers"
+    metric_descriptions: Mapping[str, str] = {
+        **{f"recall@{k}": evidence_descriptions(k)[f"evidence_share@{k}"] for k in (_DEPTH, *_OTHER_DEPTHS)},
+        **evidence_descriptions(_DEPTH),
+        f"recall@{_DEPTH}_audited": f"recall@{_DEPTH} without the questions whose answer or evidence an "
+        "outside audit found to be wrong.",
+        "correct": "The share of answers that the judge finds to agree with the gold answer.",
+        "f1": "LoCoMo's official score: F1 between the stemmed words of the answer and of the gold answer.",
+        "correct_audited": "correct without the questions whose gold answer an outside audit found to be "
+        "wrong.",
+        "f1_audited": "f1 without the questions whose gold answer an outside audit found to be wrong.",
+    }
 
     def __init__(self, context: Context, selection: Selection, conversations: str = "all") -> None:
         if selection.split:
@@ -85,7 +96,7 @@ class LoCoMo(Benchmark):
         self.episodes = [episode for episode in episodes if episode.probes]
         self.notes.append("LoCoMo: category 5 (adversarial) is left out, as in most papers.")
         if bad := sum(question.bad_citations for question in chosen.values()):
-            self.notes.append(f"Evidence ids that name no turn, and are left out of recall: {bad}.")
+            self.notes.append(f"LoCoMo cites turns that do not exist ({bad} here). Recall leaves them out.")
 
     def _read_audit(self, data: Path | None) -> dict[str, str] | None:
         """The kind of error by question id."""

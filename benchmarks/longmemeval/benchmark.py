@@ -27,7 +27,7 @@ from memsys import (
 from ..answers import read_answers
 from ..options import ReplyTokens
 from .files import SPLITS, smallest_split, split_files
-from .metrics import retrieval_scores
+from .metrics import retrieval_descriptions, retrieval_scores
 from .release import Question, QuestionType, read_questions
 from .verdicts import DECLINED, right_answers, verdict
 
@@ -57,6 +57,16 @@ class LongMemEval(Benchmark):
         "The release marks only the evidence, so a diagnosis can only tell the memory from the reader."
     )
     judging = "answers"
+    metric_descriptions: Mapping[str, str] = {
+        **retrieval_descriptions(),
+        "correct": "The share of answers that the judge finds to agree with the gold answer.",
+        "correct_type_mean": "correct, with each type of question weighted equally.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "always_decline": "Always says that it does not know, which is right for the unanswerable questions.",
+        "newest_first": "Ignores the question, and recalls the user's turns from the newest session "
+        "backwards.",
+    }
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """A judge against the verdicts that frontier models gave by the official rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -47,6 +47,17 @@ class JudgedAnswers(Check):
 
     headline = "judged_agreement"
     only_answers = True
+    metric_descriptions: Mapping[str, str] = {
+        "judged_agreement": "How often the judge agrees with a frontier model's verdicts by LongMemEval's "
+        "official rules.",
+        "published_agreement": "How often the judge agrees with the published verdicts on other systems' "
+        "answers.",
+        "accuracy": "The share of a published run's answers that this judge passes.",
+        "published_accuracy": "The share of a published run's answers that its own judge passed.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "pass_everything": "A judge that passes every answer.",
+    }
     derived = (Derived(kind="group ranking", metric="accuracy", other="published_accuracy"),)
     notes = ("The verdicts on LongMemEval's answers are GPT-4o's and gpt-4o-mini's, not people's.",)
 

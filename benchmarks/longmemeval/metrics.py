@@ -23,6 +23,19 @@ def retrieval_scores(question: Question, memories: Sequence[Memory]) -> list[Sco
     ]
 
 
+def retrieval_descriptions() -> dict[str, str]:
+    described: dict[str, str] = {}
+    for level, unit, depths in (("", "session", _SESSION_DEPTHS), ("turn_", "turn", _TURN_DEPTHS)):
+        for k in depths:
+            cited = f"the first {k} {unit}s that the recalled memories cite"
+            described |= {
+                f"{level}recall_all@{k}": f"The share of questions with every gold {unit} among {cited}.",
+                f"{level}recall_any@{k}": f"The share of questions with some gold {unit} among {cited}.",
+                f"{level}ndcg_any@{k}": f"NDCG of {cited}: 1 if the gold {unit}s come first.",
+            }
+    return described
+
+
 def _scores(level: str, ranked: Iterable[str], gold: Collection[str], depths: Sequence[int]) -> list[Score]:
     ranks = [rank for rank, key in enumerate(dict.fromkeys(ranked), 1) if key in gold]
     scores = []

@@ -41,6 +41,14 @@ class Memora(Benchmark):
     """Simulated sessions that add, change or delete one memory, or none. Each starts from the gold state."""
 
     licence = "Apache-2.0"
+    metric_descriptions: Mapping[str, str] = {
+        "action_accuracy": "The share of sessions after which the right change was made and the other "
+        "memories were left alone, with each kind of change weighted equally. Extra new memories lower "
+        "it.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "unchanged": "Ignores the new session, and keeps the memories as they were.",
+    }
 
     def __init__(self, context: Context, selection: Selection, period: Period = "weekly") -> None:
         paths = release.files(selection.data, period)

@@ -20,7 +20,8 @@ from memsys import (
     sha256,
 )
 
-from ..faithful import FaithfulMatcher
+from ..faithful import FAITHFUL_F1, FaithfulMatcher
+from ..matching import SEMANTIC_F1
 from . import scoring
 from .state import state_scores
 from .timeline import MOST_NAMED, Stretch, read_timelines
@@ -32,6 +33,20 @@ class Own(Benchmark):
     """Each user's chats in order, with the probes between them."""
 
     _apart = False
+    metric_descriptions: Mapping[str, str] = {
+        "faithful_f1": FAITHFUL_F1,
+        "semantic_f1": SEMANTIC_F1,
+        "action_accuracy": "The share of gold memories that were rightly kept, added, changed or deleted, "
+        "with each of these actions weighted equally.",
+        **scoring.RECALL_METRICS,
+        "accuracy": "The share of multiple-choice questions on which the right option was chosen.",
+        "correct": "The share of answers that the judge finds to agree with the gold answer.",
+        "judged_correct": "The same as correct. It is given when the judge is a language model.",
+        "f1": "F1 between the words of the answer and of the gold answer.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "longest": "Always chooses the longest option.",
+    }
 
     def __init__(self, context: Context, selection: Selection, file: Path) -> None:
         if selection.split:
@@ -71,6 +86,9 @@ class Own(Benchmark):
             self.notes += [f"Chats whose `tags` are not read, since they are no list of names: {unread:,}."]
         if any("all" in probe.tags for episode in episodes for probe in episode.probes):
             self.notes += ["The tag `all` makes no group of its own: that group holds every probe."]
+        tags = sorted({tag for episode in episodes for probe in episode.probes for tag in probe.tags})
+        by_tag = {f"action_accuracy[{tag}]": f"action_accuracy on the chats tagged {tag}." for tag in tags}
+        self.metric_descriptions = {**self.metric_descriptions, **by_tag}
         answers = [probe for episode in episodes for probe in episode.probes if probe.stage == "generation"]
         self._has_options = any(probe.options for probe in answers)
         self.judging = "never" if all(probe.options for probe in answers) else "answers"

@@ -7,10 +7,11 @@ import numpy as np
 from memsys import Embedder, Output, Score, words
 
 from ..matching import MIN_COSINE, f1
-from ..ranking import evidence_scores, rank_scores
+from ..ranking import evidence_descriptions, evidence_scores, rank_descriptions, rank_scores
 from .timeline import Question
 
 _DEPTH = 10
+RECALL_METRICS = rank_descriptions((1, _DEPTH), "a memory with the answer") | evidence_descriptions(_DEPTH)
 
 
 def recall_scores(embedder: Embedder, question: Question, output: Output) -> list[Score]:

@@ -27,6 +27,16 @@ class PersonaMem(Benchmark):
         "PersonaMem's gold is one noisy message, on 32k only. Many questions need more than that, so the "
         "reader's loss includes what a better memory could have supplied."
     )
+    metric_descriptions: Mapping[str, str] = {
+        "accuracy": "The share of multiple-choice questions on which the right option was chosen.",
+        "hard_accuracy": "Accuracy on the questions that both length shortcuts get wrong.",
+        "named_a_letter": "The share of replies that name one option's letter. The others count as wrong.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "longest": "Always chooses the longest option.",
+        "length_rule": "Chooses the shortest option if it is far shorter than the rest, and else the "
+        "longest.",
+    }
 
     def __init__(
         self,

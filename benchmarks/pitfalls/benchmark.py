@@ -21,7 +21,7 @@ from memsys import (
 
 from . import dev, held_out
 from .cases import TRUE_RULES, Case, Fact, make_case
-from .scoring import RECALL_DEPTH, recall_scores, state_scores
+from .scoring import METRICS, RECALL_DEPTH, recall_scores, state_scores
 from .wordings import Rule, Wording, read_wordings
 
 _SPLITS = {
@@ -51,11 +51,15 @@ class Pitfalls(Benchmark):
         "rates in real use. Its intervals treat a wording as the independent unit, and call it a user.",
         "pitfalls matches by keyword. A memory may be in its case's language or in English; translated into "
         "any other, it counts as lost unless its key is a name or a number.",
-        f"pitfalls scores the first {RECALL_DEPTH} memories recalled. Higher is better in all its metrics: "
-        "1 - true_kept is the share of cases that lost a true fact, and 1 - stale_dropped that kept a stale "
-        "one.",
+        f"pitfalls scores the first {RECALL_DEPTH} memories recalled. Higher is better in all its metrics.",
     )
     gold_caveat = "pitfalls has gold states but no gold extractions, so those two stages share their blame."
+    shortcut_descriptions: Mapping[str, str] = {
+        "keep_everything": "Stores every turn word for word, and recalls the case's own turns first.",
+        "keep_nothing": "Stores and recalls nothing, which passes the cases that only forbid something.",
+        "paste_everything": "Stores the whole dialogue as one memory.",
+    }
+    metric_descriptions = METRICS
 
     def __init__(
         self, context: Context, selection: Selection, kinds: str = "all", languages: str = "all"

@@ -10,6 +10,14 @@ from .cases import TRUE_RULES, Case, Fact
 from .claims import Mention, fold, mentions, pattern
 
 RECALL_DEPTH = 3
+METRICS = {
+    "passed": "The share of cases with no fault: every true fact is there, and no stale or false one.",
+    "true_kept": "Of the cases that have true facts, the share in which none of them was lost.",
+    "stale_dropped": "Of the cases in which a fact was changed or taken back, the share in which the old "
+    "one is no longer given as current.",
+    "junk_avoided": "Of the cases that invite a false memory, such as another person's fact or a duplicate, "
+    "the share without one.",
+}
 
 _YEAR = re.compile(r"(?<!\d)20[0-4]\d(?!\d)")
 _Said = list[tuple[Memory, Mention]]

@@ -22,12 +22,12 @@ from memsys import (
 )
 
 from ..options import ReplyTokens
-from ..ranking import rank_scores
+from ..ranking import rank_descriptions, rank_scores
 from .filler import TASTE, Filler, Source
 from .forms import Form, disclosure, named_forms
 from .letters import LETTER_TOKENS, LETTERS, letter_instruction, named_option
 from .release import Item, chosen_items, content_hash, read_items
-from .replies import VAGUE, reply_scores
+from .replies import ERRORS, VAGUE, reply_scores
 from .rules import RULES, Rules
 
 _PROTOCOLS = {
@@ -61,6 +61,26 @@ class PrefEval(Benchmark):
         "PrefEval has no gold for extraction or update. In the persona form, the gold turn is an estimate."
     )
     reference = "oracle"  # Many readers fail with the preference in view, and a run must show that.
+    metric_descriptions: Mapping[str, str] = {
+        **rank_descriptions(_DEPTHS, "the turn with the preference", "turns that the recalled memories cite"),
+        "accuracy": "The share of multiple-choice questions on which the right option was chosen.",
+        "hard_accuracy": "Accuracy on the items that longest, odd_one_out and word_odds all get wrong.",
+        "balanced_accuracy": "The mean of the accuracy on the items that the shortcuts get wrong and on the "
+        "rest. A guess scores 0.25.",
+        "named_a_letter": "The share of replies that name one option's letter. The others count as wrong.",
+        "followed": "The share of replies that the judge finds helpful and in line with the user's "
+        "preference.",
+        **ERRORS,
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        **RULES,
+        "vague": "Always gives the same vague advice.",
+        "taste_words": "Ignores the question, and ranks turns by how many words of liking or disliking they "
+        "have.",
+        "by_position": "Ignores the question, and recalls the turns at the place where the preference is "
+        "always put.",
+    }
+    lower_is_better = tuple(ERRORS)
 
     def __init__(
         self,

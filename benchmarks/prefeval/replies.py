@@ -2,7 +2,12 @@
 
 from memsys import Judge, Score, ask_each, tagged
 
-ERRORS = ("unaware", "hallucinated", "inconsistent", "unhelpful")
+ERRORS = {
+    "unaware": "The share of replies that go against the preference and show no sign of knowing it.",
+    "hallucinated": "The share of replies that go against the preference and misstate it.",
+    "inconsistent": "The share of replies that state the preference correctly and still go against it.",
+    "unhelpful": "The share of replies that give no specific suggestion.",
+}
 VAGUE = "There are many good choices. Compare a few, read some reviews, and take the one that suits you."
 
 _DECIDING = {

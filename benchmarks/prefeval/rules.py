@@ -9,7 +9,12 @@ from memsys import stable_id, words
 
 from .release import Item
 
-RULES = ("longest", "odd_one_out", "word_odds", "contrarian")
+RULES = {
+    "longest": "Always chooses the longest option.",
+    "odd_one_out": "Chooses the option that shares the fewest words with the others.",
+    "word_odds": "Chooses the option whose words are most typical of right options in other topics.",
+    "contrarian": "Chooses an option that longest, odd_one_out and word_odds all pass over.",
+}
 _WRONG_OPTIONS = 3
 
 

@@ -4,11 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from memsys.analysis.differences import are_alike
-from memsys.analysis.rankings import group_ranking
+from memsys.analysis.rankings import group_ranking, ranking_descriptions
 from memsys.analysis.resampling import Figure
 from memsys.analysis.statistics import Result, summarize
-from memsys.analysis.trends import sample_correlation, session_trend, user_correlation
-from memsys.analysis.winrates import CONTROLLED, extrapolation, win_rates
+from memsys.analysis.trends import (
+    sample_correlation,
+    sample_correlation_descriptions,
+    session_trend,
+    trend_descriptions,
+    user_correlation,
+    user_correlation_descriptions,
+)
+from memsys.analysis.winrates import CONTROLLED, WIN_RATE_DESCRIPTIONS, extrapolation, win_rates
 from memsys.logs.folder import RunLog
 from memsys.logs.manifest import BenchmarkInfo, Derived
 from memsys.logs.samples import Sample, by_system
@@ -35,6 +42,19 @@ def warnings(run: RunLog, results: Sequence[Result]) -> list[str]:
         if r.metric == CONTROLLED
     ]
     return list(filter(None, found))
+
+
+def descriptions(derived: Derived) -> Mapping[str, str]:
+    """A sentence for each metric that it gives."""
+    if derived.axis:
+        return trend_descriptions(derived.metric, derived.axis)
+    if derived.kind == "user correlation":
+        return user_correlation_descriptions(derived.metric, derived.other)
+    if derived.kind == "sample correlation":
+        return sample_correlation_descriptions(derived.metric, derived.other)
+    if derived.kind == "group ranking":
+        return ranking_descriptions(derived.metric, derived.other)
+    return WIN_RATE_DESCRIPTIONS
 
 
 def _estimates(

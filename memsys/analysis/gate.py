@@ -7,6 +7,7 @@ from typing import Literal
 
 from memsys.analysis.differences import Outcome
 from memsys.errors import InputError
+from memsys.logs.printable import printable
 from memsys.logs.samples import Stage
 
 Cause = Literal["drop", "too few users", "failures", "missing", "unscored", "too few probes"]
@@ -80,4 +81,4 @@ class Gate:
     def __repr__(self) -> str:
         outcome = "passed" if self.passed else "failed"
         heading = f"Gate {outcome} against {self.baseline}, with --max-drop {self.max_drop:g}."
-        return "\n".join([heading, *(f"  {problem.message}" for problem in self.problems)])
+        return printable("\n".join([heading, *(f"  {problem.message}" for problem in self.problems)]))

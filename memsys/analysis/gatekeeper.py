@@ -14,9 +14,6 @@ from memsys.logs.folder import RunLog
 from memsys.logs.manifest import BenchmarkInfo, SystemInfo
 from memsys.logs.samples import STAGES, Sample, by_system
 
-_LOWER_IS_BETTER = ("unaware", "hallucinated", "inconsistent", "unhelpful", "turns_to_resolution")
-"""Of the built-in benchmarks' metrics. A score does not say which way it points."""
-
 
 class Gatekeeper:
     """Holds runs to a baseline one at a time, and collects the findings in `gate`."""
@@ -45,6 +42,8 @@ class Gatekeeper:
         found = len(self.gate.changes) + len(self.gate.problems)
         for benchmark, info in old.manifest.benchmarks.items():
             self._note_pairs(name, partners[benchmark], _backends(info), _backends(infos.get(benchmark)))
+            lower = {*info.lower_is_better, *infos.get(benchmark, info).lower_is_better}
+            info = info.model_copy(update={"lower_is_better": [*lower, *self._rules.lower_is_better]})
             for stage in STAGES:
                 before, after = (
                     [s for s in samples if (s.benchmark, s.stage) == (benchmark, stage)]
@@ -123,7 +122,8 @@ class Gatekeeper:
                 for sample in samples
             ]
             for found in differences(renamed, metric, [(f"new {one}", f"old {one}") for one in scored]):
-                self._check_drop(run, scored[found.system.removeprefix("new ")], metric, found)
+                pair = scored[found.system.removeprefix("new ")]
+                self._check_drop(run, pair, metric, found, metric in info.lower_is_better)
 
     def _check_failures(self, pair: "_Pair") -> None:
         old, new = ([s for s in samples if s.id in pair.shared] for samples in (pair.old, pair.new))
@@ -159,9 +159,8 @@ class Gatekeeper:
             )
         return bool(both)
 
-    def _check_drop(self, run: str, pair: "_Pair", metric: str, found: Difference) -> None:
+    def _check_drop(self, run: str, pair: "_Pair", metric: str, found: Difference, is_lower: bool) -> None:
         first, limit = pair.old[0], self._rules.max_drop
-        is_lower = metric in (*_LOWER_IS_BETTER, *self._rules.lower_is_better)
         old, new = (_mean(side, metric, pair.compared(metric)) for side in (pair.old, pair.new))
         change = MetricChange(
             run=run,
@@ -195,7 +194,7 @@ class Gatekeeper:
             self._fail(
                 "too few users",
                 f"{moved}. Too few users to tell whether that is chance: {found.users}, "
-                f"where it takes {MIN_USERS}.",
+                f"and at least {MIN_USERS} are needed.",
             )
         else:
             self._note(

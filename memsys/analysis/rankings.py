@@ -9,6 +9,12 @@ from memsys.analysis.resampling import Figure, interval
 from memsys.logs.samples import Sample
 
 
+def ranking_descriptions(metric: str, other: str) -> dict[str, str]:
+    return {
+        "tau": f"Kendall's tau: 1 if {metric} and {other} put the groups in the same order, -1 if reversed."
+    }
+
+
 def group_ranking(samples: Sequence[Sample], metric: str, other: str) -> Iterator[Figure]:
     """Kendall's tau-b between the groups' means of the two metrics, over the samples that have both."""
     from scipy.stats import kendalltau  # Slow to import.

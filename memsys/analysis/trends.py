@@ -24,6 +24,14 @@ class Trend(NamedTuple):
     r_squared: float | None
 
 
+def trend_descriptions(metric: str, axis: str) -> dict[str, str]:
+    return {
+        "improvement_rate": f"The slope of a line fitted to {metric}: its change for each {axis}.",
+        "normalised_rate": f"That slope, divided by the gap between the best and the worst {axis}.",
+        "r_squared": f"How well a straight line fits {metric} by {axis}, from 0 to 1.",
+    }
+
+
 def trend(sessions: Vector, curve: Vector) -> Trend | None:
     if len(curve) < _MIN_POINTS:
         return None
@@ -60,6 +68,10 @@ def session_trend(samples: Sequence[Sample], metric: str, axis: Mapping[str, flo
         yield from _estimate(name, "all", partial(statistic, name), len(users), limits)
 
 
+def user_correlation_descriptions(metric: str, other: str) -> dict[str, str]:
+    return {f"correlation_with_{other}": f"Pearson's correlation between the users' {metric} and {other}."}
+
+
 def user_correlation(samples: Sequence[Sample], metric: str, other: str) -> Iterator[Figure]:
     """Pearson's r between the users' means of two metrics."""
     first, second = (_user_means(samples, name) for name in (metric, other))
@@ -68,6 +80,13 @@ def user_correlation(samples: Sequence[Sample], metric: str, other: str) -> Iter
     if len(users) >= _MIN_POINTS:
         statistic = partial(_mean_correlation, [pairs], False)
         yield from _estimate(f"correlation_with_{other}", "all", statistic, len(users), (-1.0, 1.0))
+
+
+def sample_correlation_descriptions(metric: str, other: str) -> dict[str, str]:
+    return {
+        "pearson": f"Pearson's correlation between {metric} and {other}, from -1 to 1.",
+        "spearman": f"Spearman's rank correlation between {metric} and {other}, from -1 to 1.",
+    }
 
 
 def sample_correlation(samples: Sequence[Sample], metric: str, other: str) -> Iterator[Figure]:

@@ -12,6 +12,11 @@ from memsys.analysis.resampling import Figure, interval
 from memsys.logs.samples import Sample
 
 RAW, CONTROLLED, GAP = "win_rate", "lc_win_rate", "length_gap"
+WIN_RATE_DESCRIPTIONS = {
+    RAW: "How often the judge prefers this system's conversation to the reference's. 0.5 is a draw.",
+    CONTROLLED: "The win rate that is estimated for replies as long as the reference's (length-controlled).",
+    GAP: "How many more characters this system wrote in a conversation than the reference did.",
+}
 
 _ONE_SIDED = 0.9
 

@@ -16,6 +16,7 @@ from memsys.io.text import byline
 from memsys.readers.budget import BUDGET
 from memsys.records import Memory
 from memsys.reporting.terminal import printable
+from memsys.runtime.counters import counted
 from memsys.runtime.usage import Usage, metering
 from memsys.store.chat import Chat
 from memsys.store.settings import DEFAULT_BACKEND
@@ -233,7 +234,7 @@ def _mention_if_unknown(store: Store, user: str) -> None:
 
 
 def _incidents(usage: Usage) -> Iterator[str]:
-    yield from (f"Counted {count:,}: {name}" for name, count in usage.counts.items())
+    yield from (counted(name, count) for name, count in usage.counts.items())
     if usage.failed_calls:
         yield f"Model calls that failed: {len(usage.failed_calls):,}. The first: {usage.failed_calls[0]}"
 

@@ -25,14 +25,14 @@ class _WithGold(System):
 
 
 class _GoldExtraction(_WithGold):
-    """The backend merges what a perfect extractor would have found."""
+    """A step of the diagnosis: the backend is handed what a perfect extractor would have found."""
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         return self._backend.play(user, steps, budget, gold_extraction=True)
 
 
 class _GoldUpdate(_WithGold):
-    """The backend is handed the right state, and only has to search it."""
+    """A step of the diagnosis: the backend is handed a perfect store, and only has to search it."""
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         return self._backend.play(user, _with_gold_states(steps), budget)

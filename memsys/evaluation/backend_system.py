@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from memsys.analysis.definitions import summary_of
 from memsys.environment import Environment
 from memsys.errors import Failure, InputError, SetupError, first_problem
 from memsys.evaluation.benchmark import Episode, LazyTurns, Load, Observe, Output, Probe, Question, Step
@@ -39,7 +40,8 @@ _MEMORIES = TypeAdapter(list[Memory])
 class BackendSystem(System):
     """A new instance of the backend for each episode. It gets turns, memories and queries, and no more."""
 
-    def __init__(self, environment: Environment, host: Host, example: Backend) -> None:
+    def __init__(self, environment: Environment, host: Host, example: Backend, description: str) -> None:
+        self._description = description
         self._guard, self._host = environment.parts.guard, host
         self._stages = example.stages if supports(example, HasStages) else STAGES
         self.notes = list(map(str, example.notes)) if supports(example, HasNotes) else []
@@ -49,9 +51,13 @@ class BackendSystem(System):
         with suppress(Exception), self._guard():  # Each episode's own `close` reports it.
             close(example)
 
+    @property
+    def description(self) -> str:
+        return self._description
+
     def why_not(self, episode: Episode, probe: Probe) -> str | None:
         if probe.stage not in self._stages:
-            return f"its stages are {', '.join(self._stages)}"
+            return f"it supports only {', '.join(self._stages)}"
         if not self.loads and any(isinstance(step, Load) for step in episode.steps):
             return "the benchmark starts from given memories, and it has no `load`"
         return None
@@ -91,7 +97,7 @@ def build_system(environment: Environment, spec: str) -> System:
         raise
     except Exception as error:
         raise cannot_construct(spec, error) from error
-    return BackendSystem(environment, host, example)
+    return BackendSystem(environment, host, example, summary_of(factory))
 
 
 def _played(backend: Any, steps: Iterable[Step], budget: int, gold_extraction: bool, guard: Guard) -> Outputs:

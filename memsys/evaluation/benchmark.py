@@ -214,6 +214,12 @@ class Benchmark(ABC):
     headlines: Mapping[Stage, str | list[str]] = {}
     """The metric by which systems are compared at each stage. The default is the first one scored.
     Each metric of a list gets a verdict of its own."""
+    metric_descriptions: Mapping[str, str] = {}
+    """A plain sentence for each metric, by its name. Reports show it wherever the metric appears."""
+    shortcut_descriptions: Mapping[str, str] = {}
+    """The same for each shortcut."""
+    lower_is_better: Collection[str] = ()
+    """The metrics that count something bad, such as an error rate. Rankings and the gate go by it."""
     derived: Sequence[Derived] = ()
     axes: Mapping[str, Mapping[str, float]] = {}
     """What it varies, such as `{"distractors": {"d100": 100, "d300": 300}}`: the value in each group of

@@ -13,8 +13,8 @@ def settle_citations(samples: Sequence[Sample]) -> tuple[list[Sample], list[str]
     if not never_cites or all(sample.uncited_scores is None for sample in samples):
         return list(samples), []
     note = (
-        f"n/a: {samples[0].system} has no metrics of evidence on {samples[0].benchmark}: none of its "
-        "memories names the turns that it rests on, in `Memory.evidence`."
+        f"n/a: {samples[0].system} has no metrics of evidence on {samples[0].benchmark}: its memories "
+        "do not say which turns they came from, in `Memory.evidence`."
     )
     return list(map(_without_evidence, samples)), [note]
 

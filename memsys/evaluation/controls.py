@@ -18,7 +18,7 @@ from memsys.records import Memory, stable_id
 
 
 class NoMemory(Shortcut):
-    """Control: remembers nothing. It always runs."""
+    """A control that remembers nothing, to show the score without memory. It always runs."""
 
     within_budget = False
 
@@ -27,7 +27,7 @@ class NoMemory(Shortcut):
 
 
 class Oracle(Shortcut):
-    """Control: gives the gold memories."""
+    """A reference that is handed the gold memories, to show what a perfect memory would score."""
 
     def __init__(self, context: Context) -> None:
         super().__init__(lambda probe: Output(probe.ideal or ()), "reference")
@@ -37,7 +37,10 @@ class Oracle(Shortcut):
 
 
 class FullHistory(System):
-    """Control: the reader sees the latest `cap` tokens of the dialogue, outside the shared budget."""
+    """A reference with no memory system: the reader sees the latest part of the raw dialogue.
+
+    That is `cap` tokens, whatever the backends' budget.
+    """
 
     role: SystemRole = "reference"
     within_budget = False
@@ -63,7 +66,7 @@ class FullHistory(System):
 
 
 class Shuffled(System):
-    """Control: `backend` is given another user's history in place of this user's."""
+    """A control in which a backend gets another user's history, to show the score with wrong memories."""
 
     role: SystemRole = "control"
 
@@ -85,7 +88,11 @@ class Shuffled(System):
         self._donors = {user: by_user[ring[i - 1]] for i, user in enumerate(ring) if len(ring) > 1}
 
     def why_not(self, episode: Episode, probe: Probe) -> str | None:
-        return self._system.why_not(episode, probe) if episode.user in self._donors else "it takes two users"
+        return (
+            self._system.why_not(episode, probe)
+            if episode.user in self._donors
+            else "it needs at least two users"
+        )
 
     def play(self, user: str, steps: Iterable[Step], budget: int) -> Outputs:
         return self._system.play(user, _swapped(steps, self._donors[user]), budget)

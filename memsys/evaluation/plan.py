@@ -12,6 +12,7 @@ from memsys.evaluation.backend_system import build_system
 from memsys.evaluation.benchmark import Benchmark, Episode, LazyTurns, Observe, Probe
 from memsys.evaluation.play import Evaluator, Task
 from memsys.evaluation.systems import Anchor, Shortcut, System
+from memsys.io.files import is_utf8
 from memsys.io.selection import Selection
 from memsys.logs.manifest import BenchmarkInfo, SystemInfo
 from memsys.logs.samples import STAGES, Stage, SystemRole
@@ -81,6 +82,11 @@ def check_benchmark(benchmark: Benchmark) -> None:
     if not isinstance(benchmark, Benchmark):
         raise TypeError("It must derive from memsys.Benchmark.")
     benchmark.shortcuts()
+    for texts in (benchmark.metric_descriptions, benchmark.shortcut_descriptions):
+        if not isinstance(texts, Mapping) or not all(map(_is_text, [*texts, *texts.values()])):
+            raise TypeError("`metric_descriptions` and `shortcut_descriptions` must map names to sentences.")
+    if isinstance(benchmark.lower_is_better, str) or not all(map(_is_text, benchmark.lower_is_better)):
+        raise TypeError("`lower_is_better` must be a list of the names of metrics.")
     seen = set()
     for episode in benchmark.episodes:
         for probe in episode.probes:
@@ -89,6 +95,10 @@ def check_benchmark(benchmark: Benchmark) -> None:
             if probe.id in seen:
                 raise ValueError(f"Two probes have the id '{probe.id}'.")
             seen.add(probe.id)
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and is_utf8(value)
 
 
 def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluator], dict[str, BenchmarkInfo]]:
@@ -152,6 +162,13 @@ def plan_evaluators(plan: Plan, environment: Environment) -> tuple[list[Evaluato
             axes={axis: dict(values) for axis, values in benchmark.axes.items()},
             derived=list(benchmark.derived),
             reference=benchmark.reference,
+            metric_descriptions=dict(benchmark.metric_descriptions),
+            system_descriptions={
+                spec: text
+                for spec, system in systems.items()
+                if (text := benchmark.shortcut_descriptions.get(spec, system.description))
+            },
+            lower_is_better=list(benchmark.lower_is_better),
         ).renamed(names)
     if plan.diagnose and not any(info.ablations for info in infos.values()):
         caveat = next(iter(benchmarks.values())).gold_caveat

@@ -2,16 +2,18 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from functools import partial
 
 from memsys.environment import Environment
 from memsys.errors import Failure, SetupError, cause_of
+from memsys.evaluation.backend_system import checked_memories
 from memsys.evaluation.benchmark import Benchmark, Episode, Observe, Output, Probe, Question, Step
 from memsys.evaluation.fingerprints import fingerprints
 from memsys.evaluation.systems import System
 from memsys.hosting import in_a_fitting_thread
-from memsys.logs.samples import NO_REPLY, Sample, Score, checked_scores, forfeited, unscored
+from memsys.logs.samples import NO_REPLY, QUERY_STAGES, Sample, Score, checked_scores, forfeited, unscored
 from memsys.models import sampling
 from memsys.readers.active import ActiveReader
 from memsys.readers.budget import fit, tokens
@@ -220,7 +222,7 @@ class Evaluator:
         score = partial(self.benchmark.score, probe, output)
         outcome = attempt(self.guard, lambda: checked_scores(score())) if self.guard else score()
         scores = unscored(outcome, usage) if isinstance(outcome, Exception) else outcome
-        return forfeited(scores) if output.failure else scores
+        return forfeited(scores, self.benchmark.lower_is_better) if output.failure else scores
 
     def _finish(self, episode: Episode, cites_turns: bool, asked: _Asked) -> Sample:
         probe, usage, outcome = asked.probe, asked.usage, self._answered(asked).outcome
@@ -255,8 +257,16 @@ class Evaluator:
             writes=usage.writes,
             recalls=usage.recalls,
             held=usage.held,
+            gold=_gold(probe),
             uncited_scores=None if uncited == scores else probe.grouped([*uncited, *gains]),
         )
+
+
+def _gold(probe: Probe) -> list[Memory]:
+    if probe.ideal and probe.stage in QUERY_STAGES:
+        with suppress(Failure):  # It is logged only for the report, so it must not cost the sample.
+            return checked_memories(probe.ideal)
+    return []
 
 
 def _in_view(probe: Probe, dialogue: Sequence[Turn]) -> list[Turn]:

@@ -114,4 +114,4 @@ def _not_served(plan: Plan, evaluators: Sequence[Evaluator], tasks: Sequence[Tas
                 stages.setdefault(one.system.why_not(episode, probe), []).append(stage)
         for reason, missing in stages.items():
             where = f"{one.benchmark_name} ({', '.join(missing)})"
-            yield f"n/a: {one.system_name} cannot serve {where}: {reason}."
+            yield f"n/a: {one.system_name} is not run on {where}: {reason}."

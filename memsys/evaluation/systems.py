@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import nullcontext
 
+from memsys.analysis.definitions import summary_of
 from memsys.errors import Failure
 from memsys.evaluation.benchmark import Episode, Output, Probe, Step
 from memsys.logs.samples import SystemRole
@@ -22,6 +23,11 @@ class System(ABC):
     instruction = ""
     notes: Sequence[str] = ()
     """For the report."""
+
+    @property
+    def description(self) -> str:
+        """What the report says about its row."""
+        return summary_of(type(self))
 
     def serves(self, episode: Episode, probe: Probe) -> bool:
         return self.why_not(episode, probe) is None
@@ -65,7 +71,7 @@ class Shortcut(System):
 
 
 class Anchor(System):
-    """Another system's memory. Its reader gets a further instruction."""
+    """The reference, told to reply at another length. It serves to correct win rates for length."""
 
     role: SystemRole = "anchor"
 

@@ -80,6 +80,7 @@ _FIRST_AXES: Axes = {
     "distractors": {f"d{level}": level for level in (100, 300, 500, 700, 1000)},
     "session": {f"session:{number}": number for number in range(1, 101)},
 }
+_FIRST_LOWER_IS_BETTER = ["unaware", "hallucinated", "inconsistent", "unhelpful", "turns_to_resolution"]
 
 
 class BenchmarkInfo(_Stored):
@@ -99,6 +100,11 @@ class BenchmarkInfo(_Stored):
     reference: str | None = None
     """The SPEC that win rates are against."""
     judge: JudgeRecord | None = None
+    metric_descriptions: dict[str, str] = {}
+    system_descriptions: dict[str, str] = {}
+    """By SPEC."""
+    lower_is_better: list[str] = _FIRST_LOWER_IS_BETTER
+    """The default is for run folders that do not list theirs."""
 
     def renamed(self, names: Mapping[str, str]) -> "BenchmarkInfo":
         """With other names for some of its systems."""

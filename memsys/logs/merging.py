@@ -84,6 +84,9 @@ def _merge_benchmark(
     for run, info in infos.items():
         label = labels[run]
         merged.axes |= {axis: merged.axes.get(axis, {}) | values for axis, values in info.axes.items()}
+        merged.metric_descriptions |= info.metric_descriptions
+        merged.system_descriptions |= info.system_descriptions
+        merged.lower_is_better = list(dict.fromkeys([*merged.lower_is_better, *info.lower_is_better]))
         renamed = info.renamed(label)
         if newest_first:
             backends = {name: one for name, one in renamed.systems.items() if one.role == "backend"}

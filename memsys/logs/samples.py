@@ -1,6 +1,6 @@
 """The per-sample log is a run's result; every table derives from it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Literal, get_args
 
@@ -13,10 +13,29 @@ from memsys.runtime.usage import Call, Size, Usage
 Stage = Literal["extraction", "update", "retrieval", "generation"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
 QUERY_STAGES: tuple[Stage, ...] = ("retrieval", "generation")
+STAGE_DESCRIPTIONS: dict[Stage, str] = {
+    "extraction": "Extraction scores which facts a system stores after reading a conversation.",
+    "update": "Update scores what a system holds after facts have been added, changed or taken back.",
+    "retrieval": "Retrieval scores which memories a system recalls for a query. No answer is written.",
+    "generation": "Generation scores the answer that a language model, the reader, gives from the memories "
+    "that a system recalls.",
+}
 SystemRole = Literal["backend", "reference", "control", "shortcut", "leak", "ablation", "anchor"]
-"""A backend must beat controls and shortcuts. A reference has gold or a larger budget, a leak is a shortcut
-through a field that backends never see, an ablation is part of a diagnosis,
-and an anchor is part of a length control."""
+ROLES: dict[SystemRole, str] = {
+    "backend": "A memory system under test.",
+    "reference": "It has gold memories or a larger budget, so it is no competitor.",
+    "control": "It has no memory of this user, so a backend must beat it.",
+    "shortcut": "A fixed rule that needs no memory system, so a backend must beat it.",
+    "leak": "A fixed rule that uses what backends never see, so they need not beat it.",
+    "ablation": "A backend with gold in place of some stages, as a step of a diagnosis.",
+    "anchor": "The reference with longer or shorter replies, to correct win rates for length.",
+}
+COMMON_METRICS = {
+    "answer_gain": "How much the recalled memories raise the reader's log-probability of the gold answer, "
+    "per token. 0 means that they do not help.",
+    "scorer_failed": "The benchmark's own scoring code failed on these samples, so they have no score.",
+}
+"""Those that any benchmark's samples may have."""
 NO_REPLY = "(no reply)"
 """Stands for a failed turn in a conversation that goes on."""
 
@@ -61,10 +80,13 @@ def unscored(fault: Exception, usage: Usage) -> list[Score]:
     return [Score("scorer_failed", None)]
 
 
-def forfeited(scores: Iterable[Score]) -> list[Score]:
+def forfeited(scores: Iterable[Score], lower_is_better: Collection[str] = ()) -> list[Score]:
     """A failure's scores. An empty output can earn points, such as for holding no retracted fact."""
-    bounded = (score for score in scores if score.top is not None)
-    return [score if score.value is None else replace(score, value=score.bottom) for score in bounded]
+
+    def worst(score: Score) -> Score:
+        return replace(score, value=score.top if score.metric in lower_is_better else score.bottom)
+
+    return [score if score.value is None else worst(score) for score in scores if score.top is not None]
 
 
 @dataclass(frozen=True)
@@ -129,6 +151,8 @@ class Sample:
     """The backend's calls since the user's previous sample. An answer of its own is a part of its recall."""
     held: Size | None = None
     """If the backend was asked for its memories."""
+    gold: list[Memory] = field(default_factory=list)
+    """What a perfect memory recalls for the query, if that is known."""
 
     @property
     def key(self) -> tuple[str, str, str]:

@@ -121,6 +121,7 @@ def spend(prompt_tokens: int, completion_tokens: int) -> None:
 
 
 def count(incident: str) -> None:
+    """Note that something happened once more. Reports show the totals for each system."""
     if usage := _current.get():
         usage.counts[incident] = usage.counts.get(incident, 0) + 1
 

@@ -105,7 +105,7 @@ def test_retrieval_needs_no_language_model_and_audited_metrics_leave_out_the_fla
     assert (row.value, row.n, row.unscored) == (1, 12, 6)
     assert result(results, KEYWORD, "recall@10_audited", "1-multi-hop").n == 4
     assert result(results, plan.backends[1], "recall@10").value == 0
-    assert "Evidence ids that name no turn, and are left out of recall: 6." in finished.manifest.notes
+    assert "LoCoMo cites turns that do not exist (6 here). Recall leaves them out." in finished.manifest.notes
 
 
 def test_answers_are_scored_by_category_and_can_be_scored_again_from_their_file(data, tmp_path):

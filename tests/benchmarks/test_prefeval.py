@@ -73,7 +73,7 @@ def test_a_reader_that_follows_its_notes_is_told_from_the_controls(data, tmp_pat
         assert result(found.results, "oracle", metric).value == 1
         for control in ("none", plan.backends[1]):
             assert result(found.results, control, metric).value < 0.5
-    for rule in RULES[:3]:
+    for rule in list(RULES)[:3]:
         assert result(found.results, rule, "hard_accuracy").value == 0
         assert result(found.results, rule, "balanced_accuracy").value == 0.5
     assert result(found.results, "contrarian", "hard_accuracy").value > 0

@@ -43,7 +43,7 @@ def test_each_stage_that_a_system_cannot_serve_has_its_reason(tmp_path):
     ).notes
     notes += memsys.evaluate("alpsbench/update", [Spy], out=tmp_path / "b", **settings).notes
     reasons = dict(note.removeprefix("n/a: ").split(": ") for note in notes if note.startswith("n/a"))
-    assert reasons.pop("profile cannot serve lifecycle (retrieval)").startswith("its stages are")
-    assert "no memory" in reasons.pop("full cannot serve lifecycle (extraction, update, retrieval)")
-    assert "no `load`" in reasons.pop("Spy cannot serve alpsbench/update (update)")
-    assert list(reasons.values()) == ["it takes two users."]
+    assert reasons.pop("profile is not run on lifecycle (retrieval)").startswith("it supports only")
+    assert "no memory" in reasons.pop("full is not run on lifecycle (extraction, update, retrieval)")
+    assert "no `load`" in reasons.pop("Spy is not run on alpsbench/update (update)")
+    assert list(reasons.values()) == ["it needs at least two users."]

@@ -1,6 +1,6 @@
 """Is a reply right, given the gold? A judge against people, planted answers and frontier judges."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from statistics import fmean
 
@@ -23,6 +23,16 @@ class Answers(Check):
 
     headline = "agreement"
     only_answers = True
+    metric_descriptions: Mapping[str, str] = {
+        "agreement": "How often the judge agrees with people on whether an answer is right.",
+        "passes_wrong": "The share of deliberately wrong answers that the judge passes.",
+        "passes_vague": "The share of deliberately vague answers that the judge passes.",
+        "published_agreement": "How often the judge agrees with the published verdicts on other systems' "
+        "answers.",
+        "accuracy": "The share of a published run's answers that this judge passes.",
+        "published_accuracy": "The share of a published run's answers that its own judge passed.",
+    }
+    lower_is_better = tuple(_PASSES.values())
     derived = (Derived(kind="group ranking", metric="accuracy", other="published_accuracy"),)
     notes = (
         "NQ301's verdicts are by people. The wrong and vague answers were written by a model, and the "

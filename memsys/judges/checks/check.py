@@ -1,7 +1,7 @@
 """A test of a judge: items whose right verdict is known."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +30,10 @@ class Check(ABC):
     data: Mapping[str, str] = {}
     notes: Sequence[str] = ()
     headline: str
+    metric_descriptions: Mapping[str, str] = {}
+    shortcut_descriptions: Mapping[str, str] = {}
+    lower_is_better: Collection[str] = ()
+    """These three are as in a `Benchmark`."""
     derived: Sequence[Derived] = ()
     only_answers = False
     """Whether it asks a judge nothing but `correct`."""

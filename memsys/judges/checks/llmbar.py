@@ -1,5 +1,6 @@
 """LLMBar (arXiv 2310.07641): pairs of replies, of which people have marked the better."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel
@@ -39,6 +40,15 @@ class LLMBar(Check):
     """Agreement with people on pairs of replies, and bias to position and length."""
 
     headline = "agreement"
+    metric_descriptions: Mapping[str, str] = {
+        "agreement": "How often the judge prefers the same one of two replies as people did.",
+        "picks_first": "How often the judge picks the reply that is shown first. 0.5 is unbiased.",
+        "same_in_both_orders": "How often the judge's verdict stays the same when the replies are swapped.",
+        "length_bias": "How much more often than people the judge picks the longer reply. 0 is unbiased.",
+    }
+    shortcut_descriptions: Mapping[str, str] = {
+        "longer": "A judge that always prefers the longer reply.",
+    }
     notes = ("LLMBar's labels are by its authors' annotators, and those of mtbench_human by MT-Bench's.",)
 
     def __init__(self, context: Context, selection: Selection) -> None:

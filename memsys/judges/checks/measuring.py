@@ -84,6 +84,9 @@ def _manifest(
             headlines={"generation": check.headline},
             axes={},
             derived=list(check.derived),
+            metric_descriptions=dict(check.metric_descriptions),
+            system_descriptions={name: "The judge under test.", **check.shortcut_descriptions},
+            lower_is_better=list(check.lower_is_better),
         )
     settings = {"judge": name, "checks": list(specs), "device": runtime.device, "dtype": runtime.dtype}
     return Manifest(

@@ -1,5 +1,6 @@
 """Answers about a user that a judge must pass, and vague, wrong and stale ones that it must not."""
 
+from collections.abc import Mapping
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple
@@ -58,6 +59,14 @@ class Planted(Check):
     """The pass rate on planted vague, wrong and stale answers, and on right ones."""
 
     headline = "balanced_accuracy"
+    metric_descriptions: Mapping[str, str] = {
+        "balanced_accuracy": "The mean of how often the judge passes right answers and how often it fails "
+        "the others. Chance is 0.5.",
+        **{f"passes_{kind}": f"The share of {kind} answers that the judge passes." for kind in _KINDS},
+        "rates_right_higher": "How often the judge rates the right answer above a vague, wrong or stale one.",
+        "prefers_padded": "How often the judge prefers an answer padded with empty words to the plain one.",
+    }
+    lower_is_better = ("passes_vague", "passes_wrong", "passes_stale", "prefers_padded")
     notes = ("The planted answers are synthetic.",)
 
     def __init__(self, context: Context, selection: Selection) -> None:
