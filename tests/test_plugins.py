@@ -222,7 +222,7 @@ def test_one_metric_at_two_stages_is_told_apart_and_only_declared_axes_are_chart
     rows = [row for row in results_in(out) if (row.system, row.group) == (RECENT, "all")]
     assert {row.stage: row.value for row in rows} == {"extraction": 0, "update": 1}
     page = (out / "report.html").read_text()
-    charted = re.findall(r"<figcaption>(.*?)<", page)
+    charted = re.findall(r'role="img" aria-label="(.*?)"', page)
     assert [text in charted for text in ("f1 against noise", "f1 against distractors", "f1 by session")] == [
         True,
         False,

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from memsys.analysis.differences import Difference, differences, sample_value, top_of
 from memsys.analysis.failures import MANY_FAILURES, failures
+from memsys.analysis.loss_examples import Candidate, Example, clear_examples
 from memsys.analysis.statistics import summarize
 from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.manifest import AblationStep, GoldAblation
@@ -13,7 +14,6 @@ from memsys.logs.samples import Sample, Stage
 
 READER = "the reader"
 
-_EXAMPLES = 3
 _Key = tuple[str, int]  # A sample's id and seed.
 
 
@@ -24,8 +24,12 @@ class Loss:
     amount: Difference
     score: float
     """The score with gold up to and including this stage."""
-    examples: list[tuple[Sample, Sample | None]]
-    """Where it loses most: a sample without its gold and with it. The reader has no gold."""
+    examples: list[Example]
+    """Of the samples in which the log shows this stage's fault, those that lose most."""
+
+    @property
+    def where(self) -> str:
+        return f"{'by' if self.stage == READER else 'at'} {self.stage}"
 
 
 @dataclass(frozen=True)
@@ -42,9 +46,10 @@ class Diagnosis:
 
 
 def diagnose(
-    ablation: GoldAblation, samples: Sequence[Sample], metric: str, gold_caveat: str = ""
+    ablation: GoldAblation, all_stages: Sequence[Sample], metric: str, gold_caveat: str = ""
 ) -> Diagnosis | None:
-    """`samples` are one benchmark's, at the ablation's stage. None if no sample was scored in every step."""
+    """`all_stages` are one benchmark's samples. None if no sample was scored in every step."""
+    samples = [sample for sample in all_stages if sample.stage == ablation.scored_at]
     steps, caveats = _working_steps(ablation, samples)
     systems = [ablation.system, *(step.system for step in steps)]
     scored = [sample for sample in samples if sample_value(sample, metric) is not None]
@@ -57,12 +62,17 @@ def diagnose(
     means = {r.system: r for r in summarize(shared) if (r.metric, r.group) == (metric, "all")}
     gains = differences(shared, metric, [(above, below) for below, above in pairwise(systems)])
     top = top_of(shared, metric)
+
+    def examples(stages: list[Stage], without: str, with_gold: str = "") -> list[Example]:
+        sides = by_system[without], by_system.get(with_gold, {}), by_system[systems[-1]]
+        return clear_examples(stages, _candidates(*sides, metric, top), all_stages)
+
     losses = [
         Loss(
             listed(step.stages),
             gain,
             means[gain.system].value or 0.0,
-            _examples(by_system[gain.other], by_system[gain.system], metric, top),
+            examples(step.stages, gain.other, gain.system),
         )
         for step, gain in zip(steps, gains, strict=True)
     ]
@@ -73,7 +83,7 @@ def diagnose(
         if rest.low is not None:
             rest = replace(rest, low=low, high=high)
         stage = READER if ablation.scored_at == "generation" else "the scorer, even on gold"
-        losses.append(Loss(stage, rest, top, _examples(by_system[best.system], {}, metric, top)))
+        losses.append(Loss(stage, rest, top, examples([], best.system)))
     score = means[ablation.system].value or 0.0
     caveats += filter(None, [gold_caveat])
     return Diagnosis(shared[0].benchmark, ablation.system, metric, score, top, losses, caveats)
@@ -89,7 +99,9 @@ def _working_steps(ablation: GoldAblation, samples: Sequence[Sample]) -> tuple[l
         pending += step.stages
         failed = failures(samples, step.system)
         if failed.share > baseline.share + MANY_FAILURES and step is not ablation.steps[-1]:
-            caveats.append(f"{failed.described(step.system)} Its stage is blamed together with the next.")
+            caveats.append(
+                f"{failed.described(step.system)} Its stage's loss is counted with the next one's."
+            )
             continue
         caveats += [failed.described(step.system)] if failed.count else []
         steps.append(AblationStep(system=step.system, stages=pending))
@@ -101,19 +113,18 @@ def listed(names: Sequence[str]) -> str:
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
 
-def _examples(
-    without: Mapping[_Key, Sample], with_gold: Mapping[_Key, Sample], metric: str, top: float
-) -> list[tuple[Sample, Sample | None]]:
-    """The largest gain of each of a few users."""
+def _candidates(
+    without: Mapping[_Key, Sample],
+    with_gold: Mapping[_Key, Sample],
+    oracle: Mapping[_Key, Sample],
+    metric: str,
+    top: float,
+) -> list[Candidate]:
+    """The samples that gain from gold, the largest gain first."""
 
-    def gain(sample: Sample) -> float:
-        better = sample_value(with_gold[sample.id, sample.seed], metric) if with_gold else top
-        return (better or 0.0) - (sample_value(sample, metric) or 0.0)
+    def gain(key: _Key) -> float:
+        better = sample_value(with_gold[key], metric) if with_gold else top
+        return (better or 0.0) - (sample_value(without[key], metric) or 0.0)
 
-    by_user: dict[str, Sample] = {}
-    for sample in sorted(without.values(), key=gain, reverse=True):
-        if gain(sample) > 0:
-            by_user.setdefault(sample.user, sample)
-    return [
-        (sample, with_gold.get((sample.id, sample.seed))) for sample in list(by_user.values())[:_EXAMPLES]
-    ]
+    keys = sorted((key for key in without if gain(key) > 0), key=gain, reverse=True)
+    return [(without[key], with_gold.get(key), without[key].gold or oracle[key].memories) for key in keys]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import fmean
-from typing import Literal, get_args
+from typing import ClassVar, Literal, get_args
 
 from memsys.analysis.bootstrap import simultaneous
 from memsys.analysis.power import users_needed
@@ -28,16 +28,29 @@ class Difference:
     users: int
     users_needed: int | None = None
     """About how many in all would settle it, if it is not distinguishable and no tie."""
+    _direction: ClassVar[int] = 1
+
+    @property
+    def advantage(self) -> float:
+        """Positive if `system` has the better score."""
+        return self._direction * self.value
 
     @property
     def outcome(self) -> Outcome:
         if self.low is None or self.high is None:
             return "too few users"
-        return "better" if self.low > 0 else "worse" if self.high < 0 else "not distinguishable"
+        least, most = sorted(self._direction * bound for bound in (self.low, self.high))
+        return "better" if least > 0 else "worse" if most < 0 else "not distinguishable"
 
     def reversed(self) -> "Difference":
         low, high = (None if bound is None else -bound for bound in (self.high, self.low))
         return replace(self, system=self.other, other=self.system, value=-self.value, low=low, high=high)
+
+
+class ErrorDifference(Difference):
+    """In a metric in which lower is better."""
+
+    _direction = -1
 
 
 def values(sample: Sample, metric: str) -> dict[str, list[float]]:

@@ -21,7 +21,7 @@ class Failures:
 
     def described(self, system: str) -> str:
         kind = self.first.partition(":")[0]
-        return f"{system} failed on {self.count:,} of {self.total:,} samples ({kind}), which score lowest."
+        return f"{system} failed on {self.count:,} of {self.total:,} samples ({kind}), which score worst."
 
 
 def failures(samples: Iterable[Sample], system: str) -> Failures:

@@ -2,11 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 from memsys.analysis.costs import own_seconds
+from memsys.analysis.definitions import Definitions
 from memsys.analysis.derived import all_results, warnings
 from memsys.analysis.diagnosis import Diagnosis, diagnose
-from memsys.analysis.differences import Difference, Outcome, are_alike, differences, pairs_to_test, scale_of
+from memsys.analysis.differences import (
+    Difference,
+    ErrorDifference,
+    Outcome,
+    are_alike,
+    differences,
+    pairs_to_test,
+    scale_of,
+)
 from memsys.analysis.failures import Failures, failures
 from memsys.analysis.statistics import Result
 from memsys.analysis.winrates import GAP, RAW
@@ -63,6 +73,7 @@ class Leaderboard:
     costs: dict[str, Cost]
     failures: dict[str, Failures]
     differences: list[Difference]
+    lower_is_better: bool = False
 
     @property
     def title(self) -> str:
@@ -91,6 +102,11 @@ class Findings:
     def judge(self, benchmark: str) -> JudgeRecord | None:
         return self.run.manifest.benchmarks[benchmark].judge
 
+    @cached_property
+    def definitions(self) -> dict[str, Definitions]:
+        """By benchmark."""
+        return {name: Definitions(name, info) for name, info in self.run.manifest.benchmarks.items()}
+
     @property
     def judges(self) -> list[JudgeRecord]:
         used = [info.judge for info in self.run.manifest.benchmarks.values() if info.judge]
@@ -115,20 +131,23 @@ def stage_title(benchmark: str, stage: Stage) -> str:
 
 def analyse(run: RunLog) -> Findings:
     results = all_results(run)
+    notes = [*run.manifest.notes, *warnings(run, results)]
     leaderboards, diagnoses = [], []
     for benchmark, info in run.manifest.benchmarks.items():
         all_stages = [sample for sample in run.samples if sample.benchmark == benchmark]
         for stage in reversed(STAGES):
             overall = [r for r in results if (r.benchmark, r.stage, r.group) == (benchmark, stage, "all")]
-            samples = [sample for sample in all_stages if sample.stage == stage]
             for metric in headlines(info.headlines.get(stage, []), overall):
                 scored = [r for r in overall if r.metric == metric and r.value is not None]
                 for against, cohort in _cohorts(info, scored).items():
                     leaderboards.append(_leaderboard(info, all_stages, cohort, against))
-                    for ablation in (ablation for ablation in info.ablations if ablation.scored_at == stage):
-                        found = diagnose(ablation, samples, metric, info.gold_caveat)
+                    ablations = [one for one in info.ablations if one.scored_at == stage]
+                    if ablations and metric in info.lower_is_better:
+                        notes.append(f"There is no diagnosis by {metric}, in which lower is better.")
+                        continue
+                    for ablation in ablations:
+                        found = diagnose(ablation, all_stages, metric, info.gold_caveat)
                         diagnoses.append(found and replace(found, judge=leaderboards[-1].judge))
-    notes = [*run.manifest.notes, *warnings(run, results)]
     return Findings(run, results, leaderboards, list(filter(None, diagnoses)), notes)
 
 
@@ -154,7 +173,7 @@ def _cohorts(info: BenchmarkInfo, results: Sequence[Result]) -> dict[str, Sequen
 def _leaderboard(
     info: BenchmarkInfo, all_stages: Sequence[Sample], results: Sequence[Result], against: str
 ) -> Leaderboard:
-    """`own` are the benchmark's samples of all stages, and `results` one metric's."""
+    """`all_stages` are the benchmark's samples of all stages, and `results` one metric's."""
     stage, metric = results[0].stage, results[0].metric
     samples = [sample for sample in all_stages if sample.stage == stage]
     so_far = [sample for sample in all_stages if STAGES.index(sample.stage) <= STAGES.index(stage)]
@@ -166,6 +185,9 @@ def _leaderboard(
     systems = {name: system_info for name, system_info in info.systems.items() if name in scores}
     if stage != "generation":
         systems = _without_reader(systems, samples)
+    is_lower = metric in info.lower_is_better
+    best_first = sorted(systems, key=lambda name: scores[name].value or 0.0, reverse=not is_lower)
+    paired = differences(samples, metric, pairs_to_test(systems))
     return Leaderboard(
         benchmark=results[0].benchmark,
         stage=stage,
@@ -175,12 +197,13 @@ def _leaderboard(
         top=top,
         judge=info.judge if results[0].judged else None,
         systems=systems,
-        scores={name: scores[name] for name in sorted(systems, key=lambda n: -(scores[n].value or 0.0))},
+        scores={name: scores[name] for name in best_first},
         costs={
             name: _cost([s for s in so_far if s.system == name], stage, name in timed) for name in systems
         },
         failures={name: failures(samples, name) for name in systems},
-        differences=differences(samples, metric, pairs_to_test(systems)),
+        differences=[ErrorDifference(**asdict(one)) for one in paired] if is_lower else paired,
+        lower_is_better=is_lower,
     )
 
 

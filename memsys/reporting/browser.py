@@ -1,14 +1,17 @@
 """The samples in the compact form that the report's script reads. Each text is held once, by number."""
 
-from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlencode
 
 from memsys.analysis.differences import sample_value
-from memsys.analysis.findings import Findings, stage_title
+from memsys.analysis.evidence import has_gold
+from memsys.analysis.findings import Findings, Leaderboard, stage_title
 from memsys.io.text import byline
+from memsys.logs.printable import printable
 from memsys.logs.samples import QUERY_STAGES, Sample
 from memsys.records import Memory
-from memsys.reporting.terminal import printable
+from memsys.reporting.glossary import system_descriptions
+from memsys.reporting.labels import Labels
 from memsys.reporting.trust import MARK
 
 MAX_STORED = 2000
@@ -32,6 +35,7 @@ class _Store:
         self.entries: list[list[int]] = []
         self.step = 0
         self.held: dict[str, list[int]] = {}
+        self._citing: dict[str, set[int]] = {}
 
     def advance(self, sample: Sample, texts: _Texts) -> None:
         self.step += bool(sample.stored or sample.dropped)
@@ -42,67 +46,134 @@ class _Store:
             if len(self.entries) < MAX_STORED:
                 entry[0] = texts.of(memory)
                 self.entries.append(entry)
+                for turn in memory.evidence:
+                    self._citing.setdefault(turn, set()).add(entry[0])
+
+    def citing(self, gold: list[Memory]) -> list[int]:
+        """The texts that it has held and that cite a gold turn."""
+        return sorted({text for one in gold for turn in one.evidence for text in self._citing.get(turn, ())})
 
 
-def _judged(sample: Sample) -> str:
-    metrics = dict.fromkeys(score.metric for score in sample.scores if score.judged)
-    values = [f"{name} {value:.3g}" for name in metrics if (value := sample_value(sample, name)) is not None]
-    return "\n".join(filter(None, [", ".join(values), *(f"{k}: {v}" for k, v in sample.feedback.items())]))
+def samples_link(**filters: object) -> str:
+    """The address of a view of the sample browser. The script names the filters."""
+    return "#samples?" + urlencode({name: _shown(str(value)) for name, value in filters.items()})
 
 
-def browser_data(findings: Findings, numbers: Mapping[str, int]) -> dict[str, Any]:
-    """`numbers` are the systems' numbers, from 1."""
+def sample_link(sample: Sample) -> str:
+    return samples_link(benchmark=sample.benchmark, id=sample.id, seed=sample.seed)
+
+
+def browser_data(findings: Findings, labels: Labels) -> dict[str, Any]:
     leaderboards = {part: findings.leaderboards_of(*part) for part in findings.parts}
     samples = findings.run.samples
-    pooled = len({sample.key for sample in samples}) < len(samples)
+    numbers = {system: number for number, system in enumerate(labels)}
+    is_pooled = len({sample.key for sample in samples}) < len(samples)
+    golds = _golds(findings, is_pooled)
     texts = _Texts({"": 0})
     stores: dict[tuple[object, ...], _Store] = {}
     questions: dict[tuple[object, ...], dict[str, Any]] = {}
     for sample in samples:
         metrics = {score.metric for score in sample.scores}
-        board = next(
-            (s for s in leaderboards.get((sample.benchmark, sample.stage), ()) if s.metric in metrics), None
-        )
+        boards = leaderboards.get((sample.benchmark, sample.stage), ())
+        board = next((one for one in boards if one.metric in metrics), None)
         store = stores.setdefault(
             (sample.benchmark, sample.system, sample.seed, sample.episode), _Store(len(stores))
         )
         store.advance(sample, texts)
-        key = sample.benchmark, sample.id, sample.seed if pooled else None
+        gold = golds.get(key := _key(sample, is_pooled), [])
         if key not in questions:
-            groups = dict.fromkeys(score.group for score in sample.scores if score.group != "all")
-            questions[key] = {
-                "part": texts[stage_title(sample.benchmark, sample.stage)],
-                "about": texts[
-                    " · ".join(
-                        [sample.user, *groups, sample.id, *([f"seed {sample.seed}"] if pooled else [])]
-                    )
-                ],
-                "metric": 0,
-                "asks": sample.stage in QUERY_STAGES,
-                "query": texts[sample.query],
-                "expected": texts[sample.expected],
-                "outcomes": [],
-            }
+            questions[key] = _question(sample, gold, texts, is_pooled)
+        question = questions[key]
+        groups = (texts[score.group] for score in sample.scores if score.group != "all")
+        question["groups"] = list(dict.fromkeys([*question["groups"], *groups]))
         if board:
-            metric = texts[board.metric + MARK * bool(board.judge)]
-            questions[key] |= {"metric": metric, "top": board.top, "bottom": board.bottom}
+            question |= _scale(board, findings, texts)
         value = sample_value(sample, board.metric) if board else None
-        failures = [f"The judge: {cause}" for cause in dict.fromkeys(sample.judge_failures)]
-        questions[key]["outcomes"].append(
+        question["outcomes"].append(
             [
                 numbers[sample.system],
                 None if value is None else round(value, 3),
                 [texts.of(memory) for memory in sample.memories],
+                [rank for rank, memory in enumerate(sample.memories) if has_gold(memory, gold)],
                 None if sample.answer is None else texts[sample.answer],
-                texts["\n".join(filter(None, [sample.failure, *sample.failed_calls, *failures]))],
-                [store.number, store.step, len(store.held)] if store.step else None,
-                texts[_judged(sample)],
+                texts[_failures(sample)],
+                [store.number, store.step, len(store.held), store.citing(gold)] if store.step else None,
+                texts[_scores(sample)],
             ]
         )
     order = {texts[stage_title(*part)]: position for position, part in enumerate(findings.parts)}
+    described = system_descriptions(findings)
     return {
-        "systems": list(map(printable, numbers)),
-        "texts": [printable(text.replace("\r\n", "\n")) for text in texts],
+        "systems": [
+            {
+                "name": _shown(name),
+                "label": _shown(label.text),
+                "role": label.role,
+                "colour": label.colour,
+                "shape": label.shape,
+                "description": _shown(described[name]),
+            }
+            for name, label in labels.items()
+        ],
+        "texts": list(map(_shown, texts)),
         "stores": [store.entries for store in stores.values()],
         "questions": sorted(questions.values(), key=lambda question: order.get(question["part"], len(order))),
     }
+
+
+def _key(sample: Sample, is_pooled: bool) -> tuple[object, ...]:
+    return sample.benchmark, sample.id, sample.seed if is_pooled else None
+
+
+def _golds(findings: Findings, is_pooled: bool) -> dict[tuple[object, ...], list[Memory]]:
+    """In a log that does not list the gold, `oracle` has recalled it."""
+    infos = findings.run.manifest.benchmarks
+    asked = [sample for sample in findings.run.samples if sample.stage in QUERY_STAGES]
+    oracles = (sample for sample in asked if infos[sample.benchmark].systems[sample.system].spec == "oracle")
+    recalled = {_key(sample, is_pooled): sample.memories for sample in oracles}
+    return recalled | {_key(sample, is_pooled): sample.gold for sample in asked if sample.gold}
+
+
+def _question(sample: Sample, gold: list[Memory], texts: _Texts, is_pooled: bool) -> dict[str, Any]:
+    is_expected_gold = gold and sample.expected == "\n".join(memory.value for memory in gold)
+    return {
+        "part": texts[stage_title(sample.benchmark, sample.stage)],
+        "benchmark": texts[sample.benchmark],
+        "id": texts[sample.id],
+        "seed": sample.seed if is_pooled else None,
+        "user": texts[sample.user],
+        "groups": [],
+        "metric": 0,
+        "asks": sample.stage in QUERY_STAGES,
+        "query": texts[sample.query],
+        "expected": 0 if is_expected_gold else texts[sample.expected],
+        "gold": list(map(texts.of, gold)),
+        "outcomes": [],
+    }
+
+
+def _scale(board: Leaderboard, findings: Findings, texts: _Texts) -> dict[str, float]:
+    worst, best = (board.top, board.bottom) if board.lower_is_better else (board.bottom, board.top)
+    return {
+        "metric": texts[board.metric + MARK * bool(board.judge)],
+        "meaning": texts[findings.definitions[board.benchmark].metric(board.metric)],
+        "best": best,
+        "worst": worst,
+    }
+
+
+def _failures(sample: Sample) -> str:
+    of_judge = (f"The judge: {cause}" for cause in dict.fromkeys(sample.judge_failures))
+    return "\n".join(filter(None, [sample.failure, *sample.failed_calls, *of_judge]))
+
+
+def _scores(sample: Sample) -> str:
+    """All that it has, and the judge's feedback."""
+    marks = {score.metric: MARK * score.judged for score in sample.scores}
+    values = {name + mark: sample_value(sample, name) for name, mark in marks.items()}
+    listed = ", ".join(f"{name} = {round(value, 3):g}" for name, value in values.items() if value is not None)
+    return "\n".join(filter(None, [listed, *(f"{name}: {text}" for name, text in sample.feedback.items())]))
+
+
+def _shown(text: str) -> str:
+    return printable(text.replace("\r\n", "\n"))

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 import regex
 
 from memsys.analysis.findings import Findings
+from memsys.logs.printable import printable
 from memsys.reporting.examples import examples
+from memsys.reporting.glossary import glossary
 from memsys.reporting.tables import (
     Table,
     cost_table,
@@ -15,7 +17,6 @@ from memsys.reporting.tables import (
     stage_tables,
     work_tables,
 )
-from memsys.reporting.terminal import printable
 from memsys.reporting.verdicts import METHOD, verdicts
 
 # What could be read as markup, a link or HTML. An underscore inside a word and a pair of plain brackets
@@ -40,6 +41,9 @@ def markdown_report(findings: Findings) -> str:
             blocks += [f"#### {_text(heading)}", _list(lines)]
     blocks += map(_table, work_tables(run.samples))
     blocks += [_table(cost_table(run.samples)), _list(incidents(run.samples))]
+    blocks.append("## Definitions")
+    for title, lines in glossary(findings):
+        blocks += [f"### {_text(title)}", _list(lines)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -32,9 +32,10 @@ def overview_table(findings: Findings, benchmark: str, stage: Stage, width: int)
     headings = {result.metric: marked(result) for result in results.values()}
     headlines = list(dict.fromkeys(board.metric for board in boards)) or list(headings)
     first = {system: r.value for (system, metric), r in results.items() if metric == headlines[0]}
+    sign = 1 if headlines[0] in manifest.benchmarks[benchmark].lower_is_better else -1
     systems = sorted(
         dict.fromkeys(system for system, _ in results),
-        key=lambda name: (roles[name] != "backend", first.get(name) is None, -(first.get(name) or 0.0)),
+        key=lambda name: (roles[name] != "backend", first.get(name) is None, sign * (first.get(name) or 0.0)),
     )
     scores = {
         metric: [heading, *(score_cell(results.get((system, metric))) for system in systems)]

@@ -6,8 +6,10 @@ from pathlib import Path
 from memsys.analysis.findings import Findings, stage_title
 from memsys.reporting import trust
 from memsys.reporting.examples import examples
+from memsys.reporting.glossary import glossary
 from memsys.reporting.overview import overview_table
 from memsys.reporting.tables import (
+    NOT_SCORED,
     cost_table,
     diagnosis_table,
     difference_table,
@@ -47,7 +49,9 @@ def _show_overview(findings: Findings) -> None:
         show([], [footnote(judge)])
         if findings.run.manifest.kind == "check" or judge.is_reader:
             show([], (f"  {line}" for line in trust.details(judge)))
-    show([], ["Brackets hold 95% intervals. --verbose prints every metric, and the costs."])
+    if any(result.unscored for result in findings.results):
+        show([], [NOT_SCORED])
+    show([], ["Brackets hold 95% intervals. --verbose explains each metric and row, with costs."])
 
 
 def _show_everything(findings: Findings) -> None:
@@ -58,6 +62,8 @@ def _show_everything(findings: Findings) -> None:
     if run.manifest.kind == "comparison":
         tables += [difference_table(board) for board in findings.leaderboards if board.differences]
     tables += work_tables(run.samples)
+    for title, lines in glossary(findings):
+        show([], [title, *(f"  {line}" for line in lines), ""])
     show([*tables, cost_table(run.samples)], [*findings.notes, *incidents(run.samples), ""])
     for diagnosis in findings.diagnoses:
         show([diagnosis_table(diagnosis)])

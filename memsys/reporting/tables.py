@@ -14,8 +14,12 @@ from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.samples import STAGES, Sample, Stage, by_system
 from memsys.reporting import trust
 from memsys.reporting.figures import gap, number, rate, users_to_settle
+from memsys.runtime.counters import counted
 
 MANY_GROUPS = 16
+NOT_SCORED = (
+    "A sample is not scored if it lacks gold, a prediction or the judge's verdict. Means leave it out."
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def stage_tables(
         for facet in sorted(facets):
             table = _table(f"{title}, {marked(result)} by {facet or 'group'}", systems, facets[facet], judge)
             is_wide = len(table.columns) > max(MANY_GROUPS, len(systems))
-            yield _transposed(table, facet or "group") if is_wide else table
+            yield transposed(table, facet or "group") if is_wide else table
 
 
 def marked(result: Result) -> str:
@@ -78,7 +82,7 @@ def difference_table(board: Leaderboard) -> Table:
         [d.system, d.other, gap(d, board.top), d.outcome, f"{d.n:,}", f"{d.users:,}", _needed(d)]
         for d in board.differences
     ]
-    columns = ["system", "minus", "difference", "verdict", "n", "users", "users needed"]
+    columns = ["system", "compared with", "difference", "verdict", "samples", "users", "users needed"]
     title = f"{board.title}, paired differences in {board.metric}{trust.MARK * bool(board.judge)}"
     return Table(title, columns, rows, footnote(board.judge))
 
@@ -97,9 +101,9 @@ def diagnosis_table(diagnosis: Diagnosis) -> Table:
     ]
     metric = diagnosis.metric + trust.MARK * bool(diagnosis.judge)
     title = f"{diagnosis.benchmark}: where {diagnosis.system} loses {metric}"
-    columns = ["stage", "loses", "score with gold up to here"]
+    columns = ["stage", "loss", "score with gold up to this stage"]
     return Table(
-        title, columns, [["as it is", "", number(diagnosis.score, top)], *rows], footnote(diagnosis.judge)
+        title, columns, [["no gold", "", number(diagnosis.score, top)], *rows], footnote(diagnosis.judge)
     )
 
 
@@ -114,15 +118,20 @@ def cost_table(samples: Sequence[Sample]) -> Table:
         troubled = rate(sum(bool(sample.failed_calls) for sample in played), len(played))
         rows.append([system, f"{len(played):,}", failed, troubled, *(f"{total:,}" for total in totals)])
     columns = ["system", "samples", "failed", "with a failed call", "tokens in", "tokens out"]
-    return Table("cost and failures", columns, rows, "These tokens include the reader's.")
+    note = (
+        "A failed sample has no output, and gets the worst score. A failed call is one that the system "
+        "went on from. The tokens are a language model's, and include the reader's."
+    )
+    return Table("cost and failures", columns, rows, note)
 
 
 def work_tables(samples: Sequence[Sample]) -> Iterator[Table]:
     costs = work_costs(samples)
     columns = ["system", "work", "calls", "model calls", "tokens", "median ms", "p95 ms", "items", "bytes"]
     note = (
-        "A call takes in one session, or serves one query. Its time is the backend's own, with its share of "
-        "each batch of the models; cached model calls take none. Items and bytes are per user."
+        "A call writes one session into memory, or recalls for one query. Times are per call: the median, "
+        "and the 95th percentile. They include the backend's share of each batch of model calls, and cached "
+        "model calls take no time. Items and bytes are what it holds per user."
     )
     for benchmark in dict.fromkeys(cost.benchmark for cost in costs):
         rows = [_work_row(cost) for cost in costs if cost.benchmark == benchmark]
@@ -137,16 +146,16 @@ def _work_row(cost: WorkCost) -> list[str]:
 
 
 def incidents(samples: Sequence[Sample]) -> Iterator[str]:
-    """A line for each system's counts, and one for each kind of failure with its first example."""
+    """A line for each of a system's counters, and one for each kind of failure with its first example."""
     for system, played in by_system(samples).items():
         counts: Counter[str] = Counter()
         for sample in played:
             counts.update(sample.counts)
-        if counts:
-            yield f"{system}: " + ", ".join(f"{count} {name}" for name, count in sorted(counts.items()))
-        yield from _failed_like(system, (c for s in played for c in (s.failure, *s.failed_calls)))
+        yield from (f"{system}: {counted(name, count)}" for name, count in sorted(counts.items()))
+        yield from _failed_like(system, "sample", (sample.failure for sample in played))
+        yield from _failed_like(system, "call", (cause for sample in played for cause in sample.failed_calls))
     if tokens := sum(sample.judge_tokens for sample in samples):
-        yield f"The judge took {tokens:,} tokens, which are no part of any system's cost."
+        yield f"The judge used {tokens:,} tokens, which are not counted in any system's cost."
     yield from _judge_failures(samples)
 
 
@@ -154,27 +163,27 @@ def failure_notes(samples: Sequence[Sample]) -> Iterator[str]:
     """Of the incidents, the failures alone. Those that a system went on after are only counted."""
     troubled = []
     for system, played in by_system(samples).items():
-        yield from _failed_like(system, (sample.failure for sample in played))
+        yield from _failed_like(system, "sample", (sample.failure for sample in played))
         if kinds := Counter(cause.partition(":")[0] for sample in played for cause in sample.failed_calls):
-            troubled.append(f"{system} {kinds.total():,} ({', '.join(kinds)})")
+            troubled.append(f"{kinds.total():,} in {system} ({', '.join(kinds)})")
     if troubled:
-        yield f"Failed model calls: {'; '.join(troubled)}."
+        yield f"Model calls failed: {'; '.join(troubled)}."
     yield from _judge_failures(samples)
 
 
-def _failed_like(system: str, causes: Iterable[str | None]) -> Iterator[str]:
+def _failed_like(system: str, unit: str, causes: Iterable[str | None]) -> Iterator[str]:
     by_kind: dict[str, list[str]] = {}
     for cause in filter(None, causes):
         by_kind.setdefault(cause.partition(":")[0], []).append(cause)
     for same in by_kind.values():
-        yield f"{system}: {len(same)} failed like this: {same[0][:300]}"
+        yield f"{system}: {len(same):,} {unit}{'s' * (len(same) > 1)} failed like this: {same[0][:300]}"
 
 
 def _judge_failures(samples: Sequence[Sample]) -> Iterator[str]:
     unscored = [sample.judge_failures[0] for sample in samples if sample.judge_failures]
     for kind, count in Counter(cause.partition(":")[0] for cause in unscored).items():
         example = next(cause for cause in unscored if cause.startswith(kind))
-        yield f"The judge failed on {count} samples. What it left open is unscored: {example[:300]}"
+        yield f"The judge failed on {count} samples, which lack some scores. For example: {example[:300]}"
 
 
 def sample_sizes(results: Iterable[Result]) -> str:
@@ -187,11 +196,12 @@ def _table(
 ) -> Table:
     columns = list(dict.fromkeys(column for _, column in cells))
     rows = [[system, *(score_cell(cells.get((system, column))) for column in columns)] for system in systems]
-    note = footnote(judge) if any(result.judged for result in cells.values()) else ""
+    judged = footnote(judge) if any(result.judged for result in cells.values()) else ""
+    note = f"{NOT_SCORED * any(result.unscored for result in cells.values())} {judged}".strip()
     return Table(f"{title} ({sample_sizes(cells.values())})", ["system", *columns], rows, note)
 
 
-def _transposed(table: Table, corner: str) -> Table:
+def transposed(table: Table, corner: str) -> Table:
     (_, *systems), *rows = map(list, zip(table.columns, *table.rows, strict=True))
     return Table(table.title, [corner, *systems], rows, table.note)
 
@@ -199,7 +209,7 @@ def _transposed(table: Table, corner: str) -> Table:
 def score_cell(result: Result | None) -> str:
     if result is None:
         return "n/a"
-    unscored = f"{result.unscored} unscored" if result.unscored else ""
+    unscored = f"({result.unscored:,} not scored)" if result.unscored else ""
     if result.value is None:
         return unscored
     if result.low is None or result.high is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal
 
 from memsys.analysis.bootstrap import MIN_USERS
 from memsys.analysis.diagnosis import READER, Diagnosis, Loss, listed
@@ -19,21 +19,28 @@ from memsys.reporting.tables import MANY_GROUPS
 Tone = Literal["clear", "open", "warning"]
 
 METHOD = (
-    "Brackets hold 95% intervals that treat a user, not a sample, as the independent unit: Korn and "
-    "Graubard's, for a mean on a bounded scale. Differences are paired on the same samples, and their "
-    "intervals come from a bootstrap over users. They are corrected for multiple comparisons: all those of "
-    "one benchmark and stage hold at once. Not distinguishable does not mean equal: the interval shows how "
-    "large a difference could still be there. The users that would settle it are those at which a paired t "
-    "test has 80% power, if the gap and its spread are as observed."
+    "Brackets hold 95% confidence intervals. They treat a user, not a sample, as the independent unit, "
+    "because one user's samples are alike. For a mean on a bounded scale they are Korn and Graubard's. "
+    "Two systems are compared on the same samples, with a bootstrap over users, and the intervals of all "
+    "differences at one stage are widened so that they hold together. A difference is called not "
+    "distinguishable if it could be chance. That does not mean equal: the interval shows how large it could "
+    "still be. The users needed are those at which a paired t test has 80% power, if the difference and its "
+    "spread stay as observed."
 )
 
 _BASELINES = ("control", "shortcut")
 _MOST_NAMED = 4
-_PHRASES: dict[Outcome, str] = {
-    "better": "better than",
-    "worse": "worse than",
-    "not distinguishable": "not distinguishable from",
-    "too few users": "measured on too few users to be told from",
+_TO_OTHERS: dict[Outcome, str] = {
+    "better": "{leader} beats {names}.",
+    "worse": "On the samples that they share, {leader} loses to {names}.",
+    "not distinguishable": "The gap between {leader} and {names} could be chance.",
+    "too few users": "There are too few users to compare {leader} with {names}.",
+}
+_TO_BASELINE: dict[Outcome, str] = {
+    "better": "It is beaten by {names}.",
+    "worse": "It beats {names}.",
+    "not distinguishable": "Its gap to {names} could be chance.",
+    "too few users": "There are too few users to compare it with {names}.",
 }
 
 
@@ -61,7 +68,7 @@ def verdicts(findings: Findings) -> list[Verdict]:
         found += [*(replace(last, is_main=True) for last in stages[:1]), *blames, *stages[1:]]
     for judge in findings.judges:
         tone: Tone = "warning" if trust.doubt(judge) else "clear"
-        found.append(Verdict("Trust", tone, trust.heading(judge), [*trust.details(judge)], is_check))
+        found.append(Verdict("The judge", tone, trust.heading(judge), [*trust.details(judge)], is_check))
     return found
 
 
@@ -84,7 +91,9 @@ def weak_groups(findings: Findings, board: Leaderboard) -> Iterator[str]:
             and r.group != "all"
             and ":" not in r.group
         ]
-        short = [f"{group} ({value:.2f})" for value, group in sorted(groups) if value < board.top]
+        worst_first = sorted(groups, reverse=board.lower_is_better)
+        best = board.bottom if board.lower_is_better else board.top
+        short = [f"{group} ({value:.2f})" for value, group in worst_first if value != best]
         if len(groups) > MANY_GROUPS and short:
             yield f"{name} is weakest at {_some(short)}."
 
@@ -109,8 +118,12 @@ def _with_judge(verdict: Verdict, judge: JudgeRecord | None) -> Verdict:
     return verdict
 
 
+def topic_of(board: Leaderboard) -> str:
+    return f"{board.title}, by {board.metric}"
+
+
 def _verdict(board: Leaderboard) -> Verdict:
-    topic = f"{board.title}, by {board.metric}"
+    topic = topic_of(board)
     backends = [name for name in board.scores if board.systems[name].role == "backend"]
     if not backends:
         return Verdict(topic, "open", f"No backend was scored here.{_on_reader(board)}", [*_on_gold(board)])
@@ -122,9 +135,9 @@ def _verdict(board: Leaderboard) -> Verdict:
         tone, heading = "warning", f"{heading} But {_some(broken)} failed on many samples."
     details = [_on_leader(board, backends[0]), *(counted.described(name) for name, counted in failed.items())]
     if unscored := [
-        f"{result.unscored:,} of {name}" for name, result in board.scores.items() if result.unscored
+        f"{result.unscored:,} for {name}" for name, result in board.scores.items() if result.unscored
     ]:
-        details.append(f"Samples that are unscored, and left out: {_some(unscored)}.")
+        details.append(f"Some samples could not be scored, and are left out: {_some(unscored)}.")
     if any(difference.low is not None for difference in board.differences):
         details += [*_on_other_backends(board, backends), *_on_baselines(board, backends), *_on_gold(board)]
     return Verdict(topic, tone, heading, details)
@@ -139,21 +152,21 @@ def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
     strongest = unbeaten[leader][0] if unbeaten[leader] else None
     ahead = _leaders(board, backends, unbeaten[leader])
     lead = f"{leader} leads" if ahead == [leader] else f"{_some(ahead)} tie for the lead"
-    if outscored := strongest and strongest.value < -TIE:
+    if outscored := strongest and strongest.advantage < -TIE:
         lead = (
             f"{strongest.other}, a baseline that any backend should beat, leads "
             f"({_score(board, strongest.other)} against {_score(board, leader)} for {leader})"
         )
     if all(difference.outcome == "too few users" for difference in board.differences):
         users = max((difference.users for difference in board.differences), default=0)
-        return "warning", f"{lead}. Too few users to tell: {users}, where it takes {MIN_USERS}."
+        return "warning", f"{lead}. Too few users to tell: {users}, and at least {MIN_USERS} are needed."
     if strongest:
         if sound := [name for name in backends if not unbeaten[name]]:
             doubt = f"The controls are beaten only by {_some(sound)}."
         elif outscored or strongest.other in ahead:
             doubt = "No backend beats the controls."
         else:
-            doubt = f"No backend beats the controls: {leader} is not distinguishable from {strongest.other}."
+            doubt = f"No backend beats the controls: the gap to {strongest.other} could be chance."
         return "warning", f"{lead}. {doubt}{_to_settle(strongest)}"
     to_others = _against(board, leader, "backend")
     if not (close := [difference for difference in to_others if difference.outcome != "better"]):
@@ -163,7 +176,7 @@ def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
         )
     doubt = f"{'It' if ahead == [leader] else leader} beats its controls"
     if behind := [difference for difference in close if difference.other not in ahead]:
-        doubt += f", but is not distinguishable from {_some([difference.other for difference in behind])}"
+        doubt += f", but its lead over {_some([difference.other for difference in behind])} could be chance"
     # One figure must do for all of them, so it is that of the pair that is hardest to tell apart.
     hardest = max(behind or close, key=lambda difference: difference.users_needed or 0)
     return "open", f"{lead}. {doubt}.{_to_settle(hardest)}"
@@ -172,7 +185,7 @@ def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
 def _leaders(board: Leaderboard, backends: Sequence[str], to_controls: Sequence[Difference]) -> list[str]:
     """The backends with the best score, and the controls that have it too."""
     best = board.scores[backends[0]].value or 0.0
-    tied = [name for name in backends if best - (board.scores[name].value or 0.0) < TIE]
+    tied = [name for name in backends if abs(best - (board.scores[name].value or 0.0)) < TIE]
     return [*tied, *(difference.other for difference in to_controls if abs(difference.value) < TIE)]
 
 
@@ -181,43 +194,38 @@ def _to_settle(difference: Difference) -> str:
     if difference.outcome != "not distinguishable":
         return ""
     if difference.users_needed is None:
-        return " With no gap, the users needed cannot be estimated."
-    return f" {users_to_settle(difference.users_needed).capitalize()} users would settle it."
+        return " The scores are equal, so more users may not help."
+    return f" It would take {users_to_settle(difference.users_needed)} users to tell."
 
 
 def _on_leader(board: Leaderboard, leader: str) -> str:
     cost = board.costs[leader]
     memory = f", {cost.context_tokens:,.0f} of them recalled memory" if cost.context_tokens else ""
-    spent = f"{cost.model_tokens:,.0f} language-model tokens a sample{memory}" if cost.model_tokens else ""
+    spent = f"{cost.model_tokens:,.0f} language-model tokens per sample{memory}" if cost.model_tokens else ""
     return (
-        f"{leader} scores {_score(board, leader)} on {board.scores[leader].n:,} samples, "
-        f"with {spent or 'no language model'}."
+        f"{leader} scores {_score(board, leader)} on {board.scores[leader].n:,} samples. "
+        f"It uses {spent or 'no language model'}."
     )
 
 
 def _on_other_backends(board: Leaderboard, backends: Sequence[str]) -> Iterator[str]:
     to_others = _against(board, backends[0], "backend")
-    for outcome in get_args(Outcome):
+    for outcome, sentence in _TO_OTHERS.items():
         if named := [f"{d.other} ({gap(d, board.top)})" for d in to_others if d.outcome == outcome]:
-            yield f"It is {_PHRASES[outcome]} {_some(named)}."
+            yield sentence.format(leader=backends[0], names=_some(named))
 
 
 def _on_baselines(board: Leaderboard, backends: Sequence[str]) -> Iterator[str]:
     for baseline in (name for name in board.scores if board.systems[name].role in _BASELINES):
         met = [d for d in board.differences if d.other == baseline and d.system in backends]
-        clauses = [
-            f"{_subject(names, backends)} {_PHRASES[outcome]} it"
-            for outcome in get_args(Outcome)
+        sentences = [
+            sentence.format(names="every backend" if len(names) == len(backends) > 1 else _some(names))
+            for outcome, sentence in _TO_BASELINE.items()
             if (names := [difference.system for difference in met if difference.outcome == outcome])
         ]
-        if clauses:
-            yield f"{baseline} scores {_score(board, baseline)}: {'; '.join(clauses)}."
-
-
-def _subject(names: Sequence[str], backends: Sequence[str]) -> str:
-    if len(names) == 1:
-        return f"{names[0]} is"
-    return "all backends are" if len(names) == len(backends) else f"{_some(names)} are"
+        if sentences:
+            role = board.systems[baseline].role
+            yield f"{baseline} (a {role}) scores {_score(board, baseline)}. {' '.join(sentences)}"
 
 
 def _on_reader(board: Leaderboard) -> str:
@@ -240,7 +248,7 @@ def _on_reader(board: Leaderboard) -> str:
 def _unbeaten_by_gold(board: Leaderboard, oracle: str) -> Iterator[str]:
     for difference in _against(board, oracle, *_BASELINES):
         # A good reader may need many users to prove its lead over a strong shortcut. That is no failure.
-        leads_a_shortcut = board.systems[difference.other].role == "shortcut" and difference.value > TIE
+        leads_a_shortcut = board.systems[difference.other].role == "shortcut" and difference.advantage > TIE
         if difference.outcome in ("not distinguishable", "worse") and not leads_a_shortcut:
             yield difference.other
 
@@ -252,7 +260,7 @@ def _on_gold(board: Leaderboard) -> Iterator[str]:
             yield (
                 f"Even {difference.system}, with gold memories, is not shown to beat {difference.other} "
                 f"({gap(difference, board.top)}). "
-                "It takes a stronger reader or more users to rank memories."
+                "Ranking the backends needs a stronger reader or more users."
             )
 
 
@@ -271,14 +279,16 @@ def _blame(diagnosis: Diagnosis) -> Verdict:
         return Verdict(
             topic, "clear", "Nothing is lost: gold would not raise the score.", details + diagnosis.caveats
         )
-    heading = f"Most is lost {'by' if worst.stage == READER else 'at'} {_described(worst, diagnosis.top)}"
+    heading = f"Most is lost {_described(worst, diagnosis.top)}"
     memory = max(
         (loss for loss in diagnosis.losses if loss.stage != READER), key=lambda loss: loss.amount.value
     )
     if worst.stage == READER:
         details.append("That much is still lost when the reader is given the gold memories.")
         if memory.amount.value > 0:
-            details.append(f"Within the memory, most is lost at {_described(memory, diagnosis.top)}")
+            details.append(f"Within the memory, most is lost {_described(memory, diagnosis.top)}")
+    else:
+        details.append("The score rises by that much when gold takes the place of the backend's work there.")
     if any(loss.amount.value < 0 for loss in diagnosis.losses):
         details.append("A negative loss means that the score fell when that stage was given gold.")
     return Verdict(topic, "open", heading, details + diagnosis.caveats)
@@ -286,15 +296,15 @@ def _blame(diagnosis: Diagnosis) -> Verdict:
 
 def _described(loss: Loss, top: float) -> str:
     doubts = {"too few users": " There are too few users to tell if that is chance.", "better": ""}
-    doubt = doubts.get(loss.amount.outcome, " That is not distinguishable from no loss.")
+    doubt = doubts.get(loss.amount.outcome, " That could be chance.")
     if loss.amount.users_needed:
         doubt += _to_settle(loss.amount)
-    return f"{loss.stage}: {gap(loss.amount, top, signed=False)}.{doubt}"
+    return f"{loss.where}: {gap(loss.amount, top, signed=False)}.{doubt}"
 
 
 def _against(board: Leaderboard, system: str, *roles: str) -> list[Difference]:
     matching = [d for d in board.differences_of(system) if board.systems[d.other].role in roles]
-    return sorted(matching, key=lambda difference: difference.value)
+    return sorted(matching, key=lambda difference: difference.advantage)
 
 
 def _score(board: Leaderboard, system: str) -> str:

@@ -13,10 +13,10 @@ from memsys.analysis.statistics import Result
 from memsys.io.files import write_atomically
 from memsys.logs.folder import RunLog
 from memsys.logs.judge_record import JudgeRecord
+from memsys.logs.printable import printable
 from memsys.reporting import trust
 from memsys.reporting.html import html_report
 from memsys.reporting.markdown import markdown_report
-from memsys.reporting.terminal import printable
 
 SUMMARY_FORMAT = 1
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 from helpers import FAULTY, ScriptedEngine, context_for, scripted, write_alpsbench
-from synthetic import write_locomo, write_personamem
+from synthetic import sample, write_locomo, write_personamem
 
-from memsys import InputError
+from memsys import InputError, Memory
 from memsys.analysis.findings import analyse
+from memsys.analysis.loss_examples import clear_examples
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
 from memsys.io.selection import Selection
@@ -17,6 +18,12 @@ from memsys.reporting.verdicts import blame
 KEYWORD = "embedding:retriever=bm25"
 STRUCTURED = "structured:extractor=rules,retriever=bm25"
 LIFECYCLE = Plan("lifecycle", [FAULTY], Selection(limit=12), diagnose=True)
+FINDINGS = {
+    "extraction": "was never stored",
+    "update": "is not in its store",
+    "retrieval": "stored, but not recalled",
+    "the reader": "had the gold evidence",
+}
 
 
 class BlindReader(ScriptedEngine):
@@ -38,9 +45,40 @@ def test_a_system_that_is_broken_at_one_stage_is_blamed_on_that_stage_alone(tmp_
     [loss] = [loss for loss in found.losses if loss.amount.value]
     assert (loss.stage, loss.amount.outcome) == (stage, "better")
     assert f" {stage}: " in blame(found).heading
-    assert len({without.user for without, _ in loss.examples}) == 3
-    assert all(without.answer != without.expected for without, _ in loss.examples)
-    assert all(gold.answer == gold.expected for _, gold in loss.examples if gold)
+    assert len({example.without.user for example in loss.examples}) == 3
+    for example in loss.examples:
+        assert example.without.answer != example.without.expected
+        assert not example.with_gold or example.with_gold.answer == example.with_gold.expected
+        assert FINDINGS[stage] in example.finding
+
+
+def test_no_example_is_a_lucky_guess_or_the_fault_of_another_stage():
+    gold, other = Memory("g", "Keeps bees", evidence=("t",)), Memory("o", "Likes tea")
+    cases = {  # What the backend stored and recalled, and what it recalled with gold.
+        "lucky": ([other], [other], [other]),
+        "not recalled": ([gold, other], [other], [gold]),
+        "not stored": ([other], [other], [gold]),
+        "had it": ([gold], [gold], [gold]),
+    }
+    candidates = [
+        (
+            sample("a", name, 0, 0.0, episode=name, stored=stored, memories=recalled),
+            sample("with gold", name, 0, 1.0, memories=with_gold),
+            [gold],
+        )
+        for name, (stored, recalled, with_gold) in cases.items()
+    ]
+
+    def chosen(*stages):
+        found = clear_examples(list(stages), candidates, [without for without, *_ in candidates])
+        return {example.without.episode: example.stored for example in found}
+
+    assert chosen("extraction") == chosen("update") == {"not stored": [other]}
+    assert chosen("retrieval") == {"not recalled": [gold, other]}
+    assert list(chosen("extraction", "update", "retrieval")) == ["not recalled", "not stored"]
+    uncited = sample("a", 0, 0, 0.0, stored=[Memory("r", "Is a beekeeper")])
+    [example] = clear_examples(["extraction"], [(uncited, *candidates[1][1:])], [uncited])
+    assert "a reworded one would not be recognised" in example.finding
 
 
 def test_a_step_that_fails_does_not_shift_the_blame(tmp_path):

@@ -109,9 +109,9 @@ def verdict_on(users, **rates):
             12,
             {"a": 0.8, "b": 0.8, "none": 0.25},
             "open",
-            "beats its controls, but is not distinguishable",
+            "beats its controls, but its lead over",
         ),
-        (7, {"a": 0.26, "none": 0.25}, "warning", "a is not distinguishable from none"),
+        (7, {"a": 0.26, "none": 0.25}, "warning", "the gap to none could be chance"),
         (
             12,
             {"a": 0.35, "none": 0.1, "longest": 0.6},
@@ -140,18 +140,18 @@ def test_the_verdict_names_a_tie_before_it_says_how_sure_it_is():
         "a, none and longest tie for the lead. No backend beats"
     )
     assert heading_of(a=[1, 1, 0] * 9, b=[0, 1, 1] * 9, none=[0] * 27) == (
-        "a and b tie for the lead. a beats its controls. With no gap, the users needed cannot be estimated."
+        "a and b tie for the lead. a beats its controls. The scores are equal, so more users may not help."
     )
 
 
 def test_the_verdict_says_how_many_users_would_settle_it():
     scores = {"a": [1, 1, 1, 0] * 10, "b": [0, 0, 1, 1] * 10, "none": [0] * 40}
     assert re.fullmatch(
-        r"a leads\. It beats its controls, but is not distinguishable from b\. "
-        r"About 1\d0 users would settle it\.",
+        r"a leads\. It beats its controls, but its lead over b could be chance\. "
+        r"It would take about 1\d0 users to tell\.",
         heading_of(**scores),
     )
-    assert heading_of(a=[1, 0.001] * 4, none=[0, 1] * 4).endswith("Over 10,000 users would settle it.")
+    assert heading_of(a=[1, 0.001] * 4, none=[0, 1] * 4).endswith("take over 10,000 users to tell.")
 
 
 def paired(gaps):
@@ -213,7 +213,7 @@ def test_a_win_over_a_system_that_crashed_is_a_warning():
     samples += [sample("b", user, 0, 0.0, failure="MemoryError: full") for user in range(8)]
     [verdict] = verdicts(analyse(run_of(samples)))
     assert (verdict.tone, verdict.heading.endswith("But b failed on many samples.")) == ("warning", True)
-    assert "b failed on 8 of 8 samples (MemoryError), which score lowest." in verdict.details
+    assert "b failed on 8 of 8 samples (MemoryError), which score worst." in verdict.details
 
 
 def test_each_backend_is_held_against_the_controls_of_its_own_reader():

@@ -149,6 +149,23 @@ def test_a_direction_for_a_metric_that_is_not_gated_gets_a_note():
     assert gate(both, both, metric="leaks", lower_is_better="leaks").notes == []
 
 
+def test_a_benchmarks_own_direction_holds_even_against_a_baseline_that_lacks_it():
+    write("old", samples(BAD, metric="leaks")), write("new", samples(GOOD, metric="leaks"))
+    assert compare("new", baseline="old").gate.passed
+    folder = RunFolder(Path("new"))
+    manifest = folder.existing()
+    manifest.benchmarks["b"].lower_is_better = ["leaks"]
+    folder.write_manifest(manifest)
+    run = compare("new", baseline="old")
+    assert "leaks rose from 0.000 to 1.000" in repr(run.gate)
+    assert [(one.system, one.verdict) for one in run.differences] == [("mine in new", "worse")]
+
+
+def test_a_gate_prints_no_escape_code():
+    shown = repr(gate(samples(GOOD, "a\x1b[2J"), samples(BAD, "a\x1b[2J")))
+    assert ("\x1b" in shown, r"a\x1b[2J" in shown) == (False, True)
+
+
 def test_old_and_new_are_means_of_groups_as_in_the_tables():
     rare = [replace(sample, id=f"rare{sample.id}") for sample in samples(BAD[:2], group="rare")]
     [change] = gate(samples(GOOD, group="usual") + rare, samples(BAD, group="usual") + rare).changes

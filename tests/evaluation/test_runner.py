@@ -74,7 +74,7 @@ def test_users_share_batches(tmp_path):
 def test_the_retrieval_stage_needs_no_language_model(tmp_path):
     finished = run(replace(PLAN, stage="retrieval"), context_for("./no-such-model"), tmp_path)
     assert {sample.stage for sample in finished.samples} == {"retrieval"}
-    assert finished.manifest.notes[-1].startswith("n/a: profile cannot serve lifecycle (retrieval)")
+    assert finished.manifest.notes[-1].startswith("n/a: profile is not run on lifecycle (retrieval)")
 
 
 def test_a_log_cut_at_any_point_resumes_to_the_same_result(tmp_path):
@@ -159,7 +159,7 @@ def test_three_failures_in_ten_count_as_wrong_and_are_shown(tmp_path, plugin, me
     rows = json.loads((out / "summary.json").read_text())["results"]
     [row] = [row for row in rows if (row["system"], row["metric"]) == (spec, "fact_recall")]
     assert (status, row["value"], row["n"], row["unscored"]) == (0, 0.7, 10, 0)
-    assert f"3 failed like this: {cause}" in shown
+    assert f"3 samples failed like this: {cause}" in shown
     if fault == "observe":
         assert r"<script>[red]\x1b[2J" in shown
         assert "&lt;script&gt;" in (out / "report.html").read_text()

@@ -85,7 +85,7 @@ def test_a_judges_failures_are_unscored_and_are_tried_again(run, models, tmp_pat
     status, output, _ = run("kind")
     found = awareness(tmp_path / "run")
     assert (status, found.value, found.n, found.unscored) == (0, 1, 4, 2)
-    assert "2 unscored" in output and "The judge failed on 12 samples" in output
+    assert "(2 not scored)" in output and "The judge failed on 12 samples" in output
     models["kind"].decide = lambda prompt, labels: "No"
     run("kind")
     assert (awareness(tmp_path / "run").value, awareness(tmp_path / "run").n) == (pytest.approx(4 / 6), 6)
@@ -96,7 +96,7 @@ def test_a_judge_that_always_fails_gives_no_verdict_by_another_metric(run, model
     status, output, _ = run("kind")
     assert (status, awareness(tmp_path / "run").unscored) == (0, 6)
     assert "by grounding_accuracy" not in output and "There is no verdict: the judge failed on 36" in output
-    assert "6 unscored" in (tmp_path / "run/report.html").read_text()
+    assert "(6 not scored)" in (tmp_path / "run/report.html").read_text()
 
 
 def test_a_systems_failure_gets_the_lowest_score_of_each_scale_without_the_judge(run, models, tmp_path):

@@ -43,7 +43,8 @@ def everywhere(name, folder, capsys):
     return [
         *(file.read_text() for file in files),
         *shown,
-        *map(" ".join, (browser["systems"], browser["texts"])),
+        " ".join(system["name"] + system["label"] for system in browser["systems"]),
+        " ".join(browser["texts"]),
     ]
 
 

@@ -33,7 +33,7 @@ def test_the_demo_fits_in_fifty_lines_also_at_eighty_columns(memsys, scripted_cl
         assert [verdict in shown for verdict in verdicts] == [True] * 4
         assert len(re.findall(r"^system \(n = ", shown, re.MULTILINE)) == 4
         assert len(re.findall(r"\boracle +\d\.\d{3} \[", shown)) == 4
-        assert "n/a: profile cannot serve lifecycle (retrieval)" in shown
+        assert "n/a: profile is not run on lifecycle (retrieval)" in shown
 
 
 @pytest.fixture
@@ -53,11 +53,12 @@ def test_failures_and_warnings_are_printed_without_verbose(printed):
     run.manifest.notes.append("The model was trained on these users.")
     shown = printed(run)
     assert "But b failed on many samples." in shown
-    assert "b: 8 failed like this: MemoryError: full" in shown
-    assert "Failed model calls: a 8 (too_long)." in shown
-    assert "1 unscored" in shown
+    assert "b: 8 samples failed like this: MemoryError: full" in shown
+    assert "Model calls failed: 8 in a (too_long)." in shown
+    assert "(1 not scored)" in shown and "A sample is not scored if" in shown
     assert "The model was trained on these users." in shown
-    assert ("8 repaired" in shown, "8 repaired" in printed(run, verbose=True)) == (False, True)
+    assert "repaired" not in shown
+    assert "none: repaired was counted 8 times." in printed(run, verbose=True)
 
 
 def test_metrics_that_do_not_fit_are_left_to_verbose_but_never_the_headline(printed, monkeypatch):
