@@ -1,4 +1,4 @@
-"""Simulates how often a mean's interval covers the truth. As a script, it prints docs/statistics.md's table."""
+"""Simulates how often a mean's interval covers the truth. It prints the table of docs/statistics.md."""
 
 from itertools import product
 from typing import NamedTuple

@@ -63,16 +63,20 @@ class Problem:
 
 @dataclass(frozen=True, repr=False)
 class Gate:
-    """The outcome of `compare` with a baseline. It is true if it passed."""
+    """The outcome of `compare` with a baseline. As a boolean, it is true if the gate passed."""
 
     baseline: str
     max_drop: float
     changes: list[MetricChange]
+    """Each gated metric's `old` and `new` value, with the difference's interval and a `verdict`."""
     problems: list[Problem]
+    """The reasons why the gate failed, each with a `cause` and a `message`."""
     notes: list[str]
+    """What is worth knowing, but did not fail the gate."""
 
     @property
     def passed(self) -> bool:
+        """Whether there are no problems."""
         return not self.problems
 
     def __bool__(self) -> bool:

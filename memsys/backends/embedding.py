@@ -22,7 +22,7 @@ class _Chunk(NamedTuple):
 
 
 class Embedding:
-    """The dialogue itself, in chunks with speaker and date. A hit also lifts the turns beside it."""
+    """Keeps the dialogue in chunks, and recalls those that best match the query, with their neighbours."""
 
     appends_only = True  # So a store need not hold the earlier sessions in memory to take in a new one.
 

@@ -65,7 +65,7 @@ class _Answer(BaseModel):
 
 
 class Profile:
-    """A summary of at most `max_lines` that the model rewrites as sessions arrive."""
+    """Keeps a short summary of the user, which the language model rewrites after each session."""
 
     stages = ("extraction", "update", "generation")  # A summary is not a ranking.
 

@@ -20,7 +20,7 @@ from memsys.statements.expiry import last_day
 
 
 class Structured:
-    """Typed facts: an extractor finds them, an updater merges them, a retriever ranks them."""
+    """Extracts facts from the dialogue, replaces those that are out of date, and searches the rest."""
 
     def __init__(
         self,

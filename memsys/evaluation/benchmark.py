@@ -16,12 +16,13 @@ from memsys.records import Change, Memory, ReaderInput, Turn, stable_id
 
 @dataclass(frozen=True, slots=True)
 class LazyTurns(Sequence[Turn]):
-    """Turns that are read each time that they are needed, for histories that do not fit in memory together.
+    """Turns that are read each time they are needed, for histories too large to hold in memory together.
 
-    A run then plays fewer episodes at once, and logs only the stored memories that rest on gold evidence.
+    A run then has fewer episodes in progress at once, and logs only the memories that cite gold evidence.
     """
 
     read: Callable[[], Sequence[Turn]]
+    """A function that reads the turns."""
     characters: int
     """About how much text they hold."""
 
@@ -37,17 +38,21 @@ class LazyTurns(Sequence[Turn]):
 
 @dataclass(frozen=True)
 class Observe:
+    """A step of an episode that gives turns to the backend's `observe`."""
+
     turns: Sequence[Turn]
     extracted: tuple[Memory, ...] | None = None
-    """What a perfect extractor finds in them, if that is known. Only a diagnosis uses it."""
+    """What a perfect extractor would find in the turns, if that is known. Only a diagnosis uses it."""
     changes: tuple[Change, ...] | None = None
-    """What a perfect memory does about them, if that is known. Only training uses it."""
+    """The updates that a perfect memory would make, if they are known. Only training uses them."""
     is_filler: bool = False
-    """Whether unrelated users are given the same turns, which then do not show who was trained on."""
+    """Whether unrelated users get the same turns. Training then does not take them as a sign of overlap."""
 
 
 @dataclass(frozen=True)
 class Load:
+    """A step of an episode that sets the backend's state to given memories, through its `load`."""
+
     memories: tuple[Memory, ...]
     origin: tuple[Turn, ...] = ()
     """The conversation that they came from, if it is known. No backend sees it."""
@@ -55,41 +60,48 @@ class Load:
 
 @dataclass(frozen=True)
 class Probe:
-    """One thing to score: what is held (extraction, update), recalled (retrieval) or answered."""
+    """A step of an episode that is scored. It holds the gold, so a backend never sees it.
+
+    At the extraction and update stages, memsys calls the backend's `memories`. At the retrieval stage it
+    calls `recall` with the query, and at the generation stage the reader also answers the query.
+    """
 
     id: str
+    """Identifies the probe within its benchmark."""
     stage: Stage
     query: str = ""
+    """The question, at the retrieval and generation stages."""
     options: tuple[str, ...] = ()
     """The replies to choose from. Without any, the reader writes one."""
     _: KW_ONLY
     ideal: tuple[Memory, ...] | None = None
-    """What a perfect memory gives here, if that is known."""
+    """The memories that a perfect backend would return here, if known. The control `oracle` returns them."""
     gold: Any = None
     """Whatever the benchmark's scorer and shortcuts need."""
     expected: str = ""
     """The right answer in words, for the report. The default is the text of `ideal`."""
     state: tuple[Memory, ...] | None = None
-    """All that a perfect memory holds here, if that is known. Only a diagnosis uses it."""
+    """Everything that a perfect backend would hold here, if known. Only a diagnosis uses it."""
     instruction: str = ""
     """Follows the query in the reader's prompt. The backend does not see it."""
     max_tokens: int = 256
+    """The longest reply that the reader may write, in tokens."""
     per_token: bool = False
-    """Whether options compete by their mean log-probability per token, rather than by the sum."""
+    """Whether options are ranked by their mean log-probability per token, rather than by the sum."""
     session: str | None = None
     """Makes this a turn of a live session: the backend then observes the query and its own answer."""
     in_view: int | None = None
     """How many of that session's latest exchanges the reader sees word for word. None is all."""
     unit: str = ""
-    """What intervals treat as independent, if that is not the episode's user."""
+    """The cluster that the sample belongs to for confidence intervals, if that is not the episode's user."""
     by_gain: bool = False
-    """Whether an option counts by how much the memories raise its log-probability."""
+    """Whether options are ranked by how much the memories raise their log-probability."""
     gold_answer: str = ""
     """A right answer as the reader would write it. With one, the sample gets the metric `answer_gain`."""
     time: datetime | None = None
     """When it is asked. The reader is told, and so is a backend that has `set_time`."""
     tags: tuple[str, ...] = ()
-    """Groups, such as `type:temporal`, in which each of its scores for `all` counts too."""
+    """Groups, such as `type:temporal`. Each score for the group `all` is also counted in these."""
     choices: tuple[str, ...] = ()
     """The options, or the letters that the instruction asks for, with the right one first. Only training
     uses it, and it is not needed where `expected` is one of the options."""
@@ -132,19 +144,23 @@ class Question(Probe):
 
 
 Step = Observe | Load | Probe
+"""One step of an episode."""
 
 
 @dataclass(frozen=True)
 class Episode:
-    """The life of one backend instance."""
+    """One user's history and probes, in order. Each episode gets a new instance of the backend."""
 
     user: str
+    """The user's name in the data. Confidence intervals treat each user as one cluster."""
     steps: tuple[Step, ...]
     telltales: tuple[str, ...] = ()
-    """Gold by which a training can tell that episodes are related, where their dialogue does not show it."""
+    """Gold texts by which training can tell that episodes are related, where their dialogue does not show
+    it."""
 
     @property
     def probes(self) -> list[Probe]:
+        """The steps that are probes."""
         return [step for step in self.steps if isinstance(step, Probe)]
 
     @property
@@ -171,11 +187,17 @@ class Episode:
 
 @dataclass(frozen=True)
 class Output:
+    """What a system produced for one probe. A benchmark scores it, and a shortcut returns one."""
+
     memories: Sequence[Memory] = ()
+    """What the backend listed or recalled."""
     answer: str | None = None
+    """The reply, at the generation stage."""
     _: KW_ONLY
     stored: Sequence[Memory] = ()
+    """The memories that the backend has added since it was last queried."""
     dropped: Sequence[str] = ()
+    """The ids of the memories that it has removed since then."""
     cites_turns: bool = True
     """False if the system has memories, and none of them has evidence. Metrics that need it are then n/a.
     That is known only at the end of a run, so an episode that cites no turn is scored both ways."""
@@ -184,7 +206,9 @@ class Output:
     earlier: Sequence[Memory] | None = None
     """What the system held at the episode's previous probe of extraction or update, if there is one."""
     context_tokens: int = 0
+    """How many tokens of memories the reader saw."""
     failure: str | None = None
+    """Why the system produced nothing, if it failed."""
 
 
 Played = Mapping[str, Sequence[Sample]]
@@ -192,23 +216,28 @@ Played = Mapping[str, Sequence[Sample]]
 
 
 class Benchmark(ABC):
-    """Constructed as `Class(context, selection, **options)`."""
+    """The base class of benchmarks. A subclass sets `episodes` and implements `score`.
+
+    It is constructed as `Class(context, selection, **options)`.
+    """
 
     stages: Sequence[Stage] = STAGES
-    """Those that its probes may have. Set on the class, it keeps a family from loading a needless member."""
+    """The stages that its probes may have. Set it on the class, so that a benchmark that lacks the stage
+    asked for need not be loaded."""
     episodes: Sequence[Episode]
+    """The episodes to run."""
     split: str | None = None
-    """The one that it read, which is its default if the user named none."""
+    """The split that it read, which is its default if the user named none."""
     data: Mapping[str, str] = {}
     """Hashes of the data that it read, by name. With a probe's id, they must determine the probe."""
     licence: str = ""
-    """Of its data. The card of a model that is trained on it says so."""
+    """The licence of its data, which the card of a model trained on it will state."""
     notes: Sequence[str] = ()
-    """What a reader of its tables must know."""
+    """Caveats to show with its results."""
     gold_caveat: str = ""
-    """How the gold memories fall short, which a reader of a diagnosis must know."""
+    """How the gold memories fall short. It is shown with a diagnosis."""
     leaks: Collection[str] = ()
-    """The shortcuts that use a field which backends never see, and which they need not beat."""
+    """The shortcuts that use a field which backends never see. Backends are not expected to beat them."""
     shortcut_stages: Mapping[str, Collection[Stage]] = {}
     """For a shortcut that does not serve all stages, those that it does."""
     headlines: Mapping[Stage, str | list[str]] = {}
@@ -221,12 +250,13 @@ class Benchmark(ABC):
     lower_is_better: Collection[str] = ()
     """The metrics that count something bad, such as an error rate. Rankings and the gate go by it."""
     derived: Sequence[Derived] = ()
+    """Statistics to report that are not means, such as trends, correlations and win rates."""
     axes: Mapping[str, Mapping[str, float]] = {}
     """What it varies, such as `{"distractors": {"d100": 100, "d300": 300}}`: the value in each group of
     scores. The report charts the headline metric against each."""
     judging: Literal["never", "answers", "on request", "always"] = "never"
-    """With "answers", it asks only `Judge.correct`, of written replies, and the default judge is `answers`.
-    With "always", the default is the run's language model. On request is only with `--judge`."""
+    """When a judge is used. With "answers", only `Judge.correct` is called, and the default judge is
+    `answers`. With "always", the default is the run's language model. "on request" needs `--judge`."""
     has_short_answers: bool = False
     """Whether the answers are a few words of English, which a reader can give without the instruction.
     On a CPU, a reader made for such answers is then the default, and it is not shown the instruction."""
@@ -237,22 +267,25 @@ class Benchmark(ABC):
 
     @abstractmethod
     def score(self, probe: Probe, output: Output) -> list[Score]:
-        """The scores that need no judge. Empty where there is no gold."""
+        """Return the scores that need no judge, or an empty list where there is no gold."""
 
     def judge(self, judge: Judge, probe: Probe, sample: Sample, played: Played) -> Judgement:
-        """Called once all systems have played. A verdict of None becomes a score without a value."""
+        """Return the scores that need the judge. It is called after all systems have run.
+
+        Where the judge returns None, give a score whose value is None.
+        """
         return Judgement()
 
     def speak(self, probe: Probe, dialogue: Sequence[Turn]) -> str:
-        """What the user says at a live probe, after the episode's live turns so far."""
+        """Return what the user says at a live probe, given the episode's live turns so far."""
         return probe.query
 
     def shortcuts(self) -> Mapping[str, Callable[[Probe], Output]]:
-        """Ways to score without memory. Each is a row of every table."""
+        """Return, by name, functions that try to score without memory. Each becomes a row of the tables."""
         return {}
 
     def has_shortcuts(self, probe: Probe) -> bool:
-        """Where it has not, they are n/a."""
+        """Whether the shortcuts apply to this probe. Where they do not, they are n/a."""
         return True
 
     def submission(self, samples: Sequence[Sample]) -> Mapping[str, Sequence[Mapping[str, Any]]]:

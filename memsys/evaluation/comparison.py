@@ -11,7 +11,7 @@ from memsys.analysis.gatekeeper import Gatekeeper
 from memsys.errors import InputError, unknown_name
 from memsys.evaluation.pairing import Shared, pair
 from memsys.logs.folder import RunFolder, RunLog
-from memsys.logs.merging import merge
+from memsys.logs.merging import COSTS_DIFFER, merge
 from memsys.reporting.writing import write_reports
 
 
@@ -36,8 +36,7 @@ def compare(
     for name, run in runs.items():
         if left := {s.id for s in run.samples if s.scores and s.id not in shared[s.benchmark, s.stage]}:
             manifest.notes.append(
-                f"{len(left):,} samples of {name} are not scored: another run lacks them. Costs per sample "
-                "are not comparable, because each run spreads the cost of reading over its own samples."
+                f"{len(left):,} samples of {name} are not scored: another run lacks them. {COSTS_DIFFER}"
             )
     if len(runs) > 1:
         manifest.notes.append(

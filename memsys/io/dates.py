@@ -23,7 +23,10 @@ class AmbiguousDate(ValueError):
 
 
 def read_time(given: object, day_first: bool | None = None) -> datetime | None:
-    """None for a blank or zero. Raises `ValueError`, and never guesses a part or an order."""
+    """Parse a date or a Unix time. Return None for a blank or zero.
+
+    It raises `ValueError` rather than guess a missing part, or the order of day and month.
+    """
     if not given or not (text := str(given).strip()):
         return None
     with suppress(ValueError):

@@ -17,7 +17,7 @@ _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:(\w+)")
 
 @dataclass(frozen=True)
 class DataFile:
-    """One file of a benchmark, at a pinned revision."""
+    """One file of a benchmark's data at a pinned revision, which is downloaded when it is needed."""
 
     benchmark: str
     name: str
@@ -45,7 +45,7 @@ class DataFile:
         )
 
     def get(self, data: Path | None) -> Path:
-        """Under `data`. Without that, the copy in the cache folder, which is downloaded if need be."""
+        """Return its path under `data`. Without `data`, return the cached copy, downloaded if need be."""
         if data is None:
             return self._downloaded()
         if path := self._under(data):
@@ -112,7 +112,7 @@ def _save(url: str, path: Path) -> Path:
 
 
 def find_path(folder: Path, name: str) -> Path | None:
-    """The path, in any letter case."""
+    """Return the path `name` under `folder`, ignoring letter case, or None if there is none."""
     for part in Path(name.lower()).parts:
         matches = [path for path in sorted(folder.glob("*")) if path.name.lower() == part]
         if not matches:

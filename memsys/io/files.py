@@ -34,6 +34,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_json(path: Path, shape: type[Row]) -> Row:
+    """Read a JSON file as `shape`, a type that pydantic can validate. A bad file raises `InputError`."""
     try:
         return TypeAdapter(shape).validate_json(read_text(path))
     except ValidationError as error:
@@ -66,6 +67,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def read_text(path: Path) -> str:
+    """Read a text file. One that cannot be read, or that is too long, raises `InputError`."""
     lines, size = [], 0
     for _, line in read_lines(path):
         lines.append(line)
@@ -170,6 +172,7 @@ def file_name(text: str) -> str:
 
 
 def sha256(path: Path) -> str:
+    """Return the SHA-256 hash of a file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

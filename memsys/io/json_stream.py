@@ -39,9 +39,9 @@ class Record(NamedTuple):
 
 
 def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator[tuple[int, Row]]:
-    """Validated rows with their line numbers, from a plain or gzipped file.
+    """Yield the validated rows of a JSON Lines file, plain or gzipped, with their line numbers.
 
-    Reading goes on after a bad row until there are `most_named` to put in the error.
+    Bad rows raise `InputError`. Reading continues until `most_named` of them can be named in the error.
     """
     adapter = TypeAdapter(row_type)
     problems = []

@@ -27,7 +27,10 @@ class NoHeader(InputError):
 
 
 def read_csv(path: Path, row_type: type[Row]) -> Iterator[tuple[int, Row]]:
-    """Validated rows with their line numbers. The header is the first line that has the required columns."""
+    """Yield the validated rows of a CSV file, with their line numbers.
+
+    The header is the first line that has the columns that the pydantic model `row_type` requires.
+    """
     for line, cells in read_cells(path, _columns(row_type, required=True), list(chain(*_columns(row_type)))):
         try:
             yield line, row_type.model_validate({column_name(title): cell for title, cell in cells.items()})

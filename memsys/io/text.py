@@ -25,6 +25,7 @@ _CYRILLIC = regex.compile(r"\p{Cyrillic}")
 
 
 def sentences(text: str) -> list[str]:
+    """Split a text into sentences."""
     return [sentence for piece in _SENTENCE_END.split(text) if (sentence := piece.strip())]
 
 
@@ -33,12 +34,15 @@ def is_question(text: str) -> bool:
 
 
 def utf8_size(text: str) -> int:
-    """A measure of length that needs no tokenizer and is about as fair to every script."""
+    """Return a text's length in UTF-8 bytes, which needs no tokenizer and is roughly fair to every script."""
     return len(text.encode())
 
 
 def split_text(text: str, limit: int, size: Callable[[str], int]) -> list[str]:
-    """Parts of at most `limit`, cut between sentences where possible. Joined, they are the text."""
+    """Split a text into parts whose `size` is at most `limit`, between sentences where possible.
+
+    Joined together, the parts are the original text.
+    """
     if size(text) <= limit or len(text) == 1:
         return [text]
     for boundary in (_SENTENCE_END, _WORD_END):
@@ -133,13 +137,16 @@ def numbered(turns: Iterable[Turn]) -> str:
 
 
 def words(text: str) -> list[str]:
-    """In lower case. Where a script has no spaces, each character is one."""
+    """Split a text into lower-case words. In a script without spaces, each character is a word."""
     return [one for unspaced, word in _WORD.findall(text.casefold()) for one in unspaced or [word]]
 
 
 @lru_cache(maxsize=100_000)
 def terms(text: str) -> tuple[str, ...]:
-    """Stemmed words without English stop words; characters and their pairs where words have no spaces."""
+    """Return a text's search terms: its stemmed words, without English stop words.
+
+    In a script without spaces, the terms are the characters and their pairs.
+    """
     found: list[str] = []
     for unspaced, word in _WORD.findall(unicodedata.normalize("NFKC", text).casefold()):
         if unspaced:

@@ -19,7 +19,9 @@ Key = TypeVar("Key")
 Answer = TypeVar("Answer")
 
 NA: Final = "NA"
+"""The rating that means that a question does not apply."""
 Rating = float | Literal["NA"] | None
+"""A grade from 1 to 5, `NA` if the question does not apply, or None if the judge failed."""
 
 
 _ROLE = Message(
@@ -32,17 +34,17 @@ _FEEDBACK_TOKENS = 80
 
 
 class Judge:
-    """What a benchmark asks. Each method gives None if the judge fails, and records why.
+    """The base class of judges, which grade replies. If the judge fails, a method logs why and returns None.
 
-    A judge of your own derives from this, and is constructed as `Class(context, **options)`. It overrides
-    `weigh`, on which the other verdicts rest, or only `correct`. It takes its models in its constructor.
+    A judge of your own is constructed as `Class(context, **options)`, and gets its models there. It overrides
+    either `weigh`, from which all other verdicts are derived, or only `correct`.
 
-    The material opens the prompt and the question ends it. So questions that are asked at once about the
-    same material, as through `ask_each`, have it computed once.
+    `material` is the text to be judged. It comes before the question in the prompt, so several questions
+    about the same material, as `ask_each` asks them, share one computed prefix.
     """
 
     version = 1
-    """Raise it when the prompts or the reading of labels change, so that old checks lapse."""
+    """Raise it when the prompts or the reading of labels change, so that earlier checks no longer count."""
     _model: LanguageModel | None = None
 
     def __init__(self, model: LanguageModel | Context | None) -> None:
@@ -61,7 +63,7 @@ class Judge:
         return self.can_weigh and type(self).correct is Judge.correct
 
     def weigh(self, material: str, question: str, labels: Sequence[str]) -> list[float] | None:
-        """The probability of each label, given that the answer is one of them."""
+        """Return the probability of each label as the answer to the question. They add up to 1."""
         if not self._model:
             if type(self) is not Judge:
                 usage.report(
@@ -86,39 +88,40 @@ class Judge:
         return [weight / sum(weights) for weight in weights]
 
     def choose(self, material: str, question: str, labels: Sequence[str]) -> str | None:
-        """The likeliest label."""
+        """Return the likeliest label."""
         odds = self._odds(material, question, labels)
         return None if odds is None else labels[odds.index(max(odds))]
 
     def correct(self, question: str, gold: str, answer: str) -> float | None:
-        """1 if the answer is right, given the gold one, else 0."""
+        """Return 1 if the answer is right, given the gold answer, and 0 otherwise."""
         shown = {"question": question, "truth": gold, "reply": answer}
         material = "\n".join(tagged(name, text) for name, text in shown.items())
         return self.affirms(material, "Does the reply give the specific answer that is the truth?")
 
     def meets(self, question: str, rubric: str, answer: str) -> float | None:
-        """`correct`, where the gold describes a good answer and is not one itself."""
+        """Like `correct`, where the gold is a description of a good answer."""
         return self.correct(question, rubric, answer)
 
     def affirms(self, material: str, question: str) -> float | None:
-        """1 if yes is likelier than no, else 0."""
+        """Ask a yes-or-no question. Return 1 if yes is likelier than no, and 0 otherwise."""
         odds = self._odds(material, f"{question} Answer Yes or No.", ("Yes", "No"))
         return None if odds is None else float(odds[0] > odds[1])
 
     def rate(self, material: str, question: str) -> float | None:
-        """From 1 to 5: the mean of the grades, weighted by their probabilities."""
+        """Return a rating from 1 to 5: the mean of the grades, weighted by their probabilities."""
         odds = self._odds(material, f"{question} Answer with one number from 1 to 5.", _GRADES)
         return None if odds is None else _mean_grade(odds)
 
     def rate_if_apt(self, material: str, question: str) -> Rating:
-        """The same, or NA if that is likelier than all grades together."""
+        """Like `rate`, but return `NA` if that is likelier than all the grades together."""
         asked = f"{question} Answer with one number from 1 to 5, or NA if this does not apply."
         if (odds := self._odds(material, asked, (*_GRADES, NA))) is None:
             return None
         return NA if odds[-1] > 0.5 else _mean_grade(odds[:-1])
 
     def compare(self, material: str, question: str, one: str, other: str) -> tuple[float, float] | None:
-        """The probability that `one` is the better: when it is shown first, and when second."""
+        """Return the probability that `one` is better: when it is shown first, and when it is shown
+        second."""
         if one == other:
             return 0.5, 0.5
         shown = [
@@ -130,12 +133,12 @@ class Judge:
         return (first[0], second[1]) if first and second else None
 
     def prefer(self, material: str, question: str, one: str, other: str) -> float | None:
-        """The mean of both orders, which cancels a taste for one position."""
+        """Return the mean of the two probabilities of `compare`, which cancels position bias."""
         orders = self.compare(material, question, one, other)
         return None if orders is None else sum(orders) / 2
 
     def explain(self, material: str, request: str) -> str | None:
-        """A few written sentences. No score depends on them."""
+        """Return a few sentences of written feedback. No score depends on them."""
         try:
             return self._model.generate(_prompt(material, request), _FEEDBACK_TOKENS) if self._model else None
         except Failure as failure:
@@ -155,13 +158,13 @@ class Judge:
 def ask_each(
     ask: Callable[[str, str], Answer], material: str, questions: Mapping[Key, str]
 ) -> dict[Key, Answer]:
-    """Ask all the questions at once."""
+    """Ask several questions about the same material in one batch. `ask` is a method such as `judge.rate`."""
     answers = gather([partial(ask, material, question) for question in questions.values()])
     return dict(zip(questions, answers, strict=True))
 
 
 def tagged(name: str, text: str) -> str:
-    """A block of material. Its text cannot close it and pose as the question."""
+    """Wrap a text in `<name>` tags for a judge's prompt. The text cannot close the tag itself."""
     inert = re.sub(rf"<(?=/?{name}>)", "< ", text.strip(), flags=re.IGNORECASE)
     return f"<{name}>\n{inert}\n</{name}>"
 

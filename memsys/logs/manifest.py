@@ -57,11 +57,11 @@ class GoldAblation(_Stored):
 
 
 class Derived(BaseModel):
-    """Figures that are no mean of samples. `memsys.analysis.derived` works them out.
+    """Asks for a statistic of `metric` that is not a mean over samples.
 
-    A trend is along the axis `other` (by default `session`), and a correlation is with the metric `other`.
-    A group ranking is Kendall's tau between the groups' means of both.
-    A win rate reads the metrics `win_rate` and `length_gap`.
+    A trend is fitted along the axis `other` (by default `session`), and a correlation is with the metric
+    `other`. A group ranking is Kendall's tau between the groups' means of the two metrics. A win rate reads
+    the metrics `win_rate` and `length_gap`.
     """
 
     kind: Literal["trend", "user correlation", "sample correlation", "group ranking", "win rate"]

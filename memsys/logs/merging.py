@@ -7,6 +7,10 @@ from memsys.logs.folder import RunLog
 from memsys.logs.manifest import BenchmarkInfo, Manifest, SystemInfo
 from memsys.logs.samples import Sample, Stage
 
+COSTS_DIFFER = (
+    "Costs per sample are not comparable, because each run spreads the cost of reading over its own samples."
+)
+
 
 def merge(runs: Mapping[str, RunLog], pool_seeds: bool = False, newest_first: bool = False) -> RunLog:
     """The runs are by name, and on the same data. The result has no `kind` or `settings` of its own yet.

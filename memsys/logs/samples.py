@@ -11,6 +11,7 @@ from memsys.records import Memory
 from memsys.runtime.usage import Call, Size, Usage
 
 Stage = Literal["extraction", "update", "retrieval", "generation"]
+"""The four stages at which a memory system is scored."""
 STAGES: tuple[Stage, ...] = get_args(Stage)
 QUERY_STAGES: tuple[Stage, ...] = ("retrieval", "generation")
 STAGE_DESCRIPTIONS: dict[Stage, str] = {
@@ -37,11 +38,13 @@ COMMON_METRICS = {
 }
 """Those that any benchmark's samples may have."""
 NO_REPLY = "(no reply)"
-"""Stands for a failed turn in a conversation that goes on."""
+"""The text that stands for a failed reply in a conversation that continues."""
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
+    """The value of one metric for one sample."""
+
     metric: str
     value: float | None
     """None if it could not be scored, which is not the same as 0."""
@@ -53,7 +56,9 @@ class Score:
     top: float | None = 1.0
     """The best possible value. None for a measure that has no best, such as a length."""
     bottom: float = 0.0
+    """The lowest possible value, which a failed sample gets."""
     judged: bool = False
+    """Whether a judge gave it."""
 
 
 _FEEDBACK = TypeAdapter(dict[str, str])
@@ -91,7 +96,7 @@ def forfeited(scores: Iterable[Score], lower_is_better: Collection[str] = ()) ->
 
 @dataclass(frozen=True)
 class Judgement:
-    """What the judge adds to a sample."""
+    """What `Benchmark.judge` adds to a sample: scores, and written feedback by name."""
 
     scores: list[Score] = field(default_factory=list)
     feedback: dict[str, str] = field(default_factory=dict)
@@ -107,7 +112,7 @@ def checked_judgement(judgement: object) -> Judgement:
 
 @dataclass(frozen=True)
 class Sample:
-    """One system on one probe."""
+    """The result of one system on one probe, which is one line of `samples.jsonl`."""
 
     benchmark: str
     system: str
@@ -118,11 +123,13 @@ class Sample:
     prompt_tokens: int
     completion_tokens: int
     seconds: float
-    """Tokens and time include taking in the history since the user's previous sample."""
+    """This and the token counts include taking in the history since the user's previous sample."""
     failure: str | None
     """Why the system gave no output. Its scores are then the lowest."""
     failed_calls: list[str] = field(default_factory=list)
+    """The model calls that failed without stopping the system."""
     counts: dict[str, int] = field(default_factory=dict)
+    """How often something was repaired, refused or cut, by name."""
     query: str = ""
     memories: list[Memory] = field(default_factory=list)
     context_tokens: int = 0
@@ -130,27 +137,29 @@ class Sample:
     answer: str | None = None
     expected: str = ""
     seed: int = 0
-    """An experiment may have the same probe under several."""
+    """The run's seed. An experiment may have the same probe under several."""
     episode: str = ""
     """Shared by the samples of one backend instance."""
     stored: list[Memory] = field(default_factory=list)
+    """The memories that the backend has added since it was last queried."""
     dropped: list[str] = field(default_factory=list)
-    """What the backend has added to its memories, and the ids of those gone, since it was last queried."""
+    """The ids of the memories that it has removed since then."""
     feedback: dict[str, str] = field(default_factory=dict)
     judge_failures: list[str] = field(default_factory=list)
-    """They are not the system's fault: a verdict that is missing is a score without a value."""
+    """The judge's failed calls. They are not the system's fault, so they leave a score without a value."""
     judge_tokens: int = 0
     position: int = 0
-    """In the order of its run's plan. The log is in the order in which samples were finished."""
+    """Its place in the run's plan. The log itself is in the order in which samples were finished."""
     uncited_scores: list[Score] | None = None
     """Where the episode's memories cite no turn: the scores that count if none of the system's do."""
     fingerprint: str = ""
     """A hash of the probe and its history, which pairs it across versions of a data file. It may be empty."""
     writes: list[Call] = field(default_factory=list)
+    """The cost of each call that wrote to the backend since the user's previous sample."""
     recalls: list[Call] = field(default_factory=list)
-    """The backend's calls since the user's previous sample. An answer of its own is a part of its recall."""
+    """The same for each recall. If the backend answers for itself, that is a part of the recall."""
     held: Size | None = None
-    """If the backend was asked for its memories."""
+    """The number and size of the backend's memories, if it was asked to list them."""
     gold: list[Memory] = field(default_factory=list)
     """What a perfect memory recalls for the query, if that is known."""
 

@@ -31,7 +31,7 @@ _OF_SAMPLES = ("benchmark", "system", "stage", "id", "user", "seed", "query", "a
 
 
 class Run:
-    """The per-sample log, and all that derives from it."""
+    """A finished run or comparison: its samples, and the results that are computed from them."""
 
     def __init__(self, log: RunLog, path: Path | None, gate: Gate | None = None) -> None:
         self._log = log
@@ -40,7 +40,7 @@ class Run:
         self.samples: list[Sample] = log.samples
         """One for each system and probe."""
         self.gate = gate
-        """Only for a comparison with a baseline."""
+        """The gate's outcome, after `compare` with a baseline. Otherwise None."""
 
     @cached_property
     def findings(self) -> Findings:
@@ -58,6 +58,7 @@ class Run:
 
     @property
     def differences(self) -> list[PairedDifference]:
+        """The paired differences between systems in each headline metric, with their intervals."""
         return [one for board in self.findings.leaderboards for one in board.paired]
 
     @property
@@ -67,11 +68,12 @@ class Run:
 
     @property
     def diagnoses(self) -> list[Diagnosis]:
+        """For each diagnosed system, its `score` and its `losses` by stage."""
         return self.findings.diagnoses
 
     @property
     def costs(self) -> list[WorkCost]:
-        """Each backend's, apart for writing and for recalling."""
+        """Each backend's calls, tokens and latency, separately for writing and for recalling."""
         return work_costs(self.samples)
 
     @property

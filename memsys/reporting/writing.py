@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -91,8 +91,13 @@ def _write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     if not rows:
         path.unlink(missing_ok=True)
         return
+    write_rows(path, [list(rows[0]), *(row.values() for row in rows)])
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """As CSV."""
     text = io.StringIO()
-    csv.writer(text).writerows([list(rows[0]), *(map(_inert, row.values()) for row in rows)])
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
     write_atomically(path, text.getvalue())
 
 

@@ -1,4 +1,4 @@
-"""Books tokens, time and incidents to the sample that caused them."""
+"""Records tokens, time and incidents with the sample that caused them."""
 
 import logging
 from collections import Counter
@@ -127,7 +127,7 @@ def count(incident: str) -> None:
 
 
 def report(failure: Failure | str) -> None:
-    """Record a failure that the caller goes on from."""
+    """Log a failed call with the current sample, where the caller carries on without its result."""
     if usage := _current.get():
         usage.failed_calls.append(str(failure))
     else:

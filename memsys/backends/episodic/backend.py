@@ -25,7 +25,7 @@ _SECOND_QUERY_WEIGHT = 0.5
 
 
 class Episodic:
-    """The dialogue itself, found by its facts, context, speaker and time, and shown with dates resolved."""
+    """Keeps the dialogue, searches it by content, speaker and time, and spells out relative dates."""
 
     appends_only = True  # All that a model computes for a turn is independent of earlier sessions.
 

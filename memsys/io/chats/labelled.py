@@ -100,6 +100,8 @@ class Labelled(Noted):
 
 
 class LabelledProbe(_Keys):
+    """A question with its gold, as one line of your own benchmark file holds it."""
+
     user: Text | None = None
     query: Text
     memory: Value | None = None
@@ -123,6 +125,8 @@ class LabelledProbe(_Keys):
 
 
 class LabelledChat(_Keys):
+    """A conversation with its gold memories, as one line of your own benchmark file holds it."""
+
     model_config = ConfigDict(extra="allow")
 
     user: Text | None = None
@@ -199,7 +203,11 @@ _Row: Any = Annotated[
 
 
 def read_labelled(path: Path) -> Iterator[tuple[int, LabelledChat | LabelledProbe]]:
-    """The bad rows are named when the good ones have been given."""
+    """Yield the chats and probes of your own benchmark file, with their line numbers.
+
+    If there are bad rows, it raises `InputError` and names them, after yielding the good rows that it has
+    read.
+    """
     user_ids = UserIds()
     for line, row in read_jsonl(path, _Row, _MOST_NAMED):
         if isinstance(row, LabelledChat) and row.user is None:
@@ -214,7 +222,7 @@ def read_labelled(path: Path) -> Iterator[tuple[int, LabelledChat | LabelledProb
 
 
 def has_labels(path: Path) -> bool:
-    """False for an export, and for any other file of chats alone."""
+    """Whether a file has gold memories or probes. False for an export, or any other file of chats alone."""
     if path.is_dir() or is_archive(path) or not is_json(path):
         return False
     check_gzip(path)

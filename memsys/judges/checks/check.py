@@ -12,6 +12,8 @@ from memsys.logs.samples import Score
 
 @dataclass(frozen=True)
 class CheckItem:
+    """One item of a `Check`, whose right verdict is known."""
+
     id: str
     group: str
     """Items of one group are not independent."""
@@ -22,7 +24,7 @@ class CheckItem:
 
 
 class Check(ABC):
-    """Constructed as `Class(context, selection, **options)`."""
+    """The base class of the checks that `memsys check-judge` runs. A plug-in cannot register one."""
 
     items: Sequence[CheckItem]
     subject: str
@@ -40,4 +42,4 @@ class Check(ABC):
 
     @abstractmethod
     def judge(self, judge: Judge, item: CheckItem) -> tuple[list[Score], str]:
-        """The scores, and the judge's verdict in words."""
+        """Judge one item. Return its scores, and the judge's verdict in words."""

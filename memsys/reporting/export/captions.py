@@ -6,6 +6,7 @@ from memsys.analysis.diagnosis import Diagnosis
 from memsys.analysis.findings import Findings, Leaderboard
 from memsys.analysis.statistics import Result
 from memsys.logs.judge_record import JudgeRecord
+from memsys.logs.merging import COSTS_DIFFER
 from memsys.logs.samples import ROLES
 from memsys.reporting import trust
 
@@ -85,7 +86,7 @@ def of_losses(alike: Sequence[Diagnosis], intervals: str) -> Iterator[str]:
 
 def of_costs(findings: Findings) -> list[str]:
     """A comparison warns where its runs did not play the same samples."""
-    return [note for note in findings.run.manifest.notes if "Costs per sample" in note]
+    return [note for note in findings.run.manifest.notes if COSTS_DIFFER in note]
 
 
 def _of_metrics(findings: Findings, benchmark: str, metrics: Iterable[str]) -> list[str]:

@@ -88,7 +88,7 @@ def formatted(estimates: Sequence[Estimate | None], signed: bool = False) -> lis
 
     def texts(one: Estimate | None) -> tuple[str, str]:
         if one is None or one.value is None:
-            return "n/a" if one is None else "unscored", ""
+            return "n/a" if one is None else "not scored", ""
         has_interval = one.low is not None and one.high is not None
         interval = f"[{one.low:{style}}, {one.high:{style}}]" if has_interval else ""
         return f"{one.value:{style}}".replace("-", "−"), interval.replace("-", "−")

@@ -1,7 +1,5 @@
 """Writes a run's exports, and its report once more."""
 
-import csv
-import io
 import logging
 import os
 import re
@@ -19,7 +17,7 @@ from memsys.reporting.export.latex import typeset
 from memsys.reporting.export.plots import plots
 from memsys.reporting.export.samples import flat_table
 from memsys.reporting.export.tables import tables
-from memsys.reporting.writing import _inert, write_reports
+from memsys.reporting.writing import write_reports, write_rows
 
 FigureFormat = Literal["pdf", "svg", "png"]
 
@@ -88,9 +86,7 @@ def write_figures(findings: Findings, folder: Path, file_format: FigureFormat, c
 def write_samples(run: RunLog, path: Path) -> Path:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file for the samples, such as samples.csv.")
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_inert, row) for row in flat_table(run))
-    write_atomically(path, text.getvalue())
+    write_rows(path, flat_table(run))
     return path
 
 
