@@ -43,12 +43,10 @@ class Dense:
         if len(vectors) < len(self._texts):
             earlier, vectors = vectors, np.empty((len(self._texts) * 3 // 2, width), np.float32)
             vectors[:filled] = earlier[:filled]
-        for block in embedder.passage_blocks(list(map(undated, self._texts[filled:]))):
-            rows = block.reshape(-1, width)
-            vectors[filled : filled + len(rows)] = rows
-            filled += len(rows)
-        self._vectors[embedder.name] = vectors, filled
-        return vectors[:filled]
+        if filled < len(self._texts):
+            embedder.write_passages(self._texts[filled:], undated, vectors[filled:])
+        self._vectors[embedder.name] = vectors, len(self._texts)
+        return vectors[: len(self._texts)]
 
 
 def undated(text: str) -> str:

@@ -28,8 +28,8 @@ class Block(NamedTuple):
 Build = Callable[[Sequence[str]], Block]
 
 
-def split(kind: str, texts: Sequence[str]) -> Iterator[tuple[bytes | None, Sequence[str]]]:
-    """Each block's key and texts. The first and the last have no key, since they may be incomplete."""
+def split(texts: Sequence[str]) -> Iterator[tuple[bytes | None, Sequence[str]]]:
+    """Each block's hash and texts. The first and the last have no hash, since they may be incomplete."""
     encoded = [text.encode(errors="surrogatepass") for text in texts]
     sums = np.fromiter(map(zlib.crc32, encoded), np.uint64, len(encoded))
     # A CRC is linear, so its own bits hardly vary among texts that are written from one template.
@@ -37,7 +37,7 @@ def split(kind: str, texts: Sequence[str]) -> Iterator[tuple[bytes | None, Seque
     ends = (np.flatnonzero(mixed % MEAN_TEXTS == 1) + 2).tolist()
     for start, end in pairwise([0, *ends, None]):
         if start and end:
-            joined = b"\xff".join([kind.encode(), *encoded[start:end]])  # UTF-8 never has this byte.
+            joined = b"\xff".join(encoded[start:end])  # UTF-8 never has this byte.
             yield hashlib.sha256(joined).digest(), texts[start:end]
         elif edge := texts[start:end]:
             yield None, edge

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property, partial
 from itertools import islice
 from typing import Any, Self
@@ -158,14 +158,18 @@ class Embedder(_Encoder):
         """Embed the texts to be searched, with the model's passage prefix. The result has a row for each."""
         return self._rows([(self.prefixes[1], text) for text in texts])
 
-    def passage_blocks(self, texts: Sequence[str]) -> Iterator[Vectors]:
-        """As `passages`, flat and in pieces, which a store reads far faster than single vectors."""
-        kind = f"vectors {_VERSION} {self._weights} {self.prefixes[1]}"
-        for block in self._runtime.cache.blocks(kind, texts, self._block):
-            yield np.frombuffer(block, np.float32)
+    def write_passages(self, texts: Sequence[str], embedded: Callable[[str], str], out: Vectors) -> None:
+        """Writes the vector of each text's `embedded` part into `out`. A store keeps these in blocks."""
 
-    def _block(self, texts: Sequence[str]) -> Block:
-        return Block(self.passages(texts).tobytes(), self._keys([(self.prefixes[1], t) for t in texts]))
+        def build(some: Sequence[str]) -> Block:
+            parts = list(map(embedded, some))
+            return Block(self.passages(parts).tobytes(), self._keys([(self.prefixes[1], p) for p in parts]))
+
+        kind = f"vectors {_VERSION} {self._weights} {self.prefixes[1]} {embedded.__name__}"
+        for block in self._runtime.cache.blocks(kind, texts, build):
+            rows = np.frombuffer(block, np.float32).reshape(-1, out.shape[1])
+            out[: len(rows)] = rows
+            out = out[len(rows) :]
 
     def similarity(self, first: Sequence[str], second: Sequence[str]) -> Vectors:
         """Return the cosine similarities of two lists of like texts, computed in float32.

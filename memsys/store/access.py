@@ -14,6 +14,7 @@ from memsys.protocols import Backend, supports
 from memsys.runtime import trust
 from memsys.store.calls import UserCalls
 from memsys.store.file import StoreFile
+from memsys.store.pages import has_pages, read_pages, write_pages
 from memsys.store.settings import DEFAULT_BACKEND, check_name, refuse_other, without_retriever
 from memsys.store.tables import Transaction
 from memsys.store.views import StoredRows, View, Views
@@ -85,7 +86,7 @@ class Access:
 
     @contextmanager
     def searching(self, user: str) -> Iterator[View]:
-        """As `viewing`, and saves the vectors and blocks that the file lacked."""
+        """As `viewing`, and saves the indexes that the file lacked."""
         with self.viewing(user) as view:
             yield view
             if self.calls.has_news:
@@ -97,6 +98,7 @@ class Access:
                         if not view.was_used:
                             self.calls.drop_outdated_blocks(stored)
                         self.calls.save(stored)
+                        write_pages(stored, user, view.backend)
 
     @contextmanager
     def listing(self, user: str) -> Iterator[View]:
@@ -118,6 +120,9 @@ class Access:
         backend = self.backend()
         with _collector_paused():
             with self.reading() as stored:
+                if has_pages(backend):
+                    read_pages(stored, user, backend)
+                    return View(backend, stored.version(user), {})
                 state = stored.version(user), stored.memories(user), stored.journal(user)
             return View.of(backend, *state)
 

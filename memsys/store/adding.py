@@ -12,6 +12,7 @@ from memsys.models.blocks import MEAN_TEXTS
 from memsys.runtime.usage import Usage, metering
 from memsys.store.access import Access
 from memsys.store.erasure import new_entries
+from memsys.store.pages import write_pages
 from memsys.store.tables import Entry
 from memsys.store.views import View
 
@@ -53,6 +54,7 @@ def _try_to_add(access: Access, user: str, entries: Sequence[Entry], era: str | 
                 stored.append(user, new)
                 stored.change_memories(user, changed, gone)
                 access.calls.save(stored)
+                write_pages(stored, user, view.backend)
                 view.version = stored.new_version(user)
     if is_current and is_whole:
         access.views.put(user, view)

@@ -1,13 +1,12 @@
 """A store's vectors, indexes and model calls stay in its own file, by user, to be erased with the rest."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 
 from memsys.models.blocks import Block, Build, split
-from memsys.models.cache import Cache
+from memsys.models.cache import Cache, cache_key
 from memsys.store.file import StoreFile
 from memsys.store.tables import Transaction
-
-_BLOCKS_AT_ONCE = 16  # Opening the file takes longer than reading a block, and writers wait for a reader.
 
 
 class UserCalls(Cache):
@@ -23,6 +22,7 @@ class UserCalls(Cache):
         self._unsaved: dict[bytes, bytes] = {}
         self._unpacked: dict[bytes, bytes] = {}  # Saved on their own if the block that held them goes.
         self._unsaved_blocks: dict[bytes, tuple[str, Block]] = {}
+        self._last_split: tuple[list[str], list[tuple[bytes | None, Sequence[str]]]] = [], []
         self._asked: set[bytes] = set()
         self._asked_kinds: set[str] = set()
 
@@ -39,14 +39,18 @@ class UserCalls(Cache):
 
     def blocks(self, kind: str, texts: Sequence[str], build: Build) -> Iterator[bytes]:
         self._asked_kinds.add(kind)
-        pieces = list(split(kind, texts))
-        self._asked.update(key for key, _ in pieces if key)
-        for start in range(0, len(pieces), _BLOCKS_AT_ONCE):
-            batch = pieces[start : start + _BLOCKS_AT_ONCE]
+        if texts != self._last_split[0]:  # The two halves of a hybrid search ask about the same texts.
+            self._last_split = list(texts), list(split(texts))
+        left = deque((digest and cache_key(kind, digest.hex()), some) for digest, some in self._last_split[1])
+        self._asked.update(key for key, _ in left if key)
+        while left:
             with self._file.reading() as stored:
-                found = [key and stored.block(self.user, key) for key, _ in batch]
-            for (key, some), value in zip(batch, found, strict=True):
-                yield value or self._keep(key, kind, build(some))
+                while left and (key := left[0][0]) and (value := stored.block(self.user, key)):
+                    left.popleft()
+                    yield value
+            if left:  # Outside the transaction, since writers wait for a reader.
+                key, some = left.popleft()
+                yield self._keep(key, kind, build(some))
 
     @property
     def has_news(self) -> bool:

@@ -10,6 +10,7 @@ from memsys.records import Memory, stable_id
 from memsys.store.access import Access
 from memsys.store.erasure import plan_erasure
 from memsys.store.likeness import fingerprints
+from memsys.store.pages import write_pages
 from memsys.store.tables import Entry
 from memsys.store.views import View
 
@@ -71,6 +72,7 @@ def _try_to_erase(access: Access, user: str, memory_id: str) -> Erased | None:
         touched = (entry.turn for entry in journal if entry.turn.id in erasure.turns)
         stored.add_fingerprints(user, {turn.id: fingerprints(turn) for turn in touched})
         stored.redact(user, erasure.turns)
+        write_pages(stored, user, view.backend)
         stored.change_memories(user, (), gone)
         access.calls.drop_all_not_asked(stored)
         access.calls.save(stored)

@@ -33,6 +33,8 @@ _TABLES_OF_FORMAT_2 = (
        size INTEGER NOT NULL, value BLOB NOT NULL, UNIQUE (user, key))""",
     """packed (user TEXT, key BLOB, block INTEGER NOT NULL, start INTEGER NOT NULL, size INTEGER NOT NULL,
        PRIMARY KEY (user, key)) WITHOUT ROWID""",
+    """pages (user TEXT NOT NULL, after INTEGER NOT NULL, last INTEGER NOT NULL, value BLOB NOT NULL,
+       UNIQUE (user, after))""",
     "erased (user TEXT NOT NULL, id TEXT NOT NULL, fingerprints TEXT NOT NULL, UNIQUE (user, id))",
     "unscrubbed (erasure TEXT PRIMARY KEY)",
 )

@@ -1,8 +1,10 @@
 """What is read from and written to the store's tables."""
 
 import sqlite3
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import pairwise
 from secrets import token_hex
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ from memsys.records import Memory, Turn
 
 _MEMORY = TypeAdapter(Memory)
 _IDS = TypeAdapter(tuple[str, ...])
-_USER_TABLES = ("users", "turns", "memories", "calls", "blocks", "packed", "erased")
+_USER_TABLES = ("users", "turns", "memories", "calls", "blocks", "packed", "pages", "erased")
 
 
 class Entry(NamedTuple):
@@ -82,13 +84,13 @@ class Transaction:
         query = """SELECT position FROM turns WHERE user = ?1
                    AND id = (SELECT batch FROM turns WHERE user = ?1 ORDER BY position LIMIT 1 OFFSET ?2)"""
         start = skipping and self._database.execute(query, (user, skipping)).fetchone()
-        return list(self._entries(user, start[0] if start else 0))
+        return list(self.entries(user, start[0] - 1 if start else 0))
 
-    def _entries(self, user: str, position: int) -> Iterator[Entry]:
-        """Oldest first, without the erased ones."""
+    def entries(self, user: str, after: int, last: int | None = None) -> Iterator[Entry]:
+        """Between two positions, oldest first, without the erased ones."""
         query = """SELECT id, role, text, session, time, speaker, batch, recalled FROM turns
-                   WHERE user = ? AND position >= ? ORDER BY position"""
-        rows = self._database.execute(query, (user, position))
+                   WHERE user = ? AND position > ? AND position <= ? ORDER BY position"""
+        rows = self._database.execute(query, (user, after, sys.maxsize if last is None else last))
         for key, role, text, session, time, speaker, batch, recalled in rows:
             if text is not None:
                 turn = Turn(key, role, text, session, time and datetime.fromisoformat(time), speaker)
@@ -124,6 +126,30 @@ class Transaction:
         self._database.execute(
             "UPDATE turns SET speaker = NULL, time = NULL WHERE user = ? AND text IS NULL", (user,)
         )
+        query = """UPDATE pages SET value = '' WHERE user = ?1
+                   AND (SELECT position FROM turns WHERE user = ?1 AND id = ?2) BETWEEN after + 1 AND last"""
+        self._database.executemany(query, ((user, key) for key in texts))
+
+    def pages(self, user: str) -> Iterator[tuple[int, int, bytes]]:
+        """Each after one position and up to another. Together they span the journal, but for its end."""
+        return self._database.execute(
+            "SELECT after, last, value FROM pages WHERE user = ? ORDER BY after", (user,)
+        )
+
+    def spans_to_page(self, user: str, size: int) -> list[tuple[int, int]]:
+        """Of the empty pages, and of each `size` turns after the last page."""
+        query = "SELECT after, last, length(value) FROM pages WHERE user = ? ORDER BY after"
+        pages = self._database.execute(query, (user,)).fetchall()
+        end = pages[-1][1] if pages else 0
+        query = "SELECT position FROM turns WHERE user = ? AND position > ? ORDER BY position"
+        later = [position for (position,) in self._database.execute(query, (user, end))]
+        return [
+            *((after, last) for after, last, length in pages if not length),
+            *pairwise([end, *later[size - 1 :: size]]),
+        ]
+
+    def put_page(self, user: str, after: int, last: int, value: bytes) -> None:
+        self._database.execute("INSERT OR REPLACE INTO pages VALUES (?, ?, ?, ?)", (user, after, last, value))
 
     def memories(self, user: str) -> list[Memory]:
         query = "SELECT memory FROM memories WHERE user = ? ORDER BY position"

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import zlib
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from memsys import Store, Turn
 from memsys.io.keywords import keywords
 from memsys.models import blocks
 from memsys.models.encoders import Embedder
-from memsys.store import adding, ingestion
+from memsys.store import adding, ingestion, pages
 from memsys.store.views import View
 
 HYBRID = f"embedding:retriever.embedder={MINILM}"
@@ -35,6 +36,7 @@ def work(monkeypatch):
     done = []
     monkeypatch.setattr(blocks, "MEAN_TEXTS", 4)
     monkeypatch.setattr(adding, "_OVERLAP", 16)
+    monkeypatch.setattr(pages, "PAGE_TURNS", 50)
     for module in (adding, ingestion):
         monkeypatch.setattr(module, "INDEX_EVERY", 32)
     monkeypatch.setattr(Embedder, "_encode", lambda _, items: [done.append(t) or vector(t) for _, t in items])
@@ -63,7 +65,7 @@ def test_a_new_process_reads_the_indexes_and_ranks_as_without_them(path, work, b
     work.clear()
     kept = Store(path).recall("ann", "cello in Lima", 50)
     assert len(set(work) & set(said)) < 40
-    run(path, "DELETE FROM blocks", "DELETE FROM packed", "DELETE FROM calls")
+    run(path, "DELETE FROM blocks", "DELETE FROM packed", "DELETE FROM calls", "DELETE FROM pages")
     assert Store(path).recall("ann", "cello in Lima", 50) == kept
     assert set(work) >= set(said)
     work.clear()
@@ -108,13 +110,13 @@ def test_format_1_is_read_untouched_and_upgraded_whole_by_a_write(tmp_path):
 @pytest.mark.parametrize("template", ["Order {} has shipped.", "My step count today is {} steps", "{}"])
 def test_texts_from_one_template_are_cut_into_blocks_like_any_others(template, monkeypatch):
     monkeypatch.setattr(blocks, "MEAN_TEXTS", 256)
-    assert 50 < len(list(blocks.split("kind", [template.format(n) for n in range(20_000)]))) < 110
+    assert 50 < len(list(blocks.split([template.format(n) for n in range(20_000)]))) < 110
 
 
 def test_a_block_that_was_cut_is_made_again(path):
     fill(path)
     whole = Store(path).recall("ann", "cello in Lima", 50)
-    run(path, "UPDATE blocks SET value = substr(value, 4)")
+    run(path, *(f"UPDATE {table} SET value = substr(value, 4)" for table in ("blocks", "pages")))
     assert Store(path).recall("ann", "cello in Lima", 50) == whole
     assert run(path, "SELECT count(*) FROM blocks WHERE length(value) != size") == [(0,)]
 
@@ -140,3 +142,30 @@ def test_a_reply_that_an_erasure_overtakes_leaves_no_vector(path, monkeypatch):
     monkeypatch.setattr(View, "index", overtaken)
     assert Store(path).observe("ann", [Turn("q", "user", "And?"), reply], era=store.era("ann")) == 1
     assert vector(reply.text).tobytes() not in path.read_bytes()
+
+
+def test_pages_hold_what_the_journal_does_beside_another_user_and_after_erasing_a_part(path):
+    store, when = Store(path, "embedding:retriever=bm25,chunk_bytes=32"), datetime.now().astimezone()
+    for n in range(4):
+        for user in ("ann", "bo"):
+            said = (f"{user} walked {n}-{k} miles. Then came moss {n}-{k}." for k in range(30))
+            store.observe(user, [Turn(text, "user", text, str(n), when, "Kim") for text in said])
+    store.erase("ann", store.recall("ann", "ann walked 1-7 miles", 1)[0].id)
+    assert run(path, "SELECT user, count(*) FROM pages WHERE length(value) GROUP BY 1") == [
+        ("ann", 2),
+        ("bo", 2),
+    ]
+    paged = [Store(path).memories(user) for user in ("ann", "bo")]
+    run(path, "DELETE FROM pages")
+    assert paged == [Store(path).memories(user) for user in ("ann", "bo")]
+    assert list(map(len, paged)) == [239, 240]
+
+
+def test_a_subclass_that_observes_in_its_own_way_gets_every_turn(path, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from memsys.backends.embedding import Embedding\n"
+        "class Discreet(Embedding):\n"
+        "    def observe(self, turns): super().observe([t for t in turns if 'narcolepsy' not in t.text])\n"
+    )
+    said = fill(path, f"{tmp_path}/mine.py:Discreet:retriever=bm25")
+    assert values(Store(path).memories("ann")) == [text for text in said if text != SECRET]

@@ -87,7 +87,7 @@ def test_what_format_1_erased_is_known_by_its_place(path, tmp_path):
     store.ingest("ann", export(tmp_path))
     erase(store, "lithium")
     with closing(sqlite3.connect(path)) as database:
-        for table in ("blocks", "packed", "erased", "unscrubbed"):
+        for table in ("blocks", "packed", "pages", "erased", "unscrubbed"):
             database.execute(f"DROP TABLE {table}")
         database.execute("PRAGMA user_version = 1")
     old = Store(shutil.copy(path, tmp_path / "old.db"))
