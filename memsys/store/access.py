@@ -88,17 +88,21 @@ class Access:
     def searching(self, user: str) -> Iterator[View]:
         """As `viewing`, and saves the indexes that the file lacked."""
         with self.viewing(user) as view:
-            yield view
-            if self.calls.has_news:
-                with (
-                    suppress(InputError),
-                    self.writing(waits=False) as stored,
-                ):  # It may be read-only or busy.
-                    if stored.version(user) == view.version:
-                        if not view.was_used:
-                            self.calls.drop_outdated_blocks(stored)
-                        self.calls.save(stored)
-                        write_pages(stored, user, view.backend)
+            try:
+                yield view
+            except KeyboardInterrupt:
+                self._save_indexes(user, view, are_whole=False)
+                raise
+            self._save_indexes(user, view, are_whole=not view.was_used)
+
+    def _save_indexes(self, user: str, view: View, are_whole: bool) -> None:
+        if self.calls.has_news:
+            with suppress(InputError), self.writing(waits=False) as stored:  # It may be read-only or busy.
+                if stored.version(user) == view.version:
+                    if are_whole:
+                        self.calls.drop_outdated_blocks(stored)
+                    self.calls.save(stored)
+                    write_pages(stored, user, view.backend)
 
     @contextmanager
     def listing(self, user: str) -> Iterator[View]:

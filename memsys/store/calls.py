@@ -1,5 +1,6 @@
 """A store's vectors, indexes and model calls stay in its own file, by user, to be erased with the rest."""
 
+import logging
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -7,6 +8,11 @@ from memsys.models.blocks import Block, Build, split
 from memsys.models.cache import Cache, cache_key
 from memsys.store.file import StoreFile
 from memsys.store.tables import Transaction
+
+_SILENT_BLOCKS = 32
+_INDEXING = (
+    "The store lacks part of its index of %s texts. Building it may take long, and is needed only once."
+)
 
 
 class UserCalls(Cache):
@@ -49,6 +55,8 @@ class UserCalls(Cache):
                     left.popleft()
                     yield value
             if left:  # Outside the transaction, since writers wait for a reader.
+                if len(self._unsaved_blocks) == _SILENT_BLOCKS and len(left) > _SILENT_BLOCKS:
+                    logging.getLogger("memsys").warning(_INDEXING, f"{len(texts):,}")
                 key, some = left.popleft()
                 yield self._keep(key, kind, build(some))
 

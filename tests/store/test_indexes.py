@@ -169,3 +169,22 @@ def test_a_subclass_that_observes_in_its_own_way_gets_every_turn(path, tmp_path)
     )
     said = fill(path, f"{tmp_path}/mine.py:Discreet:retriever=bm25")
     assert values(Store(path).memories("ann")) == [text for text in said if text != SECRET]
+
+
+def test_a_long_indexing_is_announced_and_an_interrupt_keeps_what_is_done(path, work, monkeypatch, caplog):
+    said, encode = fill(path), Embedder._encode
+    run(path, "DELETE FROM blocks WHERE kind LIKE 'vectors%'", "DELETE FROM packed", "DELETE FROM calls")
+
+    def interrupted(embedder, items):
+        if len(work) > 250:
+            raise KeyboardInterrupt
+        return encode(embedder, items)
+
+    work.clear()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Embedder, "_encode", interrupted)
+        Store(path).recall("ann", "moss")
+    assert caplog.text.count("lacks part of its index of 320 texts") == 1
+    work.clear()
+    assert values(Store(path).recall("ann", "narcolepsy", 1)) == [SECRET]
+    assert len(set(work) & set(said)) < 120
