@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from synthetic import run_of, sample
 
 from memsys.logs.manifest import AblationStep, GoldAblation
+from memsys.logs.merging import COSTS_DIFFER
 from memsys.logs.samples import Score
 from memsys.reporting.export.drawing import drawn
 from memsys.reporting.export.latex_text import escaped
@@ -141,9 +142,9 @@ def test_equal_points_are_apart_and_inside_the_axes(ending):
 
 def test_a_comparisons_warning_about_costs_goes_with_them():
     run = made_up()
-    run.findings.run.manifest.notes += ["Costs per sample are not comparable.", "Something else."]
+    run.findings.run.manifest.notes += [COSTS_DIFFER, "Something else."]
     notes = plot_of(run, "context_tokens").notes
-    assert ("Costs per sample are not comparable." in notes, "Something else." in notes) == (True, False)
+    assert (COSTS_DIFFER in notes, "Something else." in notes) == (True, False)
 
 
 def test_the_flat_table_has_a_column_for_each_metric_and_no_formula(tmp_path):

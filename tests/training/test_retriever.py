@@ -49,7 +49,7 @@ def test_other_scripts_get_a_tuned_embedder_of_their_own(tmp_path, memsys, monke
     monkeypatch.setattr(defaults, "EMBEDDER", MINILM)
     chats, out = write_jsonl(tmp_path / "chats.jsonl", labelled_chats()), tmp_path / "tuned"
     command = ["train", "retriever", chats, "--epochs", 1, "--baseline", "embedding:retriever=bm25"]
-    assert memsys(*command, "--model", MINILM, "--out", out)[0] == 0
+    assert memsys(*command, "--model", MINILM, "--unseen", "none", "--out", out)[0] == 0
     context = Context(cache=False)
     backend = context.build("backend", f"embedding:retriever={out}")
     backend.load(memories("Lives in Cork", "Has a dog"))
