@@ -66,7 +66,8 @@ def turn_chunks(turn: Turn, most_bytes: int) -> Iterator[Memory]:
     return (Memory.from_turn(turn, text, repeat) for text, repeat in text_chunks(turn.text, most_bytes))
 
 
-def text_chunks(text: str, most_bytes: int) -> list[tuple[str, int]]:
+@lru_cache(maxsize=4096)  # A store cuts its latest turns again to index them, and again for its pages.
+def text_chunks(text: str, most_bytes: int) -> tuple[tuple[str, int], ...]:
     """Each with the number of equal ones before it."""
     chunks: list[tuple[str, int]] = []
     repeats: dict[str, int] = {}
@@ -74,7 +75,7 @@ def text_chunks(text: str, most_bytes: int) -> list[tuple[str, int]]:
         if chunk := part.strip():
             repeats[chunk] = repeat = repeats.get(chunk, -1) + 1
             chunks.append((chunk, repeat))
-    return chunks
+    return tuple(chunks)
 
 
 def user_parts(turns: Iterable[Turn], limit: int, size: Callable[[str], int]) -> Iterator[list[Turn]]:
