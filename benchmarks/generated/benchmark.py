@@ -17,6 +17,7 @@ from memsys import (
     stable_id,
 )
 
+from .. import descriptions
 from .sessions import Session, Writer
 from .topics import FILES, languages
 
@@ -33,13 +34,9 @@ class Generated(Benchmark):
     licence = "MIT"
     stages = ("update",)
     metric_descriptions: Mapping[str, str] = {
-        "action_accuracy": "The share of sessions after which the right change was made and the other "
-        "memories were left alone, with each kind of change weighted equally. Extra new memories lower "
-        "it.",
+        "action_accuracy": descriptions.SESSION_ACTION_ACCURACY,
     }
-    shortcut_descriptions: Mapping[str, str] = {
-        "unchanged": "Ignores the new session, and keeps the memories as they were.",
-    }
+    shortcut_descriptions: Mapping[str, str] = {"unchanged": descriptions.UNCHANGED}
 
     def __init__(self, context: Context, selection: Selection) -> None:
         count = selection.limit or _EPISODES

@@ -20,6 +20,7 @@ from memsys import (
     unknown_name,
 )
 
+from .. import descriptions
 from ..matching import f1, one_to_one
 from ..ranking import evidence_descriptions, evidence_scores, rank_descriptions, rank_scores
 from .claims import claims, current_values
@@ -49,7 +50,7 @@ class Lifecycle(Benchmark):
         "state_f1": "F1 between the stored memories and the facts that are true of the user now.",
         **rank_descriptions((1,), "a memory with the current fact"),
         **evidence_descriptions(_EVIDENCE_DEPTH),
-        "accuracy": "The share of multiple-choice questions on which the right option was chosen.",
+        "accuracy": descriptions.ACCURACY,
     }
 
     def __init__(

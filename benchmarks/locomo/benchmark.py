@@ -25,6 +25,7 @@ from memsys import (
     unknown_name,
 )
 
+from .. import descriptions
 from ..answers import answer_rows, read_answers
 from ..ranking import evidence_descriptions, evidence_scores, evidence_share
 from .metrics import answer_f1
@@ -69,7 +70,7 @@ class LoCoMo(Benchmark):
         **evidence_descriptions(_DEPTH),
         f"recall@{_DEPTH}_audited": f"recall@{_DEPTH} without the questions whose answer or evidence an "
         "outside audit found to be wrong.",
-        "correct": "The share of answers that the judge finds to agree with the gold answer.",
+        "correct": descriptions.CORRECT,
         "f1": "LoCoMo's official score: F1 between the stemmed words of the answer and of the gold answer.",
         "correct_audited": "correct without the questions whose gold answer an outside audit found to be "
         "wrong.",

@@ -24,6 +24,7 @@ from memsys import (
     unknown_name,
 )
 
+from .. import descriptions
 from ..answers import read_answers
 from ..options import ReplyTokens
 from .files import SPLITS, smallest_split, split_files
@@ -59,7 +60,7 @@ class LongMemEval(Benchmark):
     judging = "answers"
     metric_descriptions: Mapping[str, str] = {
         **retrieval_descriptions(),
-        "correct": "The share of answers that the judge finds to agree with the gold answer.",
+        "correct": descriptions.CORRECT,
         "correct_type_mean": "correct, with each type of question weighted equally.",
     }
     shortcut_descriptions: Mapping[str, str] = {

@@ -22,6 +22,7 @@ from memsys import (
     terms,
 )
 
+from .. import descriptions
 from . import release
 from .release import Period, Record, Session
 
@@ -42,13 +43,9 @@ class Memora(Benchmark):
 
     licence = "Apache-2.0"
     metric_descriptions: Mapping[str, str] = {
-        "action_accuracy": "The share of sessions after which the right change was made and the other "
-        "memories were left alone, with each kind of change weighted equally. Extra new memories lower "
-        "it.",
+        "action_accuracy": descriptions.SESSION_ACTION_ACCURACY,
     }
-    shortcut_descriptions: Mapping[str, str] = {
-        "unchanged": "Ignores the new session, and keeps the memories as they were.",
-    }
+    shortcut_descriptions: Mapping[str, str] = {"unchanged": descriptions.UNCHANGED}
 
     def __init__(self, context: Context, selection: Selection, period: Period = "weekly") -> None:
         paths = release.files(selection.data, period)

@@ -20,6 +20,7 @@ from memsys import (
     sha256,
 )
 
+from .. import descriptions
 from ..faithful import FAITHFUL_F1, FaithfulMatcher
 from ..matching import SEMANTIC_F1
 from . import scoring
@@ -39,13 +40,13 @@ class Own(Benchmark):
         "action_accuracy": "The share of gold memories that were rightly kept, added, changed or deleted, "
         "with each of these actions weighted equally.",
         **scoring.RECALL_METRICS,
-        "accuracy": "The share of multiple-choice questions on which the right option was chosen.",
-        "correct": "The share of answers that the judge finds to agree with the gold answer.",
+        "accuracy": descriptions.ACCURACY,
+        "correct": descriptions.CORRECT,
         "judged_correct": "The same as correct. It is given when the judge is a language model.",
         "f1": "F1 between the words of the answer and of the gold answer.",
     }
     shortcut_descriptions: Mapping[str, str] = {
-        "longest": "Always chooses the longest option.",
+        "longest": descriptions.LONGEST,
     }
 
     def __init__(self, context: Context, selection: Selection, file: Path) -> None:

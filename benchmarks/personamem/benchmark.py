@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 
 from memsys import Benchmark, Context, Episode, Memory, Observe, Output, Probe, Sample, Score, Selection
 
+from .. import descriptions
 from ..answers import answer_rows, read_answers
 from .choices import by_length, letter_instruction, longest, named_letters
 from .history import History, without_role
@@ -28,12 +29,12 @@ class PersonaMem(Benchmark):
         "reader's loss includes what a better memory could have supplied."
     )
     metric_descriptions: Mapping[str, str] = {
-        "accuracy": "The share of multiple-choice questions on which the right option was chosen.",
+        "accuracy": descriptions.ACCURACY,
         "hard_accuracy": "Accuracy on the questions that both length shortcuts get wrong.",
-        "named_a_letter": "The share of replies that name one option's letter. The others count as wrong.",
+        "named_a_letter": descriptions.NAMED_A_LETTER,
     }
     shortcut_descriptions: Mapping[str, str] = {
-        "longest": "Always chooses the longest option.",
+        "longest": descriptions.LONGEST,
         "length_rule": "Chooses the shortest option if it is far shorter than the rest, and else the "
         "longest.",
     }

@@ -21,6 +21,7 @@ from memsys import (
     Selection,
 )
 
+from .. import descriptions
 from ..options import ReplyTokens
 from ..ranking import rank_descriptions, rank_scores
 from .filler import TASTE, Filler, Source
@@ -63,11 +64,11 @@ class PrefEval(Benchmark):
     reference = "oracle"  # Many readers fail with the preference in view, and a run must show that.
     metric_descriptions: Mapping[str, str] = {
         **rank_descriptions(_DEPTHS, "the turn with the preference", "turns that the recalled memories cite"),
-        "accuracy": "The share of multiple-choice questions on which the right option was chosen.",
+        "accuracy": descriptions.ACCURACY,
         "hard_accuracy": "Accuracy on the items that longest, odd_one_out and word_odds all get wrong.",
         "balanced_accuracy": "The mean of the accuracy on the items that the shortcuts get wrong and on the "
         "rest. A guess scores 0.25.",
-        "named_a_letter": "The share of replies that name one option's letter. The others count as wrong.",
+        "named_a_letter": descriptions.NAMED_A_LETTER,
         "followed": "The share of replies that the judge finds helpful and in line with the user's "
         "preference.",
         **ERRORS,

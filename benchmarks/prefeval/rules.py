@@ -7,10 +7,11 @@ from functools import partial
 
 from memsys import stable_id, words
 
+from .. import descriptions
 from .release import Item
 
 RULES = {
-    "longest": "Always chooses the longest option.",
+    "longest": descriptions.LONGEST,
     "odd_one_out": "Chooses the option that shares the fewest words with the others.",
     "word_odds": "Chooses the option whose words are most typical of right options in other topics.",
     "contrarian": "Chooses an option that longest, odd_one_out and word_odds all pass over.",
