@@ -12,7 +12,7 @@ import typer
 
 from memsys.cli import authoring, judging, report, runs, setup, store, training
 from memsys.cli.faults import explained
-from memsys.reporting.terminal import printable
+from memsys.logs.printable import printable
 
 app = typer.Typer(
     help="A fully local testbed for LLM memory systems.",

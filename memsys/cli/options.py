@@ -10,9 +10,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from memsys.errors import ServerDown
+from memsys.logs.printable import printable
 from memsys.logs.samples import Stage
 from memsys.readers.budget import BUDGET
-from memsys.reporting.terminal import printable
 
 BenchmarkName = Annotated[
     str, typer.Argument(metavar="BENCHMARK", help="See `memsys list`. Or a .jsonl file of your own.")

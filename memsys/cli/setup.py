@@ -9,8 +9,8 @@ from memsys.cli.options import Data, Device, Split
 from memsys.environment import Environment
 from memsys.errors import InputError
 from memsys.io.selection import Selection
+from memsys.logs.printable import printable
 from memsys.models.cache import Cache
-from memsys.reporting.terminal import printable
 from memsys.runtime import registry
 
 commands = typer.Typer()

@@ -12,10 +12,11 @@ from pydantic_core import to_jsonable_python
 from memsys.cli.options import Budget, Device, Dtype, Map, Model, Timezone, leave
 from memsys.cli.trust import TrustCode
 from memsys.errors import Failure, InputError
+from memsys.io.files import is_utf8
 from memsys.io.text import byline
+from memsys.logs.printable import printable
 from memsys.readers.budget import BUDGET
 from memsys.records import Memory
-from memsys.reporting.terminal import printable
 from memsys.runtime.counters import counted
 from memsys.runtime.usage import Usage, metering
 from memsys.store.chat import Chat
@@ -209,7 +210,7 @@ def _messages() -> Iterator[str]:
 
 
 def _typed(text: str) -> str:
-    if text.encode(errors="replace").decode() != text:
+    if not is_utf8(text):
         raise InputError("The input is not UTF-8 text.")
     return text
 

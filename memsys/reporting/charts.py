@@ -144,9 +144,9 @@ def _down(heights: Sequence[float], ticks: Sequence[float]) -> tuple[float, floa
 def _dodged(lines: Sequence[Sequence[Point]]) -> list[list[Point]]:
     """A point that would hide an earlier one moves sideways, to the nearest free place."""
     taken: list[Point] = []
+    steps = sorted(range(LEFT - RIGHT, RIGHT - LEFT), key=abs)
 
     def dodged(point: Point) -> Point:
-        steps = sorted(range(LEFT - RIGHT, RIGHT - LEFT), key=abs)
         places = (replace(point, x=point.x + step) for step in steps if LEFT <= point.x + step <= RIGHT)
         taken.append(next((place for place in places if _is_free(place, taken)), point))
         return taken[-1]

@@ -15,11 +15,11 @@ from memsys.analysis.gate import Gate
 from memsys.analysis.statistics import Result
 from memsys.errors import unknown_name
 from memsys.logs.folder import RunLog
+from memsys.logs.printable import printable
 from memsys.logs.samples import Sample
 from memsys.reporting.export import files
 from memsys.reporting.export.names import renamed, systems_of
 from memsys.reporting.tables import Table, diagnosis_table, incidents, stage_tables
-from memsys.reporting.terminal import printable
 from memsys.reporting.verdicts import Verdict, verdicts
 
 if TYPE_CHECKING:

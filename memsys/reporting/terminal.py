@@ -6,7 +6,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 
-from memsys.logs.printable import printable as printable
+from memsys.logs.printable import printable
 from memsys.reporting.tables import Table
 
 _UNWRAPPED_WIDTH = 160

@@ -109,8 +109,9 @@ class Access:
         """As `viewing`, but not to search, so it can often do without code that the user does not know."""
         if not trust.is_trusted(spec := self.settings["backend"]):
             with self.reading() as stored:
-                version, rows, journal = stored.version(user), stored.memories(user), stored.journal(user)
-            if rows or not journal:
+                version, rows = stored.version(user), stored.memories(user)
+                journal = [] if rows else stored.journal(user)
+            if not journal:
                 yield View.of(StoredRows(), version, rows, [])
                 return
             plain = without_retriever(spec)
