@@ -62,7 +62,7 @@ class Own(Benchmark):
         episodes = [episode for one in stretches if (episode := self._episode(one, by_user)).probes]
         if not episodes:
             raise InputError(
-                f"{file} has nothing to score. It needs probes, or `memories` from a first chat on."
+                f"{file} has nothing to score. It needs probes, or `memories` on a user's first chat."
             )
         self.episodes = (selection.spread if self._apart else selection.sample)(episodes, lambda e: e.user)
         self.data = {f"own/{file.name}": sha256(file)}
@@ -81,10 +81,13 @@ class Own(Benchmark):
             self.notes += [
                 f"Chats whose `memories` are not scored, since an earlier one has none: {unscored:,}."
             ]
-        if ignored := sorted({key for row in rows for key in row.model_extra or ()}):
-            self.notes += [f"Keys of chats that are not read: {', '.join(ignored[:MOST_NAMED])}."]
-        if unread := sum(isinstance(row, LabelledChat) and row.valid_tags is None for row in rows):
-            self.notes += [f"Chats whose `tags` are not read, since they are no list of names: {unread:,}."]
+        chats = [row for row in rows if isinstance(row, LabelledChat)]
+        if ignored := sorted({key for chat in chats for key in chat.unread_keys}):
+            self.notes += [f"Keys that are not read: {', '.join(ignored[:MOST_NAMED])}."]
+        if unread := sum(chat.valid_tags is None for chat in chats):
+            self.notes += [
+                f"Chats whose `tags` are not read, since they are not a list of names: {unread:,}."
+            ]
         if any("all" in probe.tags for episode in episodes for probe in episode.probes):
             self.notes += ["The tag `all` makes no group of its own: that group holds every probe."]
         tags = sorted({tag for episode in episodes for probe in episode.probes for tag in probe.tags})
@@ -115,7 +118,7 @@ class Own(Benchmark):
         if probe.stage != "generation" or probe.options:
             return Judgement()
         verdict = judge.correct(probe.query, probe.expected, sample.answer or "")
-        # The second name is the one that released commands give a language model's verdict.
+        # A language model's verdict has a second name, which stored runs and users' commands rely on.
         metrics = ("correct", "judged_correct") if judge.can_weigh else ("correct",)
         return Judgement([Score(metric, verdict) for metric in metrics])
 

@@ -115,6 +115,12 @@ def test_a_chat_may_use_tags_for_something_else(tmp_path):
     assert any("`tags` are not read" in note for note in benchmark.notes)
 
 
+def test_unread_keys_of_chats_and_of_their_messages_are_named(tmp_path):
+    row = chat("I keep a ferret.", source="app")
+    row["messages"][0]["sent_at"] = "2024-01-01"
+    assert "Keys that are not read: messages.sent_at, source." in build(tmp_path, [row, ASKED]).notes
+
+
 def test_labelling_keeps_times_and_tags_and_training_reads_them(tmp_path):
     given = [chat("I keep a ferret.", memories=[], tags=["a"]), ASKED | {"time": "5 March 2024", "tags": [7]}]
     path, out = write_jsonl(tmp_path / "mine.jsonl", given), tmp_path / "out.jsonl"
