@@ -29,7 +29,7 @@ _SMALL_TALK = (
     "I am grateful for your help.",
     "I am still here.",
 )
-_MIN_COSINE = 0.65  # Of 640 true statements, the nearest had 0.62.
+_MIN_COSINE = 0.65  # Just above what true statements about the speaker reach.
 
 _TASKS = (
     "Write a text for me.",

@@ -19,7 +19,8 @@ from memsys.models import defaults
 from memsys.training import examples
 from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import Search
-from memsys.training.loop import Schedule, Trainable, TrainLoop
+from memsys.training.loop import Trainable, TrainLoop
+from memsys.training.settings import Schedule
 from memsys.training.sources import Source
 
 from .dense import is_latin, undated
@@ -41,7 +42,7 @@ class RetrieverTrainer:
         self, environment: Environment, base: str, sources: Sequence[Source], reranker: str | None = None
     ) -> None:
         if environment.runtime.dtype == "nf4":
-            raise InputError("--dtype nf4 is for language models. A retriever is trained in whole weights.")
+            raise InputError("--dtype nf4 is for language models. A retriever cannot be trained in 4 bits.")
         self._environment, self._reranker = environment, reranker
         self.recipe = Recipe(kind="retriever")
         self.notes: list[str] = []
@@ -55,9 +56,12 @@ class RetrieverTrainer:
             }
         readable = self._embedders["embedder"][1]
         if len({memory.value for search in readable for memory in (*search.wanted, *search.pool)}) < 2:
-            raise InputError(f"There is nothing to tell apart for {base}, or no query that it can read.")
+            raise InputError(
+                f"The training data has fewer than two different memories, or no query in a script that "
+                f"{base} reads."
+            )
         if reranker and environment.pair_scorer(reranker).logits([("a", "b")]).shape[1] != 1:
-            raise InputError(f"'{reranker}' is no reranker: it has several outputs.")
+            raise InputError(f"'{reranker}' is not a reranker: it gives several scores for a pair.")
 
     def train(self, loop: TrainLoop, schedule: Schedule) -> None:
         # Training gets copies of the models: a shared one would cache vectors under its old revision.
@@ -108,7 +112,7 @@ def mine(embedder: Embedder, searches: Sequence[Search]) -> list[Triple]:
         if hardest := [every[row] for row in pool[np.argsort(-vectors[pool] @ query)[:_MINED]]]:
             triples += [Triple(search.query, every[row], hardest) for row in wanted]
     if not triples:
-        raise InputError("Every query wants every memory, so there is nothing to tell apart.")
+        raise InputError("Every memory is gold for every query, so there are no negatives to train on.")
     return triples
 
 

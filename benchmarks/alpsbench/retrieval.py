@@ -37,7 +37,7 @@ class _Case:
     row: RetrievalRow
     level: int
     official_ids: dict[str, str]
-    """The release's id for each fresh one."""
+    """The release's id for each id that a backend sees."""
     memories: tuple[Memory, ...]
 
 

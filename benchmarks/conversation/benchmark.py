@@ -35,7 +35,8 @@ _ANCHORS = {
     "concise": "Answer as briefly as you can.",
 }
 _VARIANTS = {
-    True: "'anchored': steadied by the reference made verbose and concise, with no difficulty term.",
+    True: "'anchored': it is also fitted on a verbose and a concise version of the reference, and has no "
+    "difficulty term.",
     False: "'minimal': with no anchors and no difficulty term, it can be far off where lengths differ.",
 }
 

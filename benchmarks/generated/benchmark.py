@@ -50,7 +50,8 @@ class Generated(Benchmark):
         self.data = {f"generated/seed-{selection.seed}": stable_id([*map(sha256, FILES)], first)}
         self.notes = [
             *(["generated has no splits, so --split is ignored."] if selection.split else []),
-            "generated is synthetic: its wordings and labels are model-written. Each user is a topic.",
+            "generated is synthetic: its wordings and labels are model-written. "
+            "Each topic counts as one user.",
         ]
 
     def score(self, probe: Probe, output: Output) -> list[Score]:

@@ -119,7 +119,7 @@ class Writer:
             return own("change") + own("end", topic.ended) + fixes
         by_topic = (self._shared("forget").replace("{}", topic.about), topic.forgotten, "aside")
         by_value = [
-            (text, topic.forgotten + " ({old})" * ("{old}" in text), "aside")
+            (text, topic.forgotten + (" ({old})" if "{old}" in text else ""), "aside")
             for text in topic.wordings["forget"]
         ]
         return [by_topic, *by_value]

@@ -200,7 +200,7 @@ def _episode(conversation: Dialogue, questions: Sequence[Question]) -> Episode:
             stage="generation",
             expected=question.answer,
             gold_answer=question.answer,
-            instruction=_INSTRUCTION + _DATE_HINT * (question.category == _TEMPORAL),
+            instruction=_INSTRUCTION + (_DATE_HINT if question.category == _TEMPORAL else ""),
             max_tokens=_ANSWER_TOKENS,
         )
         steps += [recall, answer]

@@ -23,8 +23,7 @@ def answer_f1(answer: str, gold: str, category: int) -> float:
 
 def _token_f1(answer: str, gold: str) -> float:
     given, wanted = _stems(answer), _stems(gold)
-    shared = (given & wanted).total()
-    return f1(shared, wanted.total(), given.total()) if shared else 0.0
+    return f1((given & wanted).total(), wanted.total(), given.total())
 
 
 def _stems(text: str) -> Counter[str]:

@@ -41,7 +41,7 @@ _NOTES = (
     "LongMemEval: recall_all is the official metric, and needs all of a question's evidence. recall_any "
     "needs only one piece, and is what is usually advertised as recall. Both rank sessions, unless the name "
     "starts with turn_.",
-    "Of a large memory, the log and the report list as stored only what rests on the question's evidence.",
+    "For a large store, the log and the report list only the memories that cite the question's evidence.",
     "flan-t5, the default reader on a CPU, seldom declines and gives no advice, whatever it is handed. For "
     "abstention and preferences, name a chat model as --reader.",
 )
@@ -55,7 +55,8 @@ class LongMemEval(Benchmark):
     stages = ("retrieval", "generation")
     has_short_answers = True
     gold_caveat = (
-        "The release marks only the evidence, so a diagnosis can only tell the memory from the reader."
+        "The release marks only the evidence, so a diagnosis can only separate the memory's errors from the "
+        "reader's."
     )
     judging = "answers"
     metric_descriptions: Mapping[str, str] = {

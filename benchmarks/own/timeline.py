@@ -161,7 +161,7 @@ class Timeline:
     def add_probe(self, key: str, asked: LabelledProbe) -> None:
         if not self._chats:
             raise ValueError(
-                f"no chat {f'of {self._user!r}' if self._user else 'without a user'} stands above it"
+                f"no chat {f'of {self._user!r}' if self._user else 'without a user'} comes before this probe"
             )
         if asked.memory and self._is_complete and asked.memory not in self._state:
             raise ValueError(f"the probe wants '{asked.memory}', which is not held at that point")
@@ -218,7 +218,8 @@ class Timeline:
         name, _, number = reference.rpartition(":")
         if not (turn := self._chats.get(name.strip(), {}).get(int(number))):
             raise ValueError(
-                f"the evidence '{reference}' names no message of this user's chats above it, since `held`"
+                f"the evidence '{reference}' names no message of this user's earlier chats "
+                "(a chat with `held` hides those before it)"
             )
         return turn
 

@@ -67,7 +67,9 @@ class PersonaMem(Benchmark):
             "hard_accuracy is over the questions that both length shortcuts get wrong.",
         ]
         if protocol == "likelihood":
-            self.notes.append("With a small reader, protocol=gain tells a memory from `shuffled` better.")
+            self.notes.append(
+                "With a small reader, protocol=gain separates a backend from the `shuffled` control better."
+            )
         if self._miscounted:
             self.notes.append(
                 f"For {len(self._miscounted)} questions, such as {self._miscounted[0]}, the history does not "

@@ -53,7 +53,7 @@ class Pitfalls(Benchmark):
         "any other, it counts as lost unless its key is a name or a number.",
         f"pitfalls scores the first {RECALL_DEPTH} memories recalled. Higher is better in all its metrics.",
     )
-    gold_caveat = "pitfalls has gold states but no gold extractions, so those two stages share their blame."
+    gold_caveat = "pitfalls has no gold extractions, so a diagnosis cannot separate extraction from update."
     shortcut_descriptions: Mapping[str, str] = {
         "keep_everything": "Stores every turn word for word, and recalls the case's own turns first.",
         "keep_nothing": "Stores and recalls nothing, which passes the cases that only forbid something.",
@@ -148,7 +148,7 @@ def _episode(case: Case, split: str) -> Episode:
 def _expected(case: Case, facts: Iterable[Fact]) -> str:
     """The demands, then the dialogue, which the report shows nowhere else."""
     demands = [
-        f"{_DEMANDS[fact.rule]}: {fact.text}" + f" [{' | '.join(fact.key)}]" * (fact.key[1:] != ())
+        f"{_DEMANDS[fact.rule]}: {fact.text}" + (f" [{' | '.join(fact.key)}]" if len(fact.key) > 1 else "")
         for fact in facts
     ]
     dialogue = [

@@ -71,8 +71,7 @@ class _Fillers:
         return random.Random(f"{self._seed}/{slot[1]}").sample(pool, len(pool))[int(slot[2] or 1) - 1]
 
     def text(self, template: str) -> str:
-        filled = _SLOT.sub(lambda slot: self(slot).split("|")[0], template)
-        return _KEY.sub(lambda key: key[1].split("|")[0].rstrip("*"), filled)
+        return _KEY.sub(lambda key: key[1].split("|")[0].rstrip("*"), self.said(template))
 
     def said(self, template: str) -> str:
         """Brackets in a turn are the speaker's own."""

@@ -50,7 +50,7 @@ def _word(word: str) -> str:
     return rf"(?<![a-z]){letters}" + ("[a-z]*" if word.endswith("*") else "(?:e?s)?(?![a-z])")
 
 
-def mentions(memory: Memory, keys: Sequence[Key], people: Sequence[Key] = ()) -> Iterator[Mention]:
+def mentions(memory: Memory, keys: Sequence[Key], people: Sequence[Key]) -> Iterator[Mention]:
     """`people` are those, other than the user, whose facts the case has."""
     sentences = [part.strip() for part in cues.SENTENCE_END.split(fold(memory.value)) if part.strip()]
     speaker = next((person for person in people if pattern(person).search(fold(memory.speaker or ""))), ())

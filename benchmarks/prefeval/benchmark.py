@@ -136,7 +136,7 @@ class PrefEval(Benchmark):
                 "balanced_accuracy weighs those items and the rest equally. A guess gets 0.25 on each."
             )
             if not self._has_both_kinds:
-                yield "There is no balanced_accuracy: it takes items of both kinds, so a larger --limit."
+                yield "There is no balanced_accuracy: it needs both hard and easy items. Raise --limit."
         yield (
             "A preference always has the same place in its history, and little else there speaks of tastes. "
             "by_position and taste_words show what that gives a ranking that never sees the question."

@@ -13,7 +13,8 @@ from memsys.statements.listener import Listener
 from memsys.training.adapter import AdapterTrainer
 from memsys.training.card import Pinned, Recipe
 from memsys.training.examples import extraction_examples
-from memsys.training.loop import Schedule, TrainLoop
+from memsys.training.loop import TrainLoop
+from memsys.training.settings import Schedule
 from memsys.training.sources import Source
 
 from .. import labels

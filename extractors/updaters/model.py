@@ -53,9 +53,8 @@ class ModelUpdater(BuiltInUpdater):
         if choice.target is None or not 0 <= choice.target < len(shown):
             usage.count("bad_operation")
             return [Change("add", new)]
-        if (
-            choice.action == "delete"
-        ):  # "I can't stand jogging now" ends a liking, but is itself worth keeping.
+        # "I can't stand jogging now" ends a liking, but is itself worth keeping.
+        if choice.action == "delete":
             usage.count("delete_kept_as_modify")
             return [Change("modify", new, shown[choice.target].id)]
         return [Change(choice.action, new, shown[choice.target].id)]

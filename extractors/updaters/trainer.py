@@ -19,7 +19,8 @@ from memsys.models.cpu import tune_for_cpu
 from memsys.models.runtime import Runtime
 from memsys.training.card import Recipe
 from memsys.training.examples import ExtractionExample, extraction_examples
-from memsys.training.loop import Schedule, Trainable, TrainLoop
+from memsys.training.loop import Trainable, TrainLoop
+from memsys.training.settings import Schedule
 from memsys.training.sources import Source
 
 from ..trained.alignment import gold_memories
@@ -42,7 +43,7 @@ class Pair(NamedTuple):
 class UpdaterTrainer:
     def __init__(self, environment: Environment, base: str, sources: Sequence[Source]) -> None:
         if environment.runtime.dtype == "nf4":
-            raise InputError("--dtype nf4 is for language models. An updater is trained in whole weights.")
+            raise InputError("--dtype nf4 is for language models. An updater cannot be trained in 4 bits.")
         self._base, self._runtime = base, environment.runtime
         embedder, generator = (
             environment.embedder(defaults.MULTILINGUAL_EMBEDDER),

@@ -1,11 +1,10 @@
 """The commands that train a model, label data for it, and export it."""
 
 import pkgutil
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -33,9 +32,7 @@ from memsys.models import defaults
 from memsys.readers.budget import BUDGET
 from memsys.reporting.terminal import show
 from memsys.runtime.trust import record_named
-
-if TYPE_CHECKING:
-    from memsys.training.subjects import Job
+from memsys.training.settings import Job, Schedule
 
 train = typer.Typer(
     help="Fine-tune an extractor, an updater, a retriever or a reader, and measure the gain.",
@@ -55,30 +52,40 @@ Out = Annotated[Path, typer.Option(metavar="DIR", help="The trained folder. The 
 Baselines = Annotated[
     list[str] | None,
     typer.Option(
-        "--baseline", metavar="SPEC", help="What to compare with; repeatable. Default: it, untuned."
+        "--baseline", metavar="SPEC", help="What to compare with; repeatable. Default: the untuned model."
     ),
 ]
 Epochs = Annotated[
-    int, typer.Option(min=1, max=1000, metavar="N", help="The best by validation score is kept.")
+    int,
+    typer.Option(
+        min=1,
+        max=1000,
+        metavar="N",
+        help="Passes over the data. The one with the best validation score is kept.",
+    ),
 ]
-LearningRate = Annotated[float, typer.Option(min=1e-9, max=1, metavar="X", help="At its peak.")]
+LearningRate = Annotated[
+    float, typer.Option(min=1e-9, max=1, metavar="X", help="The peak learning rate, reached after a warm-up.")
+]
 StepSize = Annotated[int, typer.Option("--batch-size", min=1, metavar="N", help="Examples in one step.")]
-Base = Annotated[str | None, typer.Option(metavar="ID", help="The base: hub id[@revision] or folder.")]
-Rank = Annotated[int, typer.Option(min=1, max=1024, metavar="N", help="Of the LoRA adapter.")]
+Base = Annotated[str | None, typer.Option(metavar="ID", help="The base model: hub id[@revision] or folder.")]
+Rank = Annotated[int, typer.Option(min=1, max=1024, metavar="N", help="The rank of the LoRA adapter.")]
 Checkpointing = Annotated[bool | None, typer.Option(help="Less memory, more time. Default: on a GPU only.")]
 MicroBatchSize = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="Examples in memory at once; it changes no step. Default: all."),
+    typer.Option(
+        min=1, metavar="N", help="Examples in memory at once (gradient accumulation). Default: a whole batch."
+    ),
 ]
 Unseen = Annotated[
     list[str] | None,
     typer.Option(
         metavar="SOURCE",
-        help="Also score on this, and train on none of it; repeatable, or `none`. Default: a synthetic one.",
+        help="A source to score on but not train on; repeatable, or `none`. Default: a synthetic benchmark.",
     ),
 ]
 ScoreLimit = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Score at most so many episodes of each source.")
+    int | None, typer.Option(min=1, metavar="N", help="Score at most N episodes of each source.")
 ]
 
 
@@ -91,7 +98,9 @@ def extractor(
     model: Base = None,
     picker: Annotated[
         bool,
-        typer.Option(help="For a small model: also train a picker, which cuts each session down for it."),
+        typer.Option(
+            help="For a small model: also train a picker, which selects the passages that it reads."
+        ),
     ] = False,
     data: Data = None,
     split: Split = None,
@@ -106,7 +115,7 @@ def extractor(
     micro_batch_size: MicroBatchSize = None,
     rank: Rank = 16,
     top_layers: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Adapt only so many layers, which is faster.")
+        int | None, typer.Option(min=1, metavar="N", help="Adapt only the last N layers, which is faster.")
     ] = None,
     gradient_checkpointing: Checkpointing = None,
     device: Device = "auto",
@@ -114,19 +123,13 @@ def extractor(
     no_cache: NoCache = False,
 ) -> None:
     """Train a LoRA adapter to list the memories of a session."""
-    from memsys.training.loop import Schedule, process_device
-    from memsys.training.subjects import Job
-
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size, micro_batch_size)
     options = {"rank": rank, "gradient_checkpointing": gradient_checkpointing, "picker": picker}
     if top_layers:
         options["top_layers"] = top_layers
     job = Job("extractor", sources, selection, schedule, model, baselines or (), options)
-    job = _scored_on(job, unseen, score_limit)
-    _train(
-        job, partial(Environment, model, device=process_device(device), dtype=dtype, cache=not no_cache), out
-    )
+    _train(job, unseen, score_limit, out, device, dtype, no_cache)
 
 
 @train.command(epilog="Example: memsys train updater generated memora --out runs/tuned-updater")
@@ -153,14 +156,10 @@ def updater(
     no_cache: NoCache = False,
 ) -> None:
     """Train a cross-encoder to tell what a new memory does to an old one."""
-    from memsys.training.loop import Schedule, process_device
-    from memsys.training.subjects import Job
-
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size, micro_batch_size)
     job = Job("updater", sources, selection, schedule, model, baselines or (), extractor=extractor)
-    job = _scored_on(job, unseen, score_limit)
-    _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
+    _train(job, unseen, score_limit, out, device, dtype, no_cache)
 
 
 @train.command(epilog="Example: memsys train retriever alpsbench/retrieval --out runs/tuned-retriever")
@@ -187,14 +186,10 @@ def retriever(
     no_cache: NoCache = False,
 ) -> None:
     """Tune an embedder, and on request a reranker, with hard negatives."""
-    from memsys.training.loop import Schedule, process_device
-    from memsys.training.subjects import Job
-
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size)
     job = Job("retriever", sources, selection, schedule, model, baselines or (), {"reranker": reranker})
-    job = _scored_on(job, unseen, score_limit)
-    _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
+    _train(job, unseen, score_limit, out, device, dtype, no_cache)
 
 
 @train.command(
@@ -213,7 +208,11 @@ def reader(
     score_limit: ScoreLimit = None,
     baselines: Baselines = None,
     control: Annotated[
-        str, typer.Option(metavar="SPEC", help="Memories with which it must do worse than with gold ones.")
+        str,
+        typer.Option(
+            metavar="SPEC",
+            help="The reader must do worse with this control's memories than with the gold ones.",
+        ),
     ] = "shuffled",
     epochs: Epochs = 1,
     learning_rate: LearningRate = 1e-3,
@@ -226,29 +225,39 @@ def reader(
     no_cache: NoCache = False,
 ) -> None:
     """Train a LoRA adapter to answer or choose from recalled memories."""
-    from memsys.training.loop import Schedule, process_device
-    from memsys.training.subjects import Job
-
     selection = Selection(data, split, limit, seed or 0)
     schedule = Schedule(epochs, learning_rate, batch_size, micro_batch_size)
     options = {"budget": budget or BUDGET, "rank": rank, "gradient_checkpointing": gradient_checkpointing}
     job = Job("reader", sources, selection, schedule, model, baselines or (), options, control=control)
-    job = _scored_on(job, unseen, score_limit)
-    _train(job, partial(Environment, device=process_device(device), dtype=dtype, cache=not no_cache), out)
+    _train(job, unseen, score_limit, out, device, dtype, no_cache)
 
 
-def _scored_on(job: "Job", unseen: list[str] | None, limit: int | None) -> "Job":
-    named = [name for name in unseen or () if name.lower() != "none"]
-    return replace(job, unseen=named if unseen else None, score_limit=limit)
-
-
-def _train(job: "Job", new_environment: Callable[..., Environment], out: Path) -> None:
+def _train(
+    job: Job,
+    unseen: list[str] | None,
+    score_limit: int | None,
+    out: Path,
+    device: str,
+    dtype: str,
+    no_cache: bool,
+) -> None:
     from memsys.training.job import train
+    from memsys.training.loop import process_device
     from memsys.training.report import show_training
 
+    named = [name for name in unseen if name.lower() != "none"] if unseen else None
+    job = replace(job, unseen=named, score_limit=score_limit)
+    new_environment = partial(
+        Environment,
+        job.model if job.kind == "extractor" else None,  # Its baseline is this model, untuned.
+        device=process_device(device),
+        dtype=dtype,
+        seed=job.selection.seed,
+        cache=not no_cache,
+    )
     record_named(job.model, job.control, job.extractor, *job.baselines)
     with resumable(out):
-        outcome = train(job, partial(new_environment, seed=job.selection.seed), out)
+        outcome = train(job, new_environment, out)
     if outcome:
         show_training(outcome, out)
 

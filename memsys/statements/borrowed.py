@@ -40,7 +40,6 @@ _POINTS_ON = regex.compile(
     "|correct) the (?:grammar|spelling) (?:in|of)) (?:this|these|the following"
     r"|my \w+['’]s)\b(?: \w+){0,4}"
     r"[.?!]$|\bthis (?:sentence|paragraph|passage)\b|\bsent (?:me )?this\b"
-    r""
 )
 _READ = 600  # An announcement comes near the start of its line.
 

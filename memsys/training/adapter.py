@@ -13,7 +13,8 @@ from memsys.environment import Environment
 from memsys.io.files import replacing
 from memsys.models.local.engine import LocalEngine
 from memsys.training.card import Pinned
-from memsys.training.loop import Schedule, Trainable, TrainLoop
+from memsys.training.loop import Trainable, TrainLoop
+from memsys.training.settings import Schedule
 
 
 class TrainableAdapter(Trainable):

@@ -99,12 +99,14 @@ def model_folder(folder: Path, kind: Kind) -> tuple[Path, Recipe]:
     folder = folder.expanduser()
     if (folder / "card.json").is_file() and not (folder / "memsys.json").is_file():
         if not Card.read(folder / "card.json").finished:
-            raise SetupError(f"The training in {folder} is not finished. Its own command resumes it.")
+            raise SetupError(
+                f"The training in {folder} is not finished. To resume it, run the same command again."
+            )
         folder /= "model"
     elif not (folder / "memsys.json").is_file():
         problem = "has no card.json" if folder.is_dir() else "does not exist"
         raise SetupError(f"Expected a folder written by `memsys train {kind}`, but {folder} {problem}.")
     recipe = Recipe.read(folder / "memsys.json")
     if recipe.kind != kind:
-        raise SetupError(f"{folder} holds a trained {recipe.kind}, and no {kind}.")
+        raise SetupError(f"{folder} holds a trained {recipe.kind}, not the {kind} that is needed here.")
     return folder, recipe

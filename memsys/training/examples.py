@@ -41,7 +41,7 @@ def extraction_examples(episodes: Iterable[Episode]) -> Iterator[ExtractionExamp
 
 
 def without_set_aside(training: Sequence[Search], set_aside: Iterable[Search]) -> list[Search]:
-    """Pools may draw on all users. What only the set-aside ones want must not be learnt as a negative."""
+    """Drops the validation and held-out positives from the pools, so that none is learnt as a negative."""
     barred = {memory.value for search in set_aside for memory in search.wanted}
     barred -= {memory.value for search in training for memory in search.wanted}
     return [replace(one, pool=tuple(m for m in one.pool if m.value not in barred)) for one in training]

@@ -23,8 +23,9 @@ from memsys.models.hardware import hardware
 from memsys.training import scoring
 from memsys.training.card import Card, Pinned, Recipe
 from memsys.training.loop import TrainLoop, start_processes
+from memsys.training.settings import Job
 from memsys.training.sources import Source, read_sources, read_unseen
-from memsys.training.subjects import SUBJECTS, Job, Subject, Trainer
+from memsys.training.subjects import SUBJECTS, Subject, Trainer
 from memsys.training.verdict import Gain
 
 
@@ -40,10 +41,13 @@ class Outcome:
 def train(job: Job, new_environment: Callable[..., Environment], out: Path) -> Outcome | None:
     """Of several processes, only the first gets an outcome."""
     if {",", ":"} & set(str(out)):
-        raise InputError(f"A SPEC could not name {out}: choose an --out without a comma or a colon.")
+        raise InputError(
+            f"Choose an --out without a comma or a colon: a SPEC, which uses both as separators, "
+            f"could not name {out}."
+        )
     subject, environment = SUBJECTS[job.kind](job), new_environment()
     if environment.runtime.dtype == "int8":
-        raise InputError("--dtype int8 cannot be trained in. Train in float32, and then run in int8.")
+        raise InputError("Training does not support --dtype int8. Train in float32, and then run in int8.")
     sources, unseen = _sources(subject, environment)
     if not (scored := list(scoring.scored_stages(sources, subject.stages))):
         raise InputError(f"No source scores {' or '.join(subject.stages)}, so the gain cannot be measured.")
@@ -106,7 +110,7 @@ def _card(job: Job, base: Pinned, sources: Sequence[Source], environment: Enviro
     del settings["data"]
     if weights := {source.name: source.weight for source in sources if source.weight != 1}:
         settings["weights"] = weights
-    if job.unseen:  # They decide who is left out.
+    if job.unseen:  # Their users are left out of training.
         settings["unseen"] = sorted(job.unseen)
     return Card(
         kind=job.kind,
@@ -135,19 +139,22 @@ def _claim(out: Path, card: Card, recipe: Recipe, sources: Sequence[Source]) -> 
         if {before.get("dtype"), now["dtype"]} <= {"float32", "bfloat16"}:
             ignored.append("dtype")
         is_of_format_1 = recipe_file.exists() and Recipe.read(recipe_file).format < recipe.format
-        for name in (*ignored, *["picker"] * is_of_format_1):
+        if is_of_format_1:
+            ignored.append("picker")
+        for name in ignored:
             before.pop(name, None)
             now.pop(name, None)
         if differences := "; ".join(setting_differences("the", before, now)):
             raise InputError(f"{out} holds a different training: {differences}. Choose another --out.")
         if card.kind == "updater" and earlier.users != card.users:
             raise InputError(
-                f"{out} set other users aside, because of its --extractor. Name that one, or another --out."
+                f"The training in {out} had another --extractor, and so held out other users. "
+                "Use the same --extractor, or another --out."
             )
         if earlier.finished:
             return
         if is_of_format_1:
-            print(f"{out} was begun with an earlier prompt, so its training starts again.", file=sys.stderr)
+            print(f"{out} was begun by an older memsys, so its training starts again.", file=sys.stderr)
             shutil.rmtree(out / "checkpoints", ignore_errors=True)
             card.write(out / "card.json")
     elif any(not file.name.startswith(".") for file in out.iterdir()):

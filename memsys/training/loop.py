@@ -24,23 +24,14 @@ from memsys.models.runtime import Runtime
 from memsys.records import stable_id
 from memsys.runtime.progress import progress
 from memsys.training.card import Epoch
+from memsys.training.settings import Schedule
 
 SECONDS_BETWEEN_CHECKPOINTS = 120
 
 _PRECISIONS = {"float32": "no", "float16": "fp16", "bfloat16": "bf16"}
 _WARM_UP = 0.06
-_FEW_STEPS = 50  # A rough bound: after 11, an adapter did not even keep to its format.
+_FEW_STEPS = 50  # A rough bound. With far fewer, an adapter does not even learn its output format.
 _SORTED_BATCHES = 16  # Among so many batches, examples of like length go together, which saves padding.
-
-
-@dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    learning_rate: float
-    batch_size: int
-    """Examples in one step, however many processes share them."""
-    micro_batch_size: int | None = None
-    """Examples that a process holds in memory at once. Their gradients accumulate until the step."""
 
 
 class Trainable(torch.nn.Module, ABC):
@@ -147,7 +138,7 @@ class TrainLoop:
         saved = time.monotonic()
         is_main = self._accelerator.is_main_process
         if is_main and len(plan) < _FEW_STEPS:
-            advice = "More data, more --epochs or a lower --batch-size gives more."
+            advice = "For more steps, add data, raise --epochs or lower --batch-size."
             print(f"The {name} may learn little in so few steps ({len(plan)}). {advice}", file=sys.stderr)
         with progress((len(plan) - state.step) * is_main, f"steps of the {name}") as advance:
             while state.step < len(plan):
@@ -199,7 +190,8 @@ class TrainLoop:
         optimizer.zero_grad()
         if not math.isfinite(mean := float(accelerator.reduce(torch.stack(losses).sum(), "mean"))):
             raise InputError(
-                "The loss is not finite. Lower --learning-rate or raise --dtype, in a new --out."
+                "The loss is not finite. Start again in a new --out, with a lower --learning-rate or a more "
+                "precise --dtype."
             )
         return mean
 
@@ -221,7 +213,7 @@ class TrainLoop:
 
 
 def _rate(step: int, steps: int) -> float:
-    """Up for the first steps, then down to nothing."""
+    """The share of the peak learning rate: a linear warm-up, then a linear decay to zero."""
     rising = math.ceil(_WARM_UP * steps)
     return (step + 1) / rising if step < rising else (steps - step) / (steps - rising)
 

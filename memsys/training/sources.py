@@ -56,7 +56,7 @@ class Source:
         return limited.spread(asked, lambda one: one.user) if self.score_limit else asked
 
     def not_holding_out(self, seen: Collection[str]) -> "Source":
-        """Users with any of these marks would flatter the final score, so they train."""
+        """Moves held-out users with any of these marks to training, since they would inflate the score."""
         known = (
             e.user for e in self.episodes("held out") if not marks(self.benchmark_name, e).isdisjoint(seen)
         )
@@ -78,7 +78,7 @@ def read_sources(
     stages: Collection[Stage] = STAGES,
     unseen: Sequence[Source] = (),
 ) -> list[Source]:
-    """Read, checked and split, less the users who are related to those of `unseen`."""
+    """Each with its users split into parts. Users who overlap with `unseen` are left out."""
     sources = _read(names, selection, environment, examples, stages)
     episodes = {one.name: (one.benchmark_name, one.benchmark.episodes) for one in sources}
     barred = {mark for one in unseen for e in one.benchmark.episodes for mark in marks(one.benchmark_name, e)}

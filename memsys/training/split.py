@@ -52,8 +52,7 @@ def split(
             raise InputError(
                 f"'{source}' has too few unrelated users or conversations to set some aside for validation "
                 f"and for the final score. It needs at least {_FEWEST_GROUPS}."
-                + f" {len(left_out[source]):,} users overlap with --unseen."
-                * bool(left_out[source])
+                + (f" {len(left_out[source]):,} users overlap with --unseen." if left_out[source] else "")
             )
     return {
         source: {user: parts[key] for user, key in lots.items()} | left_out[source]
@@ -68,7 +67,7 @@ def _lot(users: Collection[str], seed: int) -> float:
 
 
 def _place(keys: Sequence[float]) -> dict[float, Part]:
-    """Many groups go by their lots alone, so that more data moves none of them. A few go by rank."""
+    """Many groups are split at fixed thresholds, so more data moves none. A few are split by rank."""
     if len(keys) >= _MANY_GROUPS:
         held_out, set_aside = (
             sum(key < share for key in keys) for share in (_HELD_OUT, _HELD_OUT + _VALIDATION)

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import ClassVar, Protocol
 
 from memsys.analysis.findings import Findings
 from memsys.environment import Environment
@@ -13,38 +13,19 @@ from memsys.errors import InputError
 from memsys.evaluation.backend_system import build_system
 from memsys.evaluation.benchmark import Episode
 from memsys.evaluation.overlap import trained_on
-from memsys.io.selection import Selection
 from memsys.logs.samples import Stage
 from memsys.models import defaults
 from memsys.readers.budget import BUDGET
 from memsys.runtime import registry
 from memsys.training import examples, scoring
 from memsys.training.card import Kind, Recipe
-from memsys.training.loop import Schedule, TrainLoop
+from memsys.training.loop import TrainLoop
 from memsys.training.reader import scoring as reader_scoring
 from memsys.training.reader.examples import questions
+from memsys.training.settings import Job, Schedule
 from memsys.training.verdict import Gain
 
 NewEnvironment = Callable[..., Environment]
-
-
-@dataclass(frozen=True)
-class Job:
-    kind: Kind
-    sources: Sequence[str]
-    selection: Selection
-    schedule: Schedule
-    model: str | None = None
-    baselines: Sequence[str] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)
-    unseen: Sequence[str] | None = ()
-    """Sources that are only scored. None stands for a synthetic one that needs no download."""
-    control: str = "shuffled"
-    """For a reader: the backend with whose memories it must do worse than with the gold ones."""
-    extractor: str = "rules"
-    """For an updater: the extractor with whose memories it is scored."""
-    score_limit: int | None = None
-    """The most episodes of one source that are scored, in validation and at the end."""
 
 
 class Trainer(Protocol):

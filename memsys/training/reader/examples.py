@@ -13,7 +13,7 @@ from memsys.records import Memory, ReaderInput
 _DISTRACTORS = (0, 0, 1, 2)
 _DRAWN = 12
 _SHARE_EMPTY = 0.1
-_SHARE_NEAR = 0.5  # Or a reader could get by with checking that the memory is on the question's subject.
+_SHARE_NEAR = 0.5  # Hard negatives, so that a reader cannot get by on matching the question's subject.
 
 
 class Question(NamedTuple):

@@ -61,8 +61,8 @@ def loss(example: Example, informed: Sequence[Tensor], uninformed: Sequence[Tens
         return found.log_softmax(0) if example.are_options else found
 
     knowing, guessing = merits(informed), merits(uninformed)
-    # Even odds alone only shrink what the options give away, and the likeliest stays the same. So a lead
-    # of the right one without the memory costs as much as it gains with it, down to chance and no further.
+    # Without the memory, pushing towards even odds flattens the guess but leaves the same option on top.
+    # So the right option's log-probability above chance is penalised too.
     lead = (guessing.log_softmax(0)[0] + math.log(len(guessing))).relu()
     return -knowing[0] - guessing.mean() + lead
 

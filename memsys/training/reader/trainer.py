@@ -42,7 +42,7 @@ class ReaderTrainer(AdapterTrainer):
                 )
             if over := len(asked) - len(made):
                 self.notes.append(
-                    f"{source.name}: {over:,} questions were left out, with gold over --budget."
+                    f"{source.name}: {over:,} questions were left out: their gold memories exceed --budget."
                 )
             self.examples += map(self._example, source.weighted(made))
 
