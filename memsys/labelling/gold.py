@@ -16,15 +16,16 @@ BY_ASSISTANT = "The assistant said: "
 class Gold:
     """The teacher sees each new memory beside the most similar held ones, so any history fits its window."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: Context, writer: str | None) -> None:
+        """`writer` is the speaker of the user's messages that name none."""
+        self._context, self._writer = context, writer
         self._updater = cast(MergingUpdater, context.build("updater", "llm"))
         self._held = Held()
         self.overruled = False
         """Whether the teacher would have ended a memory that had to stay, in the latest chat."""
 
     def start_from(self, values: Iterable[str], turns: Mapping[int, Turn]) -> None:
-        self._held = Held(replace(_given(value, turns), evidence=(), time=None) for value in values)
+        self._held = Held(replace(self._given(value, turns), evidence=(), time=None) for value in values)
 
     def follow(self, chat: LabelledChat, turns: Mapping[int, Turn]) -> None:
         """Takes in the labels that a chat already has."""
@@ -34,7 +35,7 @@ class Gold:
             self._held.retire(old, "")
         held = self._by_text()
         for item in chat.memories or ():
-            new = self._held.with_new_id(_given(item.value, turns, item.message))
+            new = self._held.with_new_id(self._given(item.value, turns, item.message))
             same = held.get(item.value)
             self._held.apply(Change("retain", new, same.id) if same else Change("add", new))
 
@@ -117,9 +118,9 @@ class Gold:
     def _in_given_words(
         self, found: Sequence[Memory], owed: Mapping[str, int], turns: Mapping[int, Turn]
     ) -> list[Memory]:
-        memories = list(found)
+        memories = [self._with_speaker(memory, turns) for memory in found]
         for value, number in owed.items():
-            given = replace(_given(value, turns, number), time=None)  # No newer chat may outdate it.
+            given = replace(self._given(value, turns, number), time=None)  # No newer chat may outdate it.
             rivals = [
                 position
                 for position, memory in enumerate(memories)
@@ -133,15 +134,21 @@ class Gold:
                 memories[rivals[best]] = replace(given, label=memories[rivals[best]].label)
         return memories
 
+    def _with_speaker(self, memory: Memory, turns: Mapping[int, Turn]) -> Memory:
+        """The assistant is `assistant`, whatever name its messages have."""
+        if any(turn.role == "assistant" and turn.id in memory.evidence for turn in turns.values()):
+            return replace(memory, speaker="assistant")
+        return replace(memory, speaker=memory.speaker or self._writer)
+
+    def _given(self, value: str, turns: Mapping[int, Turn], message: int | None = None) -> Memory:
+        """With a speaker, since the updater compares only memories of the same one."""
+        turn = turns.get(message or 0) or next((turn for turn in turns.values() if turn.role == "user"), None)
+        memory = Memory(stable_id(value), value.removeprefix(BY_ASSISTANT))
+        if turn:
+            memory = replace(memory, evidence=(turn.id,), time=turn.time, speaker=turn.speaker)
+        speaker = "assistant" if value.startswith(BY_ASSISTANT) else memory.speaker or self._writer
+        return replace(memory, speaker=speaker)
+
 
 def _text(memory: Memory) -> str:
     return BY_ASSISTANT + memory.value if memory.speaker == "assistant" else memory.value
-
-
-def _given(value: str, turns: Mapping[int, Turn], message: int | None = None) -> Memory:
-    """With a speaker, since the updater compares only memories of the same one."""
-    turn = turns.get(message or 0) or next((turn for turn in turns.values() if turn.role == "user"), None)
-    memory = Memory(stable_id(value), value.removeprefix(BY_ASSISTANT))
-    if turn:
-        memory = replace(memory, evidence=(turn.id,), time=turn.time, speaker=turn.speaker)
-    return replace(memory, speaker="assistant") if value.startswith(BY_ASSISTANT) else memory

@@ -16,6 +16,7 @@ from memsys.backends.held import Held, MergingUpdater
 from memsys.context import Context
 from memsys.io.chats.conversation import Conversation
 from memsys.io.dates import moment
+from memsys.labelling.speakers import sole_writer
 from memsys.models import defaults
 from memsys.records import FORGET, Memory, Turn, stable_id
 from memsys.statements.claims import Claim, all_words, claims_of, stems
@@ -153,15 +154,17 @@ def _memory(position: int, turn: Turn, text: str) -> Memory:
 
 def _in_order_of_time(chats: Mapping[int, Conversation], assistant: bool) -> list[Sentence]:
     """An old chat may be taken up again after a newer one. What has no date stays where it is."""
+    writer = sole_writer(turn for chat in chats.values() for turn in chat.turns)
     timed, latest = [], -math.inf
     for number, chat in chats.items():
-        for sentence in _sentences(number, chat, assistant):
+        for sentence in _sentences(number, chat, assistant, writer):
             latest = moment(time) if (time := sentence.heard.turn.time) else latest
             timed.append((latest, sentence))
     return [sentence for _, sentence in sorted(timed, key=lambda pair: pair[0])]
 
 
-def _sentences(number: int, chat: Conversation, assistant: bool) -> Iterator[Sentence]:
+def _sentences(number: int, chat: Conversation, assistant: bool, writer: str | None) -> Iterator[Sentence]:
     listener = Listener(assistant=assistant)
     for message, turn in enumerate(chat.turns, 1):
-        yield from (Sentence(number, message, heard) for heard in listener.hear([turn]))
+        named = replace(turn, speaker=turn.speaker or writer) if turn.role == "user" else turn
+        yield from (Sentence(number, message, heard) for heard in listener.hear([named]))

@@ -18,6 +18,7 @@ from memsys.io.files import refuse_to_overwrite, write_jsonl
 from memsys.labelling.citations import Citations
 from memsys.labelling.gold import Gold
 from memsys.labelling.order import Row, by_user, oldest_first, out_of_order
+from memsys.labelling.speakers import sole_writer
 from memsys.protocols import Extractor
 from memsys.records import Memory
 from memsys.runtime import registry
@@ -69,7 +70,7 @@ def _read(path: Path, limit: int | None, seed: int, skipped: Skipped, settings: 
         chats = sampled([path], limit, seed, skipped, settings)
         return [LabelledChat.model_validate(as_row(one)) for one in chats]
     if limit:
-        raise InputError(f"--limit would leave labelled rows of {path} behind. It is for exports.")
+        raise InputError(f"{path} has labels, so all its rows are copied. --limit is for exports.")
     if settings != AS_WRITTEN:
         raise InputError(f"{path} has labels, so its rows are copied. --map and --timezone are for exports.")
     rows = [row for _, row in read_labelled(path)]
@@ -120,11 +121,12 @@ class _Teacher:
             self._errors[position] = usage.failed_calls[0]
 
     def _follow(self, history: Mapping[int, Row], advance: Callable[[], None]) -> None:
-        gold, citations = Gold(self._environment.context), Citations(self._environment.context, history)
+        chats = {position: row for position, row in history.items() if isinstance(row, LabelledChat)}
+        writer = sole_writer(turn for chat in chats.values() for turn in chat.turns().values())
+        context = self._environment.context
+        gold, citations = Gold(context, writer), Citations(context, history)
         failed: int | None = None
-        for position, chat in history.items():
-            if not isinstance(chat, LabelledChat):
-                continue
+        for position, chat in chats.items():
             if chat.held:
                 gold.start_from(chat.held, chat.turns(position))
                 failed = None
