@@ -235,6 +235,8 @@ class PairScorer(_Encoder):
 
     def relevance(self, query: str, texts: Sequence[str]) -> Vectors:
         """Return a reranker's score for each text. A higher score means more relevant to the query."""
+        if not texts:
+            return np.zeros(0, np.float32)
         logits = self.logits([(query, text) for text in texts])
         if logits.shape[1] != 1:
             raise SetupError(f"'{self.name}' is no reranker: it has {logits.shape[1]} outputs.")
@@ -248,6 +250,8 @@ class PairScorer(_Encoder):
         labels = {name.lower(): int(column) for column, name in self._config.get("id2label", {}).items()}
         if label not in labels:
             raise SetupError(f"The model '{self.name}' has no label '{label}': it is no entailment model.")
+        if not pairs:
+            return np.zeros(0, np.float32)
         odds = np.exp(self.exact.logits(pairs))
         shares: Vectors = odds[:, labels[label]] / odds.sum(axis=1)
         return shares
