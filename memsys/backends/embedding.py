@@ -1,7 +1,7 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Final, Literal, NamedTuple
+from typing import Annotated, Final, Literal
 
 from pydantic import Field, NonNegativeFloat, TypeAdapter
 
@@ -14,29 +14,13 @@ from memsys.records import Memory, Turn
 _CANDIDATES = 1024
 
 
-class _Chunk(NamedTuple):
-    """Its `Memory` is made only when it is wanted, since most of a large store never is."""
-
-    turn_id: str
-    role: Literal["user", "assistant"]
-    session: str
-    time: datetime | None
-    speaker: str | None
-    indexed: str
-    start: int
-    length: int
-    """Where the turn's own words are in `indexed`."""
-    repeat: int
-
-    def memory(self) -> Memory:
-        text = self.indexed[self.start : self.start + self.length]
-        turn = Turn(self.turn_id, self.role, text, self.session, self.time, self.speaker)
-        return Memory.from_turn(turn, text, self.repeat)
-
-
-# A chunk is held as a plain tuple, which is made twice as fast, and which Python's collector passes over.
-_Row = tuple[str, Literal["user", "assistant"], str, datetime | None, str | None, str, int, int, int]
-_PAGE = TypeAdapter(list[_Row])
+# The turn's id, role, session, time and speaker; the indexed text; where the turn's own words start and their
+# length in it; and how many equal chunks the turn has before it. A plain tuple is made twice as fast as a
+# named one, and Python's garbage collector passes over it.
+_Chunk = tuple[str, Literal["user", "assistant"], str, datetime | None, str | None, str, int, int, int]
+_PAGE = TypeAdapter(list[_Chunk])
+_ROLE: Final = 1
+_SESSION: Final = 2
 _SPEAKER: Final = 4
 _INDEXED: Final = 5
 
@@ -75,8 +59,8 @@ class Embedding:
         """The same as to observe the turns that it was made from. Raises `ValueError` if it is damaged."""
         self._add(_PAGE.validate_json(page))
 
-    def _chunked(self, turns: Sequence[Turn]) -> list[_Row]:
-        chunks: list[_Row] = []
+    def _chunked(self, turns: Sequence[Turn]) -> list[_Chunk]:
+        chunks: list[_Chunk] = []
         for turn in (turn for turn in turns if turn.role != "assistant" or self._reads_assistant):
             source = turn.id, turn.role, turn.session, turn.time, turn.speaker
             for text, repeat in text_chunks(turn.text, self._chunk_bytes):
@@ -84,7 +68,7 @@ class Embedding:
                 chunks.append((*source, indexed, indexed.index(text), len(text), repeat))
         return chunks
 
-    def _add(self, chunks: Sequence[_Row]) -> None:
+    def _add(self, chunks: Sequence[_Chunk]) -> None:
         self._chunks += chunks
         self._texts += [chunk[_INDEXED] for chunk in chunks]
         self._speakers |= {name for chunk in chunks if (name := chunk[_SPEAKER])}
@@ -93,15 +77,15 @@ class Embedding:
     def load(self, memories: Sequence[Memory]) -> None:
         labels = reads_labels(self._retriever)
         self._texts = [indexed_text(memory, labels) for memory in memories]
-        self._chunks: list[_Row | None] = [None] * len(memories)  # A loaded memory has no turn.
+        self._chunks: list[_Chunk | None] = [None] * len(memories)  # A loaded memory has no turn.
         self._memories = dict(enumerate(memories))
         self._speakers = {memory.speaker for memory in memories if memory.speaker}
         self._indexed = False
 
     def memories(self) -> list[Memory]:
         """Only the user's chunks: the assistant's can be recalled, but say nothing about the user."""
-        chunks = enumerate(map(self._chunk, range(len(self._chunks))))
-        return [self._memory(n) for n, chunk in chunks if not chunk or chunk.role == "user"]
+        chunks = enumerate(self._chunks)
+        return [self._memory(n) for n, chunk in chunks if not chunk or chunk[_ROLE] == "user"]
 
     def recallable(self) -> list[Memory]:
         return list(map(self._memory, range(len(self._chunks))))
@@ -134,16 +118,16 @@ class Embedding:
             ranked = list(dict.fromkeys([*ranked, *rest]))
         return list(map(self._memory, ranked[:budget]))
 
-    def _chunk(self, position: int) -> _Chunk | None:
-        return _Chunk(*row) if (row := self._chunks[position]) else None
-
     def _memory(self, position: int) -> Memory:
-        if position not in self._memories and (chunk := self._chunk(position)):
-            self._memories[position] = chunk.memory()
+        """Made only when it is wanted, since most of a large store never is."""
+        if position not in self._memories and (chunk := self._chunks[position]):
+            turn_id, role, session, time, speaker, indexed, start, length, repeat = chunk
+            turn = Turn(turn_id, role, indexed[start : start + length], session, time, speaker)
+            self._memories[position] = Memory.from_turn(turn, turn.text, repeat)
         return self._memories[position]
 
     def _neighbours(self, position: int) -> list[int]:
-        if not (chunk := self._chunk(position)) or not self._neighbour_weight:
+        if not (chunk := self._chunks[position]) or not self._neighbour_weight:
             return []
-        beside = ((n, self._chunk(n)) for n in (position - 1, position + 1) if 0 <= n < len(self._chunks))
-        return [n for n, other in beside if other and other.session == chunk.session]
+        beside = ((n, self._chunks[n]) for n in (position - 1, position + 1) if 0 <= n < len(self._chunks))
+        return [n for n, other in beside if other and other[_SESSION] == chunk[_SESSION]]

@@ -73,8 +73,6 @@ class Structured:
         self._held = Held(memories)
         self._temporary: dict[str, date] = {}
         self._indexed = None
-        self.changes: list[Change] = []
-        """Every decision of the updater, in order."""
 
     def restore(self, memories: Sequence[Memory], turns: Sequence[Turn]) -> None:
         self.load(memories)
@@ -106,7 +104,7 @@ class Structured:
         return [self._indexed[hit.position] for hit in self._retriever.search(query, budget)]
 
     def _apply(self, change: Change) -> None:
-        self.changes.append(done := self._held.apply(change))
+        done = self._held.apply(change)
         if kept := self._held.current.get((done.target or "") if done.action == "retain" else done.memory.id):
             self._watch(kept)
         self._indexed = None

@@ -6,7 +6,7 @@ import pytest
 from helpers import ScriptedEngine, extracted, scripted, session, values
 
 import memsys
-from memsys import FORGET, InputError, Store
+from memsys import InputError, Store
 
 LABELS = "# For a clinic\nAllergy: what the user is allergic to\n\nCare/Medicine\ta drug and its dose\nDiet\n"
 SPEC = "structured:retriever=bm25,extractor.prompt=prompt.txt,extractor.labels=labels.txt"
@@ -35,7 +35,7 @@ def test_the_model_gets_the_users_words_and_only_their_labels():
     )
     allowed = request.schema["properties"]["memories"]["items"]["prefixItems"][2]["enum"]
     assert allowed == ["Allergy", "Care/Medicine", "Diet", "Do_Not_Remember", "UNMAPPED"]
-    assert [change.memory.label for change in backend.changes] == ["Care/Medicine", FORGET]
+    assert [memory.label for memory in (*backend.memories(), *backend.history())] == ["Care/Medicine"]
 
 
 def test_the_examples_get_the_users_labels_and_stay_with_a_prompt_on_request():

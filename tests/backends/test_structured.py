@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memsys import Change, Memory
+from memsys.backends.held import Held
 from memsys.runtime import usage
 
 RULES = "structured:extractor=rules,retriever=bm25"
@@ -54,7 +55,7 @@ def test_a_repeat_adds_evidence_and_no_memory():
 def test_a_retraction_deletes():
     backend = after("I have a parrot", "I live in Oslo", "Please forget that I have a parrot")
     assert values(backend.memories()) == ["I live in Oslo"]
-    assert [change.action for change in backend.changes] == ["add", "add", "delete"]
+    assert values(backend.history()) == ["I have a parrot"]
 
 
 @pytest.mark.parametrize(
@@ -66,8 +67,11 @@ def test_a_retraction_deletes():
         ("I own a laptop", "I plan to take back the laptop to the shop"),
     ],
 )
-def test_talk_of_forgetting_is_no_retraction(old, new):
-    assert after(old, new).changes[1].action != "delete"
+def test_talk_of_forgetting_is_no_retraction(old, new, monkeypatch):
+    done, apply = [], Held.apply
+    monkeypatch.setattr(Held, "apply", lambda held, change: done.append(apply(held, change)) or done[-1])
+    after(old, new)
+    assert done[1].action != "delete"
 
 
 def test_one_speaker_does_not_overwrite_another():
@@ -119,7 +123,7 @@ def test_recalled_memories_do_not_come_back_as_new_ones():
     for number in range(10):
         [recalled] = backend.recall("parrot", 100)
         backend.observe(session("Any news?", f"A: As you said: {recalled.value}", name=f"later{number}"))
-    assert (values(backend.memories()), len(backend.changes)) == (["I have a parrot"], 1)
+    assert [(one.value, one.evidence) for one in backend.memories()] == [("I have a parrot", ("s0-0",))]
 
 
 ID = st.sampled_from("abcd")
