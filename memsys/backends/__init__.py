@@ -1,1 +1,1 @@
-"""The three memory architectures."""
+"""The memory systems: the built-in ones, and adapters for those of other projects."""

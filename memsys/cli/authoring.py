@@ -33,7 +33,7 @@ commands = typer.Typer()
 def draft(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Chats, as `ingest` takes them.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A new .jsonl file, to edit and then run.")],
-    probes: Annotated[int, typer.Option(min=1, metavar="N", help="At most so many.")] = 50,
+    probes: Annotated[int, typer.Option(min=1, metavar="N", help="The most probes to draft.")] = 50,
     limit: SomeChats = None,
     fields: Map = None,
     timezone: Timezone = None,

@@ -62,9 +62,9 @@ def check_judge(
     data: Data = None,
     split: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Of llmbar: natural (default), adversarial, mtbench_human, all."),
+        typer.Option(metavar="NAME", help="For llmbar: natural (default), adversarial, mtbench_human, all."),
     ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="N items of each check.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Use N items of each check.")] = None,
     seed: Seed = None,
     device: Device = "auto",
     dtype: Dtype = "auto",

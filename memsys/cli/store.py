@@ -81,7 +81,7 @@ def recall(
     query: Annotated[str, typer.Argument(metavar="QUERY")],
     store: StorePath,
     user: User,
-    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="At most so many.")] = 10,
+    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="The most memories to show.")] = 10,
     as_json: AsJson = False,
     device: Device = "auto",
     dtype: Dtype = "auto",
@@ -139,7 +139,7 @@ def erase(
     store: StorePath,
     user: User,
     memory: Annotated[str | None, typer.Argument(metavar="[ID]", help=_ID_HELP)] = None,
-    everything: Annotated[bool, typer.Option("--all", help="The whole user.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Erase all of the user's data.")] = False,
     trust_code: TrustCode = False,
 ) -> None:
     """Erase a memory or a whole user for good: from the journal, summaries and cached calls too."""
@@ -171,7 +171,7 @@ def chat(
         bool, typer.Option("--show-memories", help="After each reply, list the memories that it was given.")
     ] = False,
     budget: Budget = None,
-    max_tokens: Annotated[int, typer.Option(min=1, metavar="N", help="Of a reply.")] = 256,
+    max_tokens: Annotated[int, typer.Option(min=1, metavar="N", help="The longest reply, in tokens.")] = 256,
     device: Device = "auto",
     dtype: Dtype = "auto",
     trust_code: TrustCode = False,

@@ -32,7 +32,7 @@ class Padding:
         if self._left < 0:
             raise InputError(
                 f"{place}: too many {self._what}. The limit is {self._most:,}, "
-                f"and {_EMPTY_PER_FILLED} more for each other one above them."
+                f"plus {_EMPTY_PER_FILLED} for each earlier one that is not empty."
             )
 
 

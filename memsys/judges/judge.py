@@ -67,7 +67,7 @@ class Judge:
         if not self._model:
             if type(self) is not Judge:
                 usage.report(
-                    Failure("unsupported", f"{type(self).__name__} has no `weigh`, which this takes.")
+                    Failure("unsupported", f"{type(self).__name__} needs a `weigh` method for this question.")
                 )
             return None
         if self._model.scoring == "labels" and not all(map(is_label, labels)):

@@ -103,7 +103,7 @@ def judge_run(
 
 
 def forget_rulings(folder: RunFolder, probes: Collection[tuple[str, str]]) -> None:
-    """Of every judge on these benchmarks' probes. For all systems, since one may be the others' reference."""
+    """Drop every judge's results on these probes, for all systems: one may be the others' reference."""
     for path in (folder.path / "rulings").glob("*.jsonl"):
         log = Log(path, JudgeResult)
         log.replace([one for one in log.recover() if (one.benchmark, one.id) not in probes])

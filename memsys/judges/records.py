@@ -25,7 +25,9 @@ def remember(record: JudgeRecord, checks: dict[str, CheckResult]) -> None:
     kept = dict(record.checks)
     for name, new in checks.items():
         if (old := kept.get(name)) and old.source == new.source and old.size > new.size:
-            logging.getLogger("memsys").warning("Later runs keep quoting the check on %s.", old.data)
+            logging.getLogger("memsys").warning(
+                "Later reports will still show the earlier, larger check on %s.", old.data
+            )
         else:
             kept[name] = new
     text = TypeAdapter(dict[str, CheckResult]).dump_json(kept, indent=1).decode()

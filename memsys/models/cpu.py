@@ -6,8 +6,8 @@ import torch
 
 from memsys.models import hardware
 
-# Measured with MKL: at 16 rows `weight @ x.T` is 2.5 times as fast as `x @ weight.T`. At 3 rows
-# and at 500 it gains next to nothing; the upper bound here is a guess between 16 and 500.
+# With MKL, `weight @ x.T` is 2.5 times as fast as `x @ weight.T` at 16 rows, and no faster at 3 or at 500.
+# The bounds are estimates between those sizes.
 _FEW_ROWS = range(6, 65)
 
 
@@ -54,7 +54,7 @@ class _OneDnnLinear(torch.nn.Linear):
 
 
 def _onednn_is_faster() -> bool:
-    """MKL leaves AVX-512 unused on AMD's processors. On an EPYC, oneDNN was 1.5 to 1.9 times as fast."""
+    """MKL leaves AVX-512 unused on AMD's processors. On an EPYC, oneDNN is 1.5 to 1.9 times as fast."""
     return hardware.is_amd() and hardware.instructions().startswith("AVX512")
 
 

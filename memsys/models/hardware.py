@@ -1,4 +1,4 @@
-"""What this machine has. Where it has no GPU, that is told without torch, which takes seconds to import."""
+"""What this machine has. The lack of a GPU is detected without torch, which takes seconds to import."""
 
 import os
 import platform

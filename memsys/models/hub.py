@@ -48,7 +48,9 @@ def is_address(name: str) -> bool:
 def locate(name: str, check: Check | None = None) -> ModelFiles:
     """`name` is a folder, a hub id, or a hub id followed by `@revision`."""
     if is_address(name):
-        raise SetupError(f"A server will not do here: name a hub id or a folder in place of {name}.")
+        raise SetupError(
+            f"A server will not do here: name a Hugging Face model or a folder instead of {name}."
+        )
     folder = Path(name).expanduser()
     if folder.is_dir():
         if not any(folder.glob("*config*.json")):

@@ -138,7 +138,9 @@ class Access:
         self.confirm()
         spec = self.settings["backend"]
         if not supports(factory := self.environment.parts.find("backend", spec).factory, Backend):
-            raise InputError(f"'{spec}' is a control, and no backend for a store.")
+            raise InputError(
+                f"'{spec}' is a control, which only serves as a baseline in a run. A store needs a backend."
+            )
         if is_concurrent(factory):
             return Host(self.environment, spec).open()
         backend: Backend = self.environment.build("backend", spec)

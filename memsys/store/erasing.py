@@ -32,7 +32,7 @@ def erase(access: Access, user: str, memory_id: str) -> Erased:
     erased = Erased([], 0, []) if is_repeated else _try_to_erase(access, user, memory_id)
     if not erased:
         logging.getLogger("memsys").warning(
-            "Another process has changed this user meanwhile. Starting again, while it waits."
+            "Another process has changed this user meanwhile. Starting again, with the store locked."
         )
         with access.writing():
             erased = _try_to_erase(access, user, memory_id)

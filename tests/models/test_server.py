@@ -146,7 +146,7 @@ def test_a_plain_server_scores_only_labels_and_gets_no_prompt_that_it_would_cut(
     with pytest.raises(Failure, match=r"too_long.*about"):
         model.generate([Message("user", "word " * 100)], 5)
     for options, cause in (
-        ("", "does not tell its window"),
+        ("", "does not report its context window"),
         ("?model=tyni", "tiny:latest"),
         ("?windw=9", "windw"),
     ):
@@ -159,7 +159,7 @@ def test_a_plain_server_scores_only_labels_and_gets_no_prompt_that_it_would_cut(
     [
         ("word " * 40, 39, "read 39 tokens, of at least 40"),
         ("记忆" * 40, 12, "read 12 tokens, of at least 20"),
-        ("1234567890" * 20, 100, "tokens, of 100"),  # A token a digit, cut to the window.
+        ("1234567890" * 20, 100, "window has 100"),  # A token a digit, cut to the window.
     ],
 )
 def test_a_prompt_that_the_server_has_cut_is_a_failure(mock, text, read, cause):
@@ -187,7 +187,7 @@ def test_an_ollama_that_ignores_truncate_gets_no_prompt_that_it_would_cut(mock, 
     entry = {"name": "tiny:latest", "context_length": 80}
     address = mock(reply, trial=None, pages={p: {"models": [entry]} for p in ("/api/tags", "/api/ps")})
     [refused] = at("a").generate([GenerateRequest((Message("user", "longer_word " * 30),), 5)])
-    assert "tokens, of 80" in refused.message
+    assert "window has 80" in refused.message
     assert "a window of 80 tokens, not 100" in caplog.text
     assert at("a").identity(None) == at("a").identity(None) != at("b").identity(None)
 

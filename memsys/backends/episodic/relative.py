@@ -26,20 +26,14 @@ _ALONE = r"(?! of\b)"
 
 # Words with another common meaning, such as "mañana", "morgen" and "hier", are not here.
 _FIXED: dict[tuple[Unit, int], str] = {
-    (
-        "day",
-        -2,
-    ): "(?:the )?day before yesterday"
-    "|vorgestern|avant-hier|anteayer|anteontem|позавчера|一昨日|おととい|그저께",
+    ("day", -2): "(?:the )?day before yesterday|vorgestern"
+    "|avant-hier|anteayer|anteontem|позавчера|一昨日|おととい|그저께",
     ("day", -1): "yesterday|gestern|hier soir|hier matin|ayer|anoche|ieri|ontem|вчера|昨天|昨日|昨晚|어제",
     ("day", 0): "today|tonight|this morning|this afternoon|this evening"
     "|heute|aujourd['’]hui|hoy|oggi|hoje|сегодня|今天|今日|오늘",
     ("day", 1): "tomorrow|demain|domani|amanhã|завтра|(?<![说說证證表])明天|明日|내일",
-    (
-        "day",
-        2,
-    ): "(?:the )?day after tomorrow|übermorgen|après-demain|pasado mañana|dopodomani|depois de amanhã"
-    "|послезавтра|明後日",
+    ("day", 2): "(?:the )?day after tomorrow|übermorgen|après-demain|pasado mañana|dopodomani"
+    "|depois de amanhã|послезавтра|明後日",
     ("week", -1): "letzte woche|(?:la )?(?:semaine dernière|semana pasada|settimana scorsa)|semana passada"
     "|на прошлой неделе|(?<![上马晚早])上周|先週|지난주",
     ("week", 1): "nächste woche|(?:la )?(?:semaine prochaine|próxima semana|settimana prossima)"

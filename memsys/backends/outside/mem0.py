@@ -151,9 +151,8 @@ class _Vectors:
         return self.embed_batch([text], memory_action)[0]
 
     def embed_batch(self, texts: Sequence[str], memory_action: str | None = "add") -> Any:
-        return (self._embedder.queries if memory_action == "search" else self._embedder.passages)(
-            texts
-        ).tolist()
+        embed = self._embedder.queries if memory_action == "search" else self._embedder.passages
+        return embed(texts).tolist()
 
 
 def _signals() -> list[str]:

@@ -115,6 +115,5 @@ def _polarity(model: PairScorer, question: str, answer: str) -> bool | None:
 
 def _inference(model: PairScorer, premise: str, hypothesis: str) -> tuple[float, float]:
     pair = [(premise, hypothesis)]
-    return float(model.probabilities(pair, "entailment")[0]), float(
-        model.probabilities(pair, "contradiction")[0]
-    )
+    [entails], [contradicts] = (model.probabilities(pair, label) for label in ("entailment", "contradiction"))
+    return float(entails), float(contradicts)

@@ -65,9 +65,8 @@ def conclusion(question: str, reply: str) -> str:
         return found[-1]
     if len(found) > _MOST_SENTENCES:
         return ""
-    if len(found) > 2 and on_topic[-1] > max(
-        on_topic[:2]
-    ):  # It takes up the question, as the opening did not.
+    # The last sentence takes up the question, as the opening did not.
+    if len(found) > 2 and on_topic[-1] > max(on_topic[:2]):
         return f"{found[0]} {found[-1]}"
     if len(found) > _SHORT_REPLY or "\n" in found[0]:
         return found[0]

@@ -54,10 +54,8 @@ def load(files: ModelFiles, config: Mapping[str, Any], runtime: Runtime) -> Any:
         settings["quantization_config"] = BitsAndBytesConfig(
             load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype
         )
-    if (method := (config.get("quantization_config") or {}).get("quant_method")) not in (
-        None,
-        "bitsandbytes",
-    ):
+    method = (config.get("quantization_config") or {}).get("quant_method")
+    if method not in (None, "bitsandbytes"):
         logging.getLogger("memsys").warning(
             "'%s' is stored in %s. For that, transformers may fetch kernel code from the Hugging Face hub "
             "and run it. HF_HUB_OFFLINE=1 forbids the fetch.",

@@ -1,4 +1,4 @@
-"""Runs a model without padding, and reads whatever opening some texts share only once."""
+"""Runs a model without padding, and computes shared prefixes once (prefix caching)."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate

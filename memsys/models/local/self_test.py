@@ -1,6 +1,6 @@
 """Picks the fastest way of running a model that gives the results of a plain pass.
 
-No setting tells of everything that a family may do, or a GPU's kernels, so each way is tried.
+A model's configuration does not show all that its layers or a GPU's kernels do, so each way is tried.
 """
 
 import logging
@@ -23,7 +23,7 @@ _ROUNDED_TOLERANCE = 0.1
 
 @torch.no_grad()
 def choose_runner(name: str, model: Any, chunks: ChunkSizes, text: Tokens) -> Packed | Padded:
-    """`text` must be ordinary. On special tokens, rounding alone is enough to part two kernels."""
+    """`text` must be ordinary. On special tokens, rounding alone makes two kernels disagree."""
     text, warn = text[:_MOST_TOKENS], logging.getLogger("memsys").warning
     plain = model(input_ids=torch.tensor([text], device=model.device), use_cache=False).logits[0].float()
     is_precise = all(weight.dtype == torch.float32 for weight in model.parameters())
@@ -38,14 +38,14 @@ def choose_runner(name: str, model: Any, chunks: ChunkSizes, text: Tokens) -> Pa
             return False
 
     if not (reason := _why_not_packed(model)):
-        reason = "packed, it does not give the results of a plain pass"
+        reason = "without padding, it does not give the results of a plain pass"
         for kernels in (candidates := _kernels(model)):
             if agrees(packed := Packed(model, chunks, kernels), _prefill_and_step):
                 if kernels != candidates[0]:
                     warn("'%s' runs slower: flash attention failed its check on this GPU.", name)
                 packed.forget()
                 return packed
-    warn("'%s' runs in padded batches that share no instructions, which is slower: %s.", name, reason)
+    warn("'%s' runs in padded batches without prefix caching, which is slower: %s.", name, reason)
     return Padded(model, shares_prompts=agrees(Padded(model, True), _two_endings))
 
 

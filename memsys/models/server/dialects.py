@@ -33,7 +33,7 @@ class Dialect:
         self.model: str = listed["id"]
         if not (window := self._window()):
             raise SetupError(
-                f"{client.root} does not tell its window, and may cut a longer prompt without a word. "
+                f"{client.root} does not report its context window, and may silently cut a longer prompt. "
                 "Add the size that it runs with to the address, as in ?window=8192"
             )
         self.window: int = window
@@ -86,13 +86,17 @@ class Dialect:
         if self.may_cut_prompts:
             needed = max_tokens + sum(self.count_tokens(message["content"]) for message in messages)
             if needed > self.window:
-                raise Failure("too_long", f"The request needs about {needed} tokens, of {self.window}.")
+                raise self._too_long(f"about {needed}")
 
     def _check_read(self, messages: Messages, read: int, max_tokens: int, finished: bool) -> None:
         check_uncut(read, self._fewest_tokens(messages))
         # A prompt that was cut to the window fills it, and so does a reply that the window has ended.
         if (self.may_cut_prompts or not finished) and read + max_tokens > self.window:
-            raise Failure("too_long", f"The request needs {read + max_tokens} tokens, of {self.window}.")
+            raise self._too_long(str(read + max_tokens))
+
+    def _too_long(self, tokens: str) -> Failure:
+        message = f"The request needs {tokens} tokens; the model's window has {self.window}."
+        return Failure("too_long", message)
 
     def _fewest_tokens(self, messages: Messages) -> int:
         """Without the tokenizer, all that is sure is that a word takes a token."""
