@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from memsys import FORGET, Context, Memory, Turn, stable_id
+from memsys import FORGET, Context, Memory, SetupError, Turn, stable_id
 from memsys.models import defaults
 from memsys.statements.listener import Heard, Listener
 
@@ -25,6 +25,8 @@ class RuleExtractor:
         meanings = context.shared(read_labels, labels) if labels else EXAMPLES
         # Only the user's words make a request to forget, and never a likeness to one.
         self._meanings = {label: meaning for label, meaning in meanings.items() if label != FORGET}
+        if not self._meanings:
+            raise SetupError(f"{labels} needs a label other than {FORGET}.")
         self._embedder = context.embedder(embedder)
         self._listener = Listener(skip_role_play, skip_pasted, assistant)
 

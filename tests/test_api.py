@@ -248,7 +248,7 @@ def test_a_wrapper_keeps_the_abilities_of_what_it_wraps():
     ("backends", "settings", "message"),
     [
         ([Faulty(None)], {}, "got an instance of Faulty"),
-        ([lambda context: Memory("m", "text")], {}, "is no backend: it lacks the method 'observe'"),
+        ([lambda context: Memory("m", "text")], {}, "is not a valid backend: it lacks the method 'observe'"),
         ([lambda context: 1 / 0], {}, "Cannot construct .* ZeroDivisionError"),
         ([lambda one=Faulty(None): one], {}, "gives the same backend each time"),  # noqa: B008
         ([Faulty], {"timeout": None}, "timeout at least 0"),

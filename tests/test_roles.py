@@ -188,7 +188,7 @@ def test_a_judges_bad_verdict_is_unscored(method, verdict):
     [
         ({"reader": "lmm"}, "Did you mean 'llm'"),
         ({"reader": "llm:modle=x"}, "Did you mean 'model'"),
-        ({"reader": JUDGE}, "is no reader: it lacks the method"),
+        ({"reader": JUDGE}, "is not a valid reader: it lacks the method"),
         ({"judge": READER}, "Derive it from memsys.Judge"),
         ({"judge": "absent.py:Mine"}, "No such plug-in file"),
     ],

@@ -149,7 +149,8 @@ def _read_predictions(path: Path, known: Collection[str]) -> dict[str, list[Item
     ]
     if odd:
         logging.getLogger("memsys").warning(
-            "%s: %d items, the first in row %r, are no objects (left out) or lack a value (scored as empty).",
+            "%s: %d items, the first in row %r, are not objects (left out) or lack a value "
+            "(scored as empty).",
             *(path, len(odd), odd[0]),
         )
     return {key: [item for item in row.memory_items if isinstance(item, Item)] for key, row in rows.items()}

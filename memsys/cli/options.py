@@ -28,7 +28,7 @@ Assistant = Annotated[
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor write cached model calls.")]
 RetryFailed = Annotated[
-    bool, typer.Option("--retry-failed", help="Play each user again who had a failed sample or call.")
+    bool, typer.Option("--retry-failed", help="Run the users again who had a failed sample or model call.")
 ]
 Verbose = Annotated[
     bool, typer.Option("--verbose", help="Also print every metric, the costs, and each verdict's details.")
@@ -37,12 +37,18 @@ NewFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a 
 Model = Annotated[
     str | None,
     typer.Option(
-        metavar="ID", help="For every role without its own: hub id[@revision], folder or server address."
+        metavar="ID",
+        help="The language model of the backends, and by default of the reader and the judge: "
+        "a hub id[@revision], a folder or a server's address.",
     ),
 ]
 ReaderSpec = Annotated[
     str | None,
-    typer.Option("--reader", metavar="SPEC", help="Who answers: a reader, or a model. Default: --model."),
+    typer.Option(
+        "--reader",
+        metavar="SPEC",
+        help="The model or reader that answers from the recalled memories. Default: --model.",
+    ),
 ]
 JudgeSpec = Annotated[
     str | None,
@@ -82,7 +88,7 @@ Timeout = Annotated[
         min=0,
         metavar="SECONDS",
         envvar="MEMSYS_TIMEOUT",
-        help="For one call of a plug-in, models aside. 0 is never.",
+        help="The limit for one call of a plug-in, not counting the time in models. 0 means none.",
     ),
 ]
 Seed = Annotated[

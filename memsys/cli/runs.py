@@ -54,7 +54,7 @@ commands = typer.Typer()
 
 @commands.command(epilog="Example: memsys demo --out runs/demo")
 def demo(out: NewFolder = None, no_cache: NoCache = False, verbose: Verbose = False) -> None:
-    """Compare the three backends and the controls on twelve synthetic users, with a very small model."""
+    """Compare three backends and the controls on twelve synthetic users, with a very small model."""
     systems = [*BACKENDS, "structured:extractor=rules", "none", "shuffled", "oracle"]
     out = out or api.new_folder("demo")
     with resumable(out):
@@ -105,7 +105,7 @@ def run(
     retry_failed: RetryFailed = False,
     verbose: Verbose = False,
 ) -> None:
-    """Score backends on a benchmark, beside `none` and the benchmark's shortcuts."""
+    """Score backends on a benchmark, beside no memory at all and simple rules that need none."""
     with resumable(out):
         finished = api.evaluate(
             benchmark,
@@ -159,7 +159,7 @@ def diagnose(
     retry_failed: RetryFailed = False,
     verbose: Verbose = False,
 ) -> None:
-    """Put gold in at each stage in turn, and show how much of the final score each one loses."""
+    """Find the stage at which a backend loses, by putting gold data in place of each stage in turn."""
     out = out or api.new_folder("diagnosis")
     with resumable(out):
         finished = api.diagnose(
@@ -192,8 +192,11 @@ def diagnose(
 def _leave_if_a_system_never_worked(samples: Sequence[Sample]) -> None:
     for system, played in by_system(samples).items():
         if all(sample.failure for sample in played):
-            advice = "Its scores say nothing. Once the cause is gone, --retry-failed plays it again."
-            leave(1, f"{system} failed on every sample, as in: {str(played[0].failure)[:300]}\n{advice}")
+            advice = "Its scores mean nothing. Mend the cause, and repeat the command with --retry-failed."
+            leave(
+                1,
+                f"{system} failed on every sample. The first error: {str(played[0].failure)[:300]}\n{advice}",
+            )
 
 
 @commands.command(epilog="Example: memsys compare runs/before runs/after --out runs/comparison")

@@ -54,7 +54,8 @@ def judge_tasks(
         played = by_system(shown for probe in episode.probes for _, shown in by_id.get(probe.id, ()))
         for probe in episode.probes:
             for sample, shown in by_id.get(probe.id, ()):
-                yield JudgeTask(sample, partial(_ask, benchmark, probe, shown, played), guard)
+                ask = partial(_ask, benchmark, probe, shown, played)
+                yield JudgeTask(sample, ask, guard, benchmark.lower_is_better)
 
 
 def _ask(benchmark: Benchmark, probe: Probe, sample: Sample, played: Played, judge: Judge) -> Judgement:
@@ -89,7 +90,7 @@ def judge_again(
             advice = " Repeat its command with another --judge." if manifest.kind == "experiment" else ""
             raise InputError(f"{path} holds no single run, but one of the kind '{manifest.kind}'.{advice}")
         if not manifest.played:
-            raise InputError(f"The run in {path} still lacks outputs. Its own command resumes it.")
+            raise InputError(f"The run in {path} is not finished. Repeat its command to resume it.")
         try:
             settings = _Settings.model_validate(manifest.settings)
         except ValidationError as error:

@@ -112,8 +112,8 @@ def _with_failures(tasks: Sequence[Task], logged: Mapping[Key, Sample]) -> set[K
 
 def _say_that_nothing_is_left(samples: Sequence[Sample], out: Path) -> None:
     failed = sum(sample.failure is not None for sample in samples)
-    advice = f" {failed:,} of them failed: --retry-failed plays those again." if failed else ""
-    print(f"Nothing was played: {out} has all {len(samples):,} samples already.{advice}", file=sys.stderr)
+    advice = f" {failed:,} of them failed: --retry-failed runs those again." if failed else ""
+    print(f"Nothing was run: {out} has all {len(samples):,} samples already.{advice}", file=sys.stderr)
 
 
 def _revisions(environment: Environment, prepared: Prepared) -> dict[str, str]:

@@ -8,9 +8,7 @@ from memsys.analysis.definitions import summary_of
 from memsys.errors import Failure
 from memsys.evaluation.benchmark import Episode, Output, Probe, Step
 from memsys.logs.samples import SystemRole
-from memsys.protocols import (
-    Reader,
-)
+from memsys.protocols import Reader
 from memsys.runtime.timeouts import Guard
 
 Outputs = Generator[Output | Exception, None, None]

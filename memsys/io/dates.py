@@ -40,7 +40,7 @@ def read_time(given: object, day_first: bool | None = None) -> datetime | None:
         known = False if _YEAR_FIRST.match(text) else True if _DOTTED.match(text) else None
         month_first, other = (_spelt(text, order if known is None else known) for order in (False, True))
     except (ValueError, OverflowError, OSError):
-        raise ValueError(f"'{text[:_LONGEST]}' is no whole date. Write it like 2024-01-31 14:05") from None
+        raise ValueError(f"'{text[:_LONGEST]}' is not a full date. Write it like 2024-01-31 14:05") from None
     if month_first != other and day_first is None:
         raise AmbiguousDate(
             f"'{text}' may be {month_first:%Y-%m-%d} or {other:%Y-%m-%d}. Write the dates in that form"

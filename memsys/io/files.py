@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO, TypeVar
 
@@ -31,12 +31,18 @@ _DEEP_KEY = re.compile(
 )
 _LFS_POINTER = b"version https://git-lfs"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_adapter = lru_cache(maxsize=256)(TypeAdapter)
+
+
+def adapter_for(shape: type[Row]) -> TypeAdapter[Row]:
+    """Building a validator takes far longer than using it, so each is built once."""
+    return _adapter(shape)  # type: ignore[arg-type]
 
 
 def read_json(path: Path, shape: type[Row]) -> Row:
     """Read a JSON file as `shape`, a type that pydantic can validate. A bad file raises `InputError`."""
     try:
-        return TypeAdapter(shape).validate_json(read_text(path))
+        return adapter_for(shape).validate_json(read_text(path))
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}") from None
 
@@ -136,7 +142,7 @@ def refuse_to_overwrite(out: Path) -> None:
         raise InputError(f"{out} exists, and may hold your corrections. Choose a new file for --out.")
     folder = next(filter(Path.exists, out.absolute().parents))
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise InputError(f"Cannot write {out}: {folder} is no folder that you can write to.")
+        raise InputError(f"Cannot write {out}: {folder} is not a folder that you can write to.")
 
 
 def write_jsonl(path: Path, rows: Iterable[object]) -> None:

@@ -46,7 +46,7 @@ def open_judge(environment: Environment, open_ended: Collection[str] = ()) -> Ac
     judge, apart = environment.build_role("judge", given)
     name = str(given)
     if not isinstance(judge, Judge):
-        raise SetupError(f"'{name}' is no judge. Derive it from memsys.Judge.")
+        raise SetupError(f"'{name}' is not a judge. Derive it from memsys.Judge.")
     basis: list[object] = [*(model.engine.identity(None) for model in apart.language_models), judge.version]
     if type(judge) is ModelJudge:  # A bare model and its SPEC are the same judge.
         name = apart.language_models[0].name

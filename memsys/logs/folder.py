@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from filelock import FileLock, Timeout
-from pydantic import TypeAdapter
 from pydantic_core import from_json
 
 from memsys.errors import InputError
-from memsys.io.files import read_text, write_atomically
+from memsys.io.files import adapter_for, read_text, write_atomically
 from memsys.io.json_stream import read_jsonl
 from memsys.logs.completeness import fault_in
 from memsys.logs.links import LOCK, check_lock, cut_links
@@ -26,7 +25,7 @@ class Log(Generic[Row]):
     def __init__(self, path: Path, row_type: type[Row]) -> None:
         self.path = path
         self._type = row_type
-        self._adapter = TypeAdapter(row_type)
+        self._adapter = adapter_for(row_type)
 
     def read(self) -> list[Row]:
         return [row for _, row in read_jsonl(self.path, self._type)]
@@ -109,14 +108,14 @@ class RunFolder:
 
     def existing(self) -> Manifest:
         if not self._manifest.is_file() or not (manifest := self.manifest()):
-            raise InputError(f"{self.path} is no run folder: it has no manifest.json.")
+            raise InputError(f"{self.path} is not a run folder: it has no manifest.json.")
         return manifest
 
     def read(self) -> RunLog:
         """A finished run. Nothing is written, so the folder may be read-only."""
         manifest = self.existing()
         if not self._summary.exists():
-            raise InputError(f"The run in {self.path} is not finished. Its own command resumes it.")
+            raise InputError(f"The run in {self.path} is not finished. Repeat its command to resume it.")
         samples = self.all_samples(manifest)
         if manifest.kind == "run":
             samples.sort(key=lambda sample: sample.position)

@@ -24,7 +24,7 @@ STAGE_DESCRIPTIONS: dict[Stage, str] = {
 SystemRole = Literal["backend", "reference", "control", "shortcut", "leak", "ablation", "anchor"]
 ROLES: dict[SystemRole, str] = {
     "backend": "A memory system under test.",
-    "reference": "It has gold memories or a larger budget, so it is no competitor.",
+    "reference": "It has gold memories or a larger budget, so it is not a competitor.",
     "control": "It has no memory of this user, so a backend must beat it.",
     "shortcut": "A fixed rule that needs no memory system, so a backend must beat it.",
     "leak": "A fixed rule that uses what backends never see, so they need not beat it.",

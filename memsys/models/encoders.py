@@ -239,7 +239,7 @@ class PairScorer(_Encoder):
             return np.zeros(0, np.float32)
         logits = self.logits([(query, text) for text in texts])
         if logits.shape[1] != 1:
-            raise SetupError(f"'{self.name}' is no reranker: it has {logits.shape[1]} outputs.")
+            raise SetupError(f"'{self.name}' is not a reranker: it has {logits.shape[1]} outputs.")
         return logits[:, 0]
 
     def probabilities(self, pairs: Sequence[tuple[str, str]], label: str) -> Vectors:
@@ -249,7 +249,9 @@ class PairScorer(_Encoder):
         """
         labels = {name.lower(): int(column) for column, name in self._config.get("id2label", {}).items()}
         if label not in labels:
-            raise SetupError(f"The model '{self.name}' has no label '{label}': it is no entailment model.")
+            raise SetupError(
+                f"The model '{self.name}' has no label '{label}': it is not an entailment model."
+            )
         if not pairs:
             return np.zeros(0, np.float32)
         odds = np.exp(self.exact.logits(pairs))

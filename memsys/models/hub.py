@@ -88,7 +88,7 @@ def _snapshot(name: str, check: Check | None) -> Path:
         if cached and _can_load(cached):
             return cached
         raise SetupError(
-            f"Cannot get the model '{name}': it is no folder, it is not downloaded, and the hub did not "
+            f"Cannot get the model '{name}': it is not a folder, it is not downloaded, and the hub did not "
             f"give it ({_first_line(error)}). Check the name, your connection and your access to the model."
         ) from error
     if not _can_load(folder):

@@ -9,6 +9,8 @@ from threading import Event, Thread
 
 from tqdm import tqdm
 
+from memsys.runtime.scheduler import inputs_served
+
 _FORMAT = "{percentage:3.0f}%|{bar}| {n}/{total} {desc} [{elapsed} so far{postfix}]"
 
 
@@ -19,6 +21,8 @@ def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float
     models load and nothing has been embedded yet.
     """
     recent = len(finish_times) - bisect_right(finish_times, now / 2)
+    if not recent and len(finish_times) < total / 10:  # The first few are the controls' quick ones.
+        return None
     pace = recent / (now / 2) if recent else len(finish_times) / max(now, 1)
     return (total - len(finish_times)) / pace if pace else None
 
@@ -26,7 +30,7 @@ def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float
 @contextmanager
 def progress(total: int, what: str = "samples") -> Iterator[Callable[[], None]]:
     """Gives the function to call for each finished item. A timer redraws, also during a long batch."""
-    start = time.monotonic()
+    start, served_before = time.monotonic(), inputs_served()
     finish_times: list[float] = []
     done = Event()
     with tqdm(total=total, desc=what, bar_format=_FORMAT, disable=not total) as bar:
@@ -34,7 +38,13 @@ def progress(total: int, what: str = "samples") -> Iterator[Callable[[], None]]:
         def draw() -> None:
             left = seconds_left(finish_times, time.monotonic() - start, total)
             bar.n = len(finish_times)
-            bar.set_postfix_str(f"about {tqdm.format_interval(left)} left" if left else "")
+            served = inputs_served() - served_before
+            if left:
+                bar.set_postfix_str(f"about {tqdm.format_interval(left)} left")
+            elif served and bar.n < total:  # No sample ends while long histories are being read.
+                bar.set_postfix_str(f"{served:,} model inputs")
+            else:
+                bar.set_postfix_str("")
 
         def keep_drawing() -> None:
             while not done.wait(1 if sys.stderr.isatty() else 30):

@@ -142,7 +142,7 @@ def converted_options(kind: Kind, spec: str, factory: Callable[..., Any]) -> dic
         if part not in known:
             raise unknown_name(f"option of {name}", part, known)
         if {":", "/"} & set(inner):  # Joined to the part's name, it could spell another file or an address.
-            raise SetupError(f"In '{spec}': '{key}' is no option's name.")
+            raise SetupError(f"In '{spec}': '{key}' is not the name of an option.")
         if dot:  # `retriever.depth=5` is an option of the part that `retriever` names.
             values[part] = with_options(values.get(part, str(known[part].default)), {inner: value})
     converted = {}
@@ -220,7 +220,9 @@ def find(kind: Kind, name: str) -> Plugin:
 def require_methods(kind: Kind, name: str, part: object) -> None:
     if missing := [method for method in _METHODS[kind] if not hasattr(part, method)]:
         advice = "Derive it from memsys.Judge." if kind == "judge" else ""
-        raise SetupError(f"'{name}' is no {kind}: it lacks the method '{missing[0]}'. {advice}".strip())
+        raise SetupError(
+            f"'{name}' is not a valid {kind}: it lacks the method '{missing[0]}'. {advice}".strip()
+        )
 
 
 def names_a_model(kind: Kind, text: str) -> bool:

@@ -181,7 +181,7 @@ class _Reader(Subject):
             environment.build_role("reader", baseline)
         if build_system(environment, self.job.control).role != "control":
             raise InputError(
-                f"--control {self.job.control} is no control. Name `shuffled`, with any options, or `none`."
+                f"--control {self.job.control} is not a control. Name `none`, or `shuffled` with any options."
             )
 
     def validate(

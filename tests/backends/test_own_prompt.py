@@ -102,3 +102,9 @@ def test_a_bad_file_is_named(name, text, message, files):
     (files / name).write_text(text) if text else (files / name).unlink()
     with pytest.raises(InputError, match=message):
         scripted().build("backend", SPEC)
+
+
+def test_the_rules_need_a_label_for_facts(files):
+    (files / "labels.txt").write_text(memsys.FORGET)
+    with pytest.raises(InputError, match="needs a label other than"):
+        scripted().build("extractor", "rules:labels=labels.txt")

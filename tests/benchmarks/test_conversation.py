@@ -66,7 +66,7 @@ def test_a_memory_of_earlier_sessions_beats_the_reference(file, tmp_path):
     ]
     assert result(results, BM25, "win_rate").low > 0.5
     report = (tmp_path / "run/report.md").read_text()
-    assert "variant 'anchored'" in report and "is an extrapolation" in report and "is best" in report
+    assert "variant 'anchored'" in report and "is an extrapolation" in report and "beats its" in report
 
 
 def test_a_judge_that_only_likes_length_is_controlled(tmp_path):

@@ -155,7 +155,7 @@ def test_without_the_audit_there_are_no_audited_metrics_and_a_note_says_why(tmp_
     [
         (
             lambda row: row["conversation"].update(session_2_date_time="Tuesday"),
-            "conv-0: 'Tuesday' is no whole date",
+            "conv-0: 'Tuesday' is not a full date",
         ),
         (lambda row: row["conversation"]["session_2"][1].pop("text"), r"conv-0: session_2\.1\.text"),
         (lambda row: row["conversation"]["session_2"][1].update(dia_id="D2:1"), "D2:1 appears twice"),

@@ -95,9 +95,9 @@ def test_a_probes_time_reaches_the_reader_and_the_backend(tmp_path, spelt):
     ("keys", "cause"),
     [
         ({"time": "01/02/2024"}, "may be 2024-01-02 or 2024-02-01"),
-        ({"time": "soon"}, "'soon' is no whole date"),
-        ({"tags": ["type:"]}, "'type:' is no tag"),
-        ({"tags": [" "]}, "is no tag"),
+        ({"time": "soon"}, "'soon' is not a full date"),
+        ({"tags": ["type:"]}, "'type:' is not a tag"),
+        ({"tags": [" "]}, "is not a tag"),
         ({"tags": {"type": "pet"}}, "tags: .*array"),
     ],
 )

@@ -131,7 +131,7 @@ def test_changed_files_and_other_distractors_are_different_data(memsys, made, tm
 
 def test_what_is_no_finished_run_is_refused_and_no_run_is_overwritten(memsys, made, tmp_path):
     folder = made("run")
-    assert "is no run folder" in memsys("compare", tmp_path / "missing")[2]
+    assert "is not a run folder" in memsys("compare", tmp_path / "missing")[2]
     assert "holds an earlier run" in memsys("compare", folder, "--out", folder)[2]
     shutil.copytree(folder, tmp_path / "cut")
     (tmp_path / "cut" / "summary.json").unlink()

@@ -226,7 +226,7 @@ def test_units_and_direction_are_the_metrics_own():
         ("--baseline run --max-drop -1", "at least 0"),
         ("--baseline run --max-drop nan", "at least 0"),
         ("--baseline run --lower-is-better recal", "Did you mean 'recall'"),
-        ("--baseline nowhere", "is no run folder"),
+        ("--baseline nowhere", "is not a run folder"),
         ("--baseline new", "new is its own baseline"),
         ("--baseline run/../new", "new is its own baseline"),
     ],

@@ -72,7 +72,7 @@ def test_a_pair_that_is_cut_is_counted():
 
 
 def test_a_reranker_is_refused_as_an_entailment_model():
-    with pytest.raises(InputError, match="no entailment model"):
+    with pytest.raises(InputError, match="not an entailment model"):
         scripted().pair_scorer(defaults.RERANKER).probabilities([("a", "b")], "entailment")
 
 

@@ -443,7 +443,7 @@ def test_failed_samples_stay_until_they_are_retried(command):
     status, _, first = command("broken red")
     assert (status, sum(bool(sample.failure) for sample in first)) == (0, 1)
     _, errors, second = command("up")
-    assert (second, "Nothing was played" in errors, "--retry-failed" in errors) == (first, True, True)
+    assert (second, "Nothing was run" in errors, "--retry-failed" in errors) == (first, True, True)
     status, _, third = command("up", "--retry-failed")
     assert (status, right(third), sum(one == other for one, other in zip(first, third, strict=True))) == (
         0,

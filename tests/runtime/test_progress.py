@@ -1,4 +1,7 @@
-from memsys.runtime.progress import seconds_left
+import pytest
+
+from memsys.runtime.progress import progress, seconds_left
+from memsys.runtime.scheduler import Service, gather
 
 
 def test_the_time_left_follows_the_recent_pace():
@@ -6,3 +9,16 @@ def test_the_time_left_follows_the_recent_pace():
     assert seconds_left(slow_start + one_a_second, now=100, total=81) == 30
     assert seconds_left(slow_start, now=100, total=3) == 200
     assert seconds_left([], now=100, total=3) is None
+
+
+def test_a_few_quick_items_at_the_start_give_no_estimate():
+    assert seconds_left([1.0] * 13, now=700, total=400) is None
+    assert seconds_left([1.0] * 40, now=700, total=400) == pytest.approx(6300)
+
+
+def test_the_models_work_shows_before_any_item_is_finished(capsys):
+    model, other = Service(list), Service(list, runs_a_model=False)
+    model(["before"])
+    with progress(5):
+        gather([lambda: model("ab"), lambda: model("c"), lambda: other("de")])
+    assert "0/5 samples [00:00 so far, 3 model inputs]" in capsys.readouterr().err

@@ -177,7 +177,7 @@ def test_a_decoder_learns_to_choose_among_options(random_model, tmp_path, memsys
     [
         (["prefeval:protocol=reply"], "has no gold of the kind"),
         ([TUNING, "--budget", 2], "fits in --budget 2"),
-        ([TUNING, "--control", "oracle"], "is no control"),
+        ([TUNING, "--control", "oracle"], "is not a control"),
     ],
 )
 def test_bad_input_is_named_before_anything_is_written(arguments, said, data, random_t5, tmp_path, memsys):

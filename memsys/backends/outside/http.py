@@ -99,7 +99,7 @@ class Http:
         try:
             said = read_time(found_at(result, fields.time)) or (turns[-1].time if turns else None)
         except ValueError as error:
-            raise Failure("bad_output", f"A memory's '{fields.time}' is no date: {error}") from None
+            raise Failure("bad_output", f"A memory's '{fields.time}' is not a date: {error}") from None
         key = found_at(result, fields.id)
         return Memory(
             stable_id(text, cited) if key is None else str(key),

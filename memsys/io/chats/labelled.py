@@ -47,7 +47,7 @@ def _group_name(tag: str) -> str:
     """So that `type: temporal` and `type:temporal` are one group."""
     parts = [" ".join(part.split()) for part in tag.split(":")]
     if not all(parts):
-        raise ValueError(f"'{tag}' is no tag. Write a name, or a facet and a value as in `type:temporal`")
+        raise ValueError(f"'{tag}' is not a tag. Write a name, or a facet and a value as in `type:temporal`")
     return ":".join(parts)
 
 
@@ -168,7 +168,7 @@ class LabelledChat(_Keys):
         }
         for key in self.model_extra or ():
             if meant := get_close_matches(key.lower().replace("probes", "queries"), _LABEL_KEYS, 1, 0.8):
-                raise ValueError(f"'{key}' is no key of a chat. Did you mean '{meant[0]}'?")
+                raise ValueError(f"'{key}' is not a key of a chat. Did you mean '{meant[0]}'?")
         if self.forget and self.memories is None:
             raise ValueError("`forget` needs `memories` beside it, if only []")
         for item in [*(self.memories or []), *self.forget]:

@@ -73,7 +73,7 @@ def _conversations(path: Path, fields: Fields) -> Iterator[Conversation]:
             check_gzip(path / name)
             yield from _from_json(path / name, fields)
     elif path.exists() and not path.is_file():
-        raise InputError(f"{path} is no regular file. Save the chats to one first.")
+        raise InputError(f"{path} is not a regular file. Save the chats to one first.")
     elif is_archive(path):
         try:
             yield from _from_archive(path, fields)

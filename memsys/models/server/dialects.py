@@ -65,7 +65,7 @@ class Dialect:
         self._check_fits(messages, max_tokens)
         reply = self._reply(messages, schema, max_tokens=max_tokens, temperature=temperature, seed=seed)
         if not isinstance(reply.text, str):
-            raise TypeError("the content is no text")
+            raise TypeError("the content is not text")
         self._check_read(messages, reply.prompt_tokens, max_tokens, reply.finished)
         return reply
 

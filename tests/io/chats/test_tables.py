@@ -73,7 +73,7 @@ def test_dates_that_a_parser_would_misread():
     assert read_time("Mon Jan 15 2024 10:00:00 GMT+0200") == datetime(2024, 1, 15, 8, tzinfo=UTC)
     assert read_time("20240115103000") == read_time("202401151030") == datetime(2024, 1, 15, 10, 30)
     for text in ("24-01-31", "Jan 5 2024 10:00 +2500", "99999999999999"):
-        with pytest.raises(ValueError, match="no whole date"):
+        with pytest.raises(ValueError, match="not a full date"):
             read_time(text)
 
 
@@ -91,7 +91,7 @@ def test_the_order_of_day_and_month_comes_from_the_column_or_is_asked_for(tmp_pa
         ("role,text\nuser,Köln".encode("cp1252"), "line 2: not UTF-8"),
         ("role,text\nuser,One, two", "line 2: 3 cells"),
         ('role,text\nuser,"One\nuser,Two', "line 2: unexpected end"),
-        ("role,text,date\nuser,Hi,March", "'March' is no whole date"),
+        ("role,text,date\nuser,Hi,March", "'March' is not a full date"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_line(tmp_path, content, cause):
