@@ -1,3 +1,4 @@
+import copy
 import functools
 import gc
 import os
@@ -40,6 +41,23 @@ def pytest_collection_finish():
     gc.set_threshold(50_000)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def tokenizers_parsed_once():
+    """Parsing an encoder's tokenizer takes seconds, and most tests load their models anew."""
+    load, loaded = transformers.AutoProcessor.from_pretrained, {}
+
+    def remembered(folder, **settings):
+        if not Path(folder).is_relative_to(huggingface_hub.constants.HF_HUB_CACHE):  # It may change.
+            return load(folder, **settings)
+        if (key := (str(folder), repr(settings))) not in loaded:
+            loaded[key] = load(folder, **settings)
+        return copy.copy(loaded[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(transformers.AutoProcessor, "from_pretrained", remembered)
+        yield
+
+
 def no_hub(file, folder):
     raise OSError("tests do not download data sets")
 
@@ -49,6 +67,7 @@ def isolated(tmp_path_factory, monkeypatch):
     """No test touches the user's cache, or downloads a data set."""
     monkeypatch.setenv("MEMSYS_CACHE", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.delenv("MEMSYS_DATA", raising=False)
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # It is slow, and no test cuts the power.
     nowhere = tmp_path_factory.mktemp("nowhere").as_uri()
     monkeypatch.setattr(download, "POINTERS", nowhere)
     monkeypatch.setattr(download, "CONTENTS", nowhere)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from memsys.errors import InputError, first_problem
 from memsys.io import files
@@ -43,7 +43,7 @@ def read_jsonl(path: Path, row_type: type[Row], most_named: int = 1) -> Iterator
 
     Bad rows raise `InputError`. Reading continues until `most_named` of them can be named in the error.
     """
-    adapter = TypeAdapter(row_type)
+    adapter = files.adapter_for(row_type)
     problems = []
     for number, line in _json_texts(path):
         try:

@@ -14,5 +14,6 @@ _RIGHT_TO_LEFT = regex.compile(
 
 def printable(text: str) -> str:
     """With each character that could disguise the text spelt out, as Python would write it."""
-    unsafe = _CONTROL if _RIGHT_TO_LEFT.search(text) else _CONTROL_OR_MARK
+    is_right_to_left = not text.isascii() and _RIGHT_TO_LEFT.search(text)  # The search is slow.
+    unsafe = _CONTROL if is_right_to_left else _CONTROL_OR_MARK
     return str(unsafe.sub(lambda character: repr(character[0])[1:-1], text))

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from memsys.errors import Failure
+from memsys.io.files import adapter_for
 from memsys.records import Message
 from memsys.runtime import usage
 
@@ -28,7 +28,7 @@ def without_thinking(text: str) -> str:
 
 def parse_json(text: str, shape: type[Shape]) -> Shape:
     """The first JSON object of the right shape. Having to dig it out of other text counts as a repair."""
-    adapter: TypeAdapter[Shape] = _adapter(shape)  # type: ignore[arg-type]
+    adapter = adapter_for(shape)
     with suppress(ValidationError):
         return adapter.validate_json(text)
     answer = without_thinking(text)
@@ -39,11 +39,6 @@ def parse_json(text: str, shape: type[Shape]) -> Shape:
             usage.count("repaired_json")
             return parsed
     raise Failure("invalid_output", f"No JSON of the expected shape in: {answer[:200]!r}")
-
-
-@cache
-def _adapter(shape: type) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
 
 
 def few_shot(instructions: str, examples: Mapping[str, object]) -> tuple[Message, ...]:

@@ -19,8 +19,7 @@ from memsys.models.local import engine
 from memsys.training import loop
 from memsys.training.card import Pinned, Recipe
 from memsys.training.job import train
-from memsys.training.loop import Schedule
-from memsys.training.subjects import Job
+from memsys.training.settings import Job, Schedule
 
 ADAPTER = "model/adapter_model.safetensors"
 
@@ -172,7 +171,8 @@ def test_a_training_with_enough_steps_is_not_warned_of(chats, random_model, tmp_
 
 
 def test_two_processes_train_what_one_does(chats, random_model, tmp_path, memsys):
-    command = ["train", "extractor", chats, "--model", random_model(), "--baseline", "embedding"]
+    command = ["train", "extractor", chats, "--model", random_model()]
+    command += ["--baseline", "embedding:retriever=bm25"]
     command += ["--epochs", 1, "--batch-size", 5, "--device", "cpu", "--unseen", "none", "--out"]
     status, shown, errors = memsys(*command, tmp_path / "one")
     assert (status, "before and after" in shown, "so few steps" in errors) == (0, True, True)
