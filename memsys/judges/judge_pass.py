@@ -28,6 +28,7 @@ class JudgeTask:
     ask: Callable[[Judge], Judgement]
     guard: Guard | None
     """If a plug-in asks."""
+    lower_is_better: Collection[str]
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def judge_one(task: JudgeTask, judge: Judge, judge_guard: Guard | None = None) -
     with metering(Usage()) as usage, sampling.scope(sample.id):
         outcome = attempt(guard, lambda: checked_judgement(ask())) if guard else ask()
     judgement = Judgement(unscored(outcome, usage)) if isinstance(outcome, Exception) else outcome
-    scores = forfeited(judgement.scores) if sample.failure else judgement.scores
+    scores = forfeited(judgement.scores, task.lower_is_better) if sample.failure else judgement.scores
     return JudgeResult(
         *sample.key,
         [replace(score, judged=True) for score in scores],

@@ -12,7 +12,7 @@ from synthetic_prefeval import write_prefeval
 
 from memsys import Benchmark, Episode, InputError, Output, Probe, Score, evaluate, load_run
 from memsys.analysis.definitions import Definitions
-from memsys.logs.samples import ROLES
+from memsys.logs.samples import ROLES, Judgement
 from memsys.models.encoders import Embedder, PairScorer
 from memsys.reporting.html import html_report
 from memsys.runtime import registry
@@ -181,6 +181,17 @@ def test_a_plug_in_benchmark_may_explain_itself_and_say_which_way_is_better(scri
         "blurt": 1,
     }
     assert "Forgets beats Crashes (-1.000" in run.verdicts[0].details[2]
+
+
+def test_a_failed_sample_gets_the_worst_score_from_a_judge_too(scripted_cli, tmp_path):
+    def judge(self, judge, probe, sample, played):
+        return Judgement([Score("rudeness", 2.0, top=5, bottom=1), Score("warmth", 2.0, top=5, bottom=1)])
+
+    benchmark = described(judging="always", judge=judge, lower_is_better=["rudeness"])
+    run = evaluate(benchmark, [Forgets, Crashes], model="m", judge="j", out=tmp_path / "run")
+    judged = {(r.system, r.metric): r.value for r in run.results if r.judged}
+    assert [judged[name, "rudeness"] for name in ("Forgets", "Crashes")] == [2, 5]
+    assert [judged[name, "warmth"] for name in ("Forgets", "Crashes")] == [2, 1]
 
 
 def test_a_plug_in_benchmark_need_not_explain_itself(scripted_cli, tmp_path):
