@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,8 +70,7 @@ def _variances_and_margins(residuals: Matrix, shares: Matrix, floors: Matrix) ->
     # The jackknife's variance, which stays honest when one user has far more samples than the others.
     inflation = (counts - 1) / counts / (1 - shares) ** 2
     variances = (inflation * residuals**2).sum(axis=0)
-    users = len(residuals)
-    drawn = np.random.default_rng(0).multinomial(users, [1 / users] * users, _DRAWS)
+    drawn = _draws(len(residuals))
     totals = np.maximum(drawn @ shares, 1e-9)
     shifts = drawn @ residuals / totals
     # The sum over the drawn users of inflation * (residual - share * shift) ** 2, multiplied out.
@@ -82,3 +82,9 @@ def _variances_and_margins(residuals: Matrix, shares: Matrix, floors: Matrix) ->
     largest = np.abs(shifts / np.sqrt(squares / totals**2 + floors)).max(axis=1)
     critical = np.maximum(np.quantile(largest, 0.95), stdtrit(counts - 1, 0.975))
     return variances, critical * np.sqrt(variances + floors)
+
+
+@lru_cache(maxsize=1)
+def _draws(users: int) -> Matrix:
+    """How often each user is in each draw. A run's stages mostly have the same users, so it is kept."""
+    return np.random.default_rng(0).multinomial(users, [1 / users] * users, _DRAWS).astype(float)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from memsys.analysis.differences import Difference, differences, sample_value, top_of
+from memsys.analysis.differences import Difference, differences, sample_value, scale_of
 from memsys.analysis.failures import MANY_FAILURES, failures
 from memsys.analysis.loss_examples import Candidate, Example, clear_examples
 from memsys.analysis.statistics import summarize
@@ -61,7 +61,7 @@ def diagnose(
     shared = [sample for by_key in by_system.values() for sample in by_key.values()]
     means = {r.system: r for r in summarize(shared) if (r.metric, r.group) == (metric, "all")}
     gains = differences(shared, metric, [(above, below) for below, above in pairwise(systems)])
-    top = top_of(shared, metric)
+    _, top = scale_of(shared, metric)
 
     def examples(stages: list[Stage], without: str, with_gold: str = "") -> list[Example]:
         sides = by_system[without], by_system.get(with_gold, {}), by_system[systems[-1]]

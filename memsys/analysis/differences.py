@@ -67,10 +67,6 @@ def sample_value(sample: Sample, metric: str) -> float | None:
     return fmean(map(fmean, strata)) if strata else None
 
 
-def top_of(samples: Iterable[Sample], metric: str) -> float:
-    return scale_of(samples, metric)[1]
-
-
 def scale_of(samples: Iterable[Sample], metric: str) -> tuple[float, float]:
     """The lowest and the highest value: the possible ones or, for a measure without bounds, those seen."""
     seen = [0.0, 1.0]

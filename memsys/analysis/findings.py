@@ -1,8 +1,9 @@
 """All that is worked out from a run's samples, once, for every kind of report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from math import inf
 
 from memsys.analysis.costs import own_seconds
 from memsys.analysis.definitions import Definitions
@@ -78,6 +79,15 @@ class Leaderboard:
     @property
     def title(self) -> str:
         return stage_title(self.benchmark, self.stage) + f" against {self.against}" * bool(self.against)
+
+    @property
+    def best(self) -> float:
+        """The better end of the scale."""
+        return self.bottom if self.lower_is_better else self.top
+
+    @property
+    def worst(self) -> float:
+        return self.top if self.lower_is_better else self.bottom
 
     @property
     def paired(self) -> list[PairedDifference]:
@@ -158,6 +168,17 @@ def headlines(wanted: str | list[str], results: Sequence[Result]) -> list[str]:
     return named or [result.metric for result in results if result.value is not None][:1]
 
 
+def best_first(results: Iterable[Result], info: BenchmarkInfo, metric: str) -> list[str]:
+    """The systems of these results, ranked by one metric. Those with no score in it come last."""
+    sign = 1 if metric in info.lower_is_better else -1
+    places: dict[str, float] = {}
+    for result in results:
+        places.setdefault(result.system, inf)
+        if result.metric == metric and result.value is not None:
+            places[result.system] = sign * result.value
+    return sorted(places, key=places.__getitem__)
+
+
 def _cohorts(info: BenchmarkInfo, results: Sequence[Result]) -> dict[str, Sequence[Result]]:
     """Figures against different references, such as each reader's own, say nothing about each other."""
     references = {name: e for name, e in info.systems.items() if e.spec == info.reference}
@@ -186,7 +207,6 @@ def _leaderboard(
     if stage != "generation":
         systems = _without_reader(systems, samples)
     is_lower = metric in info.lower_is_better
-    best_first = sorted(systems, key=lambda name: scores[name].value or 0.0, reverse=not is_lower)
     paired = differences(samples, metric, pairs_to_test(systems))
     return Leaderboard(
         benchmark=results[0].benchmark,
@@ -197,7 +217,7 @@ def _leaderboard(
         top=top,
         judge=info.judge if results[0].judged else None,
         systems=systems,
-        scores={name: scores[name] for name in best_first},
+        scores={name: scores[name] for name in best_first([scores[one] for one in systems], info, metric)},
         costs={
             name: _cost([s for s in so_far if s.system == name], stage, name in timed) for name in systems
         },

@@ -10,6 +10,7 @@ from memsys import api
 from memsys.errors import InputError, unknown_name
 from memsys.logs.printable import printable
 from memsys.reporting.export.files import FigureFormat, require_matplotlib
+from memsys.reporting.figures import plural
 
 commands = typer.Typer()
 
@@ -67,6 +68,6 @@ def _old_and_new(given: str, systems: Sequence[str]) -> tuple[str, str]:
 
 def _say(kind: str, paths: Sequence[Path]) -> None:
     if paths:
-        print(printable(f"Wrote {len(paths)} {kind}{'s' * (len(paths) > 1)}: {paths[0].parent}"))
+        print(printable(f"Wrote {plural(len(paths), kind)}: {paths[0].parent}"))
     else:
         print(f"The run has no scores to make a {kind} of.")

@@ -12,7 +12,7 @@ from memsys.logs.samples import QUERY_STAGES, Sample
 from memsys.records import Memory
 from memsys.reporting.glossary import system_descriptions
 from memsys.reporting.labels import Labels
-from memsys.reporting.trust import MARK
+from memsys.reporting.trust import marked
 
 MAX_STORED = 2000
 """Of each store. A million-token history would make a page that no browser opens; the log has them all."""
@@ -109,8 +109,6 @@ def browser_data(findings: Findings, labels: Labels) -> dict[str, Any]:
                 "name": _shown(name),
                 "label": _shown(label.text),
                 "role": label.role,
-                "colour": label.colour,
-                "shape": label.shape,
                 "description": _shown(described[name]),
             }
             for name, label in labels.items()
@@ -153,12 +151,11 @@ def _question(sample: Sample, gold: list[Memory], texts: _Texts, is_pooled: bool
 
 
 def _scale(board: Leaderboard, findings: Findings, texts: _Texts) -> dict[str, float]:
-    worst, best = (board.top, board.bottom) if board.lower_is_better else (board.bottom, board.top)
     return {
-        "metric": texts[board.metric + MARK * bool(board.judge)],
+        "metric": texts[marked(board.metric, board.judge)],
         "meaning": texts[findings.definitions[board.benchmark].metric(board.metric)],
-        "best": best,
-        "worst": worst,
+        "best": board.best,
+        "worst": board.worst,
     }
 
 
@@ -169,8 +166,7 @@ def _failures(sample: Sample) -> str:
 
 def _scores(sample: Sample) -> str:
     """All that it has, and the judge's feedback."""
-    marks = {score.metric: MARK * score.judged for score in sample.scores}
-    values = {name + mark: sample_value(sample, name) for name, mark in marks.items()}
+    values = {marked(one.metric, one.judged): sample_value(sample, one.metric) for one in sample.scores}
     listed = ", ".join(f"{name} = {round(value, 3):g}" for name, value in values.items() if value is not None)
     return "\n".join(filter(None, [listed, *(f"{name}: {text}" for name, text in sample.feedback.items())]))
 

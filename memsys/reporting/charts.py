@@ -7,19 +7,15 @@ from typing import Any
 
 from memsys.analysis.findings import Findings, Leaderboard
 from memsys.analysis.statistics import Result
-from memsys.reporting.tables import MANY_GROUPS, Table, marked, score_cell, transposed
+from memsys.reporting.costs import COST_KINDS, COST_NOTE, budget_families
+from memsys.reporting.tables import MANY_GROUPS, Table, score_cell, transposed
+from memsys.reporting.trust import marked
 
 LEFT, RIGHT, TOP, BOTTOM = 64, 340, 14, 200
 """Where the first and the last tick of each axis are."""
 
 _MARKER = 13.0
 _TICKS = 5
-_COSTS = {
-    "context_tokens": ("context tokens", "memory tokens shown to the reader", "{:,.0f}"),
-    "model_tokens": ("compute", "language-model tokens per sample", "{:,.0f}"),
-    "seconds": ("time", "backend's seconds per sample", "{:,.4f}"),
-}
-_COST_NOTE = "Tokens and seconds include building the memory. A cached model call takes no time."
 
 _Lines = Mapping[Any, Sequence[tuple[float, Result]]]
 
@@ -87,21 +83,21 @@ def _along(axis: str, lines: _Lines, is_curve: bool) -> ChartSet:
 
 
 def _against_costs(board: Leaderboard, systems: Sequence[str]) -> Iterator[ChartSet]:
-    charts, rows = [], [[name, score_cell(board.scores[name])] for name in systems]
-    for cost, (title, label, form) in _COSTS.items():
-        spent = [getattr(board.costs[name], cost) for name in systems]
-        if not any(spent):
-            continue
-        # One line joins the budgets of a system.
-        lines: dict[object, list[tuple[float, Result]]] = {}
-        for name, x, row in zip(systems, spent, rows, strict=True):
-            others = tuple(value for key, value in board.systems[name].settings.items() if key != "budget")
-            lines.setdefault((board.systems[name].spec, others), []).append((x, board.scores[name]))
-            row.append(form.format(x))
-        charts.append(_chart(f"{board.metric} against {title}", label, lines))
+    kinds = [kind for kind in COST_KINDS if any(kind.of(board.costs[name]) for name in systems)]
+    families = budget_families(board.systems)
+    charts = []
+    for kind in kinds:
+        lines: dict[int, list[tuple[float, Result]]] = {}
+        for name in systems:
+            lines.setdefault(families[name], []).append((kind.of(board.costs[name]), board.scores[name]))
+        charts.append(_chart(f"{board.metric} against {kind.name}", kind.label, lines))
     if charts:
-        columns = ["system", charts[0].y_label, *(chart.x_label for chart in charts)]
-        yield ChartSet(charts, Table(f"{board.metric} against cost", columns, rows, _COST_NOTE), is_cost=True)
+        columns = ["system", charts[0].y_label, *(kind.label for kind in kinds)]
+        rows = [
+            [name, score_cell(board.scores[name]), *(kind.text(board.costs[name]) for kind in kinds)]
+            for name in systems
+        ]
+        yield ChartSet(charts, Table(f"{board.metric} against cost", columns, rows, COST_NOTE), is_cost=True)
 
 
 def _chart(title: str, x_label: str, lines: _Lines, is_curve: bool = False) -> Chart:
@@ -128,7 +124,7 @@ def _chart(title: str, x_label: str, lines: _Lines, is_curve: bool = False) -> C
     return Chart(
         title,
         x_label,
-        marked(points[0][1]),
+        marked(points[0][1].metric, points[0][1].judged),
         [(_place(x, xs, LEFT, RIGHT), f"{x:,.10g}") for x in xs],
         [(_place(y, ys, BOTTOM, TOP), f"{y:g}") for y in ys],
         drawn,

@@ -26,5 +26,9 @@ def users_to_settle(needed: int) -> str:
     return f"about {ceil(needed / step) * step:,}"
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def rate(count: int, total: int) -> str:
     return f"{count:,} ({count / total:.1%})" if count else "0"

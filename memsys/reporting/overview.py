@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from memsys.analysis.findings import Findings, Leaderboard
+from memsys.analysis.findings import Findings, Leaderboard, best_first
 from memsys.logs.samples import Stage
 from memsys.reporting.figures import gap
-from memsys.reporting.tables import Table, marked, sample_sizes, score_cell
+from memsys.reporting.tables import Table, sample_sizes, score_cell
 from memsys.reporting.terminal import width_of
+from memsys.reporting.trust import marked
 
 Column = list[str]
 """A heading, and a cell for each system."""
@@ -29,14 +30,10 @@ def overview_table(findings: Findings, benchmark: str, stage: Stage, width: int)
         if (r.benchmark, r.stage, r.group) == (benchmark, stage, "all") and roles[r.system] != "ablation"
     }
     boards = [] if manifest.kind == "check" else findings.leaderboards_of(benchmark, stage)
-    headings = {result.metric: marked(result) for result in results.values()}
+    headings = {result.metric: marked(result.metric, result.judged) for result in results.values()}
     headlines = list(dict.fromkeys(board.metric for board in boards)) or list(headings)
-    first = {system: r.value for (system, metric), r in results.items() if metric == headlines[0]}
-    sign = 1 if headlines[0] in manifest.benchmarks[benchmark].lower_is_better else -1
-    systems = sorted(
-        dict.fromkeys(system for system, _ in results),
-        key=lambda name: (roles[name] != "backend", first.get(name) is None, sign * (first.get(name) or 0.0)),
-    )
+    ranked = best_first(results.values(), manifest.benchmarks[benchmark], headlines[0])
+    systems = sorted(ranked, key=lambda name: roles[name] != "backend")
     scores = {
         metric: [heading, *(score_cell(results.get((system, metric))) for system in systems)]
         for metric, heading in headings.items()

@@ -5,22 +5,16 @@ import re
 from collections.abc import Iterator
 
 from memsys.reporting.labels import Labels
+from memsys.reporting.line_breaks import pieces
 from memsys.reporting.tables import Table
 
 # In characters.
 PHONE_WIDTH = 44
 _PAGE_WIDTH = 100
-_LONGEST_PIECE = 16
 _NAME_WIDTH = 16
 _GAP = 2
 
-_PIECE = re.compile(rf"[^\s_:/=,@-]{{1,{_LONGEST_PIECE}}}[\s_:/=,@-]?|.", re.DOTALL)
 _INTERVAL = re.compile(r"\[[-+\d., ]+\]")
-
-
-def pieces(text: str) -> list[str]:
-    """A line may end after each. Names have no spaces, so their punctuation counts too."""
-    return _PIECE.findall(text)
 
 
 def with_interval(cell: str) -> tuple[str, str, str]:

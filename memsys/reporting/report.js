@@ -62,7 +62,10 @@ function matching() {
     show: (question, show) => SHOWS.get(show)?.(question),
   }).filter(([name]) => view.has(name));
   const tests = [...filters.map(([name, test]) => (question) => test(question, view.get(name))), ...words.map(hasWord)];
-  return questions.filter((question) => tests.every((test) => test(question)) && shown(question).length);
+  const found = questions.filter((question) => tests.every((test) => test(question)) && shown(question).length);
+  // The samples that are about the words come before those in which a system only happened to recall them.
+  const isAbout = (question) => words.every((word) => ownTexts(question).some((number) => folded[number].includes(word)));
+  return [...found.filter(isAbout), ...found.filter((question) => !isAbout(question))];
 }
 
 // Drawing
@@ -92,14 +95,7 @@ function marked(number) {
   return start;
 }
 
-function named({ label, colour, shape }) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("class", `marker ${colour}`);
-  svg.setAttribute("viewBox", "-7 -7 14 14");
-  path.setAttribute("d", shape);
-  svg.append(path);
-  return element("span", "name", svg, element("span", "", label));
-}
+const named = (system) => $(`system-${systems.indexOf(system)}`).firstChild.cloneNode(true);
 
 // Gold evidence and what the search found are never behind the button.
 function list(numbers, gold = [], first = LISTED) {

@@ -13,13 +13,16 @@ from memsys.analysis.statistics import Result
 from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.samples import STAGES, Sample, Stage, by_system
 from memsys.reporting import trust
-from memsys.reporting.figures import gap, number, rate, users_to_settle
+from memsys.reporting.figures import gap, number, plural, rate, users_to_settle
 from memsys.runtime.counters import counted
 
 MANY_GROUPS = 16
 NOT_SCORED = (
     "A sample is not scored if it lacks gold, a prediction or the judge's verdict. Means leave it out."
 )
+
+Cells = dict[tuple[str, str], Result]
+"""By system and column."""
 
 
 @dataclass(frozen=True)
@@ -47,30 +50,33 @@ def stage_tables(
     judge: JudgeRecord | None,
     all_groups: bool = True,
 ) -> Iterator[Table]:
-    """The stage's metrics, then the groups of each metric or of only the first."""
+    """The stage's metrics, then the groups of each metric or of only the first.
+
+    A system that is n/a at the stage has no row, because a note gives the reason.
+    """
     if not (
         of_stage := [result for result in results if (result.benchmark, result.stage) == (benchmark, stage)]
     ):
         return
     title = stage_title(benchmark, stage)
-    systems = list(dict.fromkeys(result.system for result in results if result.benchmark == benchmark))
-    yield _table(title, systems, {(r.system, marked(r)): r for r in of_stage if r.group == "all"}, judge)
+    systems = list(dict.fromkeys(result.system for result in of_stage))
+    overall = {(r.system, trust.marked(r.metric, r.judged)): r for r in of_stage if r.group == "all"}
+    yield _table(title, systems, overall, judge)
     grouped = list(dict.fromkeys(result.metric for result in of_stage if result.group != "all"))
     for metric in grouped if all_groups else grouped[:1]:
-        facets: dict[str, dict[tuple[str, str], Result]] = {}
-        for result in sorted(
-            (r for r in of_stage if r.metric == metric and r.group != "all"), key=_group_order
-        ):
-            facet, _, group = result.group.rpartition(":")
-            facets.setdefault(facet, {})[result.system, group] = result
-        for facet in sorted(facets):
-            table = _table(f"{title}, {marked(result)} by {facet or 'group'}", systems, facets[facet], judge)
+        for name, facet, cells in facets(of_stage, metric):
+            table = _table(f"{title}, {name} by {facet}", systems, cells, judge)
             is_wide = len(table.columns) > max(MANY_GROUPS, len(systems))
-            yield transposed(table, facet or "group") if is_wide else table
+            yield transposed(table, facet) if is_wide else table
 
 
-def marked(result: Result) -> str:
-    return result.metric + trust.MARK * result.judged
+def facets(results: Iterable[Result], metric: str) -> list[tuple[str, str, Cells]]:
+    """For each facet of a metric's groups: the metric as it is shown, the facet, and the results."""
+    found: dict[tuple[str, str], Cells] = {}
+    for result in sorted((r for r in results if r.metric == metric and r.group != "all"), key=_group_order):
+        facet, _, group = result.group.rpartition(":")
+        found.setdefault((facet, trust.marked(metric, result.judged)), {})[result.system, group] = result
+    return [(name, facet or "group", found[facet, name]) for facet, name in sorted(found)]
 
 
 def footnote(judge: JudgeRecord | None) -> str:
@@ -83,7 +89,7 @@ def difference_table(board: Leaderboard) -> Table:
         for d in board.differences
     ]
     columns = ["system", "compared with", "difference", "verdict", "samples", "users", "users needed"]
-    title = f"{board.title}, paired differences in {board.metric}{trust.MARK * bool(board.judge)}"
+    title = f"{board.title}, paired differences in {trust.marked(board.metric, board.judge)}"
     return Table(title, columns, rows, footnote(board.judge))
 
 
@@ -99,7 +105,7 @@ def diagnosis_table(diagnosis: Diagnosis) -> Table:
         [loss.stage, gap(loss.amount, top, signed=False), number(loss.score, top)]
         for loss in diagnosis.losses
     ]
-    metric = diagnosis.metric + trust.MARK * bool(diagnosis.judge)
+    metric = trust.marked(diagnosis.metric, diagnosis.judge)
     title = f"{diagnosis.benchmark}: where {diagnosis.system} loses {metric}"
     columns = ["stage", "loss", "score with gold up to this stage"]
     return Table(
@@ -176,14 +182,17 @@ def _failed_like(system: str, unit: str, causes: Iterable[str | None]) -> Iterat
     for cause in filter(None, causes):
         by_kind.setdefault(cause.partition(":")[0], []).append(cause)
     for same in by_kind.values():
-        yield f"{system}: {len(same):,} {unit}{'s' * (len(same) > 1)} failed like this: {same[0][:300]}"
+        yield f"{system}: {plural(len(same), unit)} failed like this: {same[0][:300]}"
 
 
 def _judge_failures(samples: Sequence[Sample]) -> Iterator[str]:
     unscored = [sample.judge_failures[0] for sample in samples if sample.judge_failures]
     for kind, count in Counter(cause.partition(":")[0] for cause in unscored).items():
         example = next(cause for cause in unscored if cause.startswith(kind))
-        yield f"The judge failed on {count} samples, which lack some scores. For example: {example[:300]}"
+        yield (
+            f"The judge failed on {plural(count, 'sample')}, so some scores are missing. "
+            f"For example: {example[:300]}"
+        )
 
 
 def sample_sizes(results: Iterable[Result]) -> str:
@@ -191,9 +200,7 @@ def sample_sizes(results: Iterable[Result]) -> str:
     return f"n = {sizes[0]} to {sizes[-1]}" if len(sizes) > 1 else f"n = {sizes[0]}"
 
 
-def _table(
-    title: str, systems: Sequence[str], cells: dict[tuple[str, str], Result], judge: JudgeRecord | None
-) -> Table:
+def _table(title: str, systems: Sequence[str], cells: Cells, judge: JudgeRecord | None) -> Table:
     columns = list(dict.fromkeys(column for _, column in cells))
     rows = [[system, *(score_cell(cells.get((system, column))) for column in columns)] for system in systems]
     judged = footnote(judge) if any(result.judged for result in cells.values()) else ""

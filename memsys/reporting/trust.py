@@ -35,6 +35,10 @@ _BUILT_IN = "compares a reply with the gold, by exact checks and a small entailm
 _MEASURED = "The manual's Results page gives its agreement with people, in English."
 
 
+def marked(metric: str, is_judged: object) -> str:
+    return metric + MARK if is_judged else metric
+
+
 def _skills(judge: JudgeRecord) -> dict[str, tuple[str, str]]:
     """Those on which its figures rest."""
     if "answers" in judge.checks:

@@ -13,7 +13,7 @@ from memsys.analysis.power import TIE
 from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.samples import Stage
 from memsys.reporting import trust
-from memsys.reporting.figures import gap, number, users_to_settle
+from memsys.reporting.figures import gap, number, plural, users_to_settle
 from memsys.reporting.tables import MANY_GROUPS
 
 Tone = Literal["clear", "open", "warning"]
@@ -91,9 +91,8 @@ def weak_groups(findings: Findings, board: Leaderboard) -> Iterator[str]:
             and r.group != "all"
             and ":" not in r.group
         ]
-        worst_first = sorted(groups, reverse=board.lower_is_better)
-        best = board.bottom if board.lower_is_better else board.top
-        short = [f"{group} ({value:.2f})" for value, group in worst_first if value != best]
+        worst_first = sorted(groups, key=lambda one: (-abs(one[0] - board.best), one[1]))
+        short = [f"{group} ({value:.2f})" for value, group in worst_first if value != board.best]
         if len(groups) > MANY_GROUPS and short:
             yield f"{name} is weakest at {_some(short)}."
 
@@ -103,7 +102,7 @@ def _left_unscored(findings: Findings, benchmark: str, stage: Stage) -> Iterator
         return
     samples = (s for s in findings.run.samples if (s.benchmark, s.stage) == (benchmark, stage))
     if causes := [sample.judge_failures[0] for sample in samples if sample.judge_failures]:
-        heading = f"There is no verdict: the judge failed on {len(causes):,} samples."
+        heading = f"There is no verdict: the judge failed on {plural(len(causes), 'sample')}."
         yield Verdict(stage_title(benchmark, stage), "warning", heading, causes[:1], is_main=True)
 
 
@@ -134,52 +133,73 @@ def _verdict(board: Leaderboard) -> Verdict:
     if broken := [name for name, counted in failed.items() if counted.share >= MANY_FAILURES]:
         tone, heading = "warning", f"{heading} But {_some(broken)} failed on many samples."
     details = [_on_leader(board, backends[0]), *(counted.described(name) for name, counted in failed.items())]
-    if unscored := [
-        f"{result.unscored:,} for {name}" for name, result in board.scores.items() if result.unscored
-    ]:
-        details.append(f"Some samples could not be scored, and are left out: {_some(unscored)}.")
+    details += _on_unscored(board)
     if any(difference.low is not None for difference in board.differences):
         details += [*_on_other_backends(board, backends), *_on_baselines(board, backends), *_on_gold(board)]
     return Verdict(topic, tone, heading, details)
 
 
+def _on_unscored(board: Leaderboard) -> Iterator[str]:
+    counts = {name: result.unscored for name, result in board.scores.items() if result.unscored}
+    if len(counts) == len(board.scores) and len(set(counts.values())) == 1:
+        samples = plural(max(counts.values()), "sample")
+        yield f"Each system's mean leaves out {samples} that could not be scored."
+    elif counts:
+        named = [f"{name} ({count:,})" for name, count in counts.items()]
+        yield f"Samples that could not be scored are left out for {_some(named)}."
+
+
 def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
     """Who leads, and then how sure that is. With several readers, each backend has controls of its own."""
     leader = backends[0]
+    to_controls, to_others = _against(board, leader, *_BASELINES), _against(board, leader, "backend")
+    if not to_controls and not to_others:
+        return (
+            "open",
+            f"{leader} scores {_score(board, leader)}, with no backend or control to compare it with.",
+        )
     unbeaten = {
         name: [d for d in _against(board, name, *_BASELINES) if d.outcome != "better"] for name in backends
     }
     strongest = unbeaten[leader][0] if unbeaten[leader] else None
     ahead = _leaders(board, backends, unbeaten[leader])
-    lead = f"{leader} leads" if ahead == [leader] else f"{_some(ahead)} tie for the lead"
     if outscored := strongest and strongest.advantage < -TIE:
         lead = (
             f"{strongest.other}, a baseline that any backend should beat, leads "
             f"({_score(board, strongest.other)} against {_score(board, leader)} for {leader})"
         )
+    elif ahead != [leader]:
+        lead = f"{_some(ahead)} tie for the lead"
+    else:
+        lead = f"{leader} leads" if backends[1:] else f"{leader} scores better than its controls"
     if all(difference.outcome == "too few users" for difference in board.differences):
-        users = max((difference.users for difference in board.differences), default=0)
+        users = max(difference.users for difference in board.differences)
         return "warning", f"{lead}. Too few users to tell: {users}, and at least {MIN_USERS} are needed."
     if strongest:
         if sound := [name for name in backends if not unbeaten[name]]:
             doubt = f"The controls are beaten only by {_some(sound)}."
         elif outscored or strongest.other in ahead:
             doubt = "No backend beats the controls."
-        else:
+        elif backends[1:]:
             doubt = f"No backend beats the controls: the gap to {strongest.other} could be chance."
+        else:
+            doubt = f"But the gap to {strongest.other} could be chance."
         return "warning", f"{lead}. {doubt}{_to_settle(strongest)}"
-    to_others = _against(board, leader, "backend")
-    if not (close := [difference for difference in to_others if difference.outcome != "better"]):
-        return (
-            "clear",
-            f"{leader} is best: it beats its controls{' and every other backend' if to_others else ''}.",
-        )
-    doubt = f"{'It' if ahead == [leader] else leader} beats its controls"
-    if behind := [difference for difference in close if difference.other not in ahead]:
-        doubt += f", but its lead over {_some([difference.other for difference in behind])} could be chance"
+    if all(difference.outcome == "better" for difference in to_others):
+        beaten = ["its controls"] if to_controls else []
+        if backends[1:] and len(to_others) == len(backends) - 1:
+            return "clear", f"{leader} is best: it beats {listed([*beaten, 'every other backend'])}."
+        return "clear", f"{leader} beats {_some([*beaten, *(one.other for one in to_others)])}."
+    close = [difference for difference in to_others if difference.outcome != "better"]
+    behind = [difference for difference in close if difference.other not in ahead]
+    subject = "It" if ahead == [leader] else leader
+    doubt = f" {subject} beats its controls." if to_controls else ""
+    if behind:
+        whose = f"{subject} beats its controls, but its" if to_controls else "But the"
+        doubt = f" {whose} lead over {_some([difference.other for difference in behind])} could be chance."
     # One figure must do for all of them, so it is that of the pair that is hardest to tell apart.
     hardest = max(behind or close, key=lambda difference: difference.users_needed or 0)
-    return "open", f"{lead}. {doubt}.{_to_settle(hardest)}"
+    return "open", f"{lead}.{doubt}{_to_settle(hardest)}"
 
 
 def _leaders(board: Leaderboard, backends: Sequence[str], to_controls: Sequence[Difference]) -> list[str]:
@@ -203,7 +223,7 @@ def _on_leader(board: Leaderboard, leader: str) -> str:
     memory = f", {cost.context_tokens:,.0f} of them recalled memory" if cost.context_tokens else ""
     spent = f"{cost.model_tokens:,.0f} language-model tokens per sample{memory}" if cost.model_tokens else ""
     return (
-        f"{leader} scores {_score(board, leader)} on {board.scores[leader].n:,} samples. "
+        f"{leader} scores {_score(board, leader)} on {plural(board.scores[leader].n, 'sample')}. "
         f"It uses {spent or 'no language model'}."
     )
 
@@ -268,38 +288,40 @@ def blame(diagnosis: Diagnosis) -> Verdict:
     return _with_judge(_blame(diagnosis), diagnosis.judge)
 
 
+def _largest(losses: Sequence[Loss]) -> list[Loss]:
+    """Several if they tie, and none if nothing is lost."""
+    most = max(loss.amount.value for loss in losses)
+    return [loss for loss in losses if most - loss.amount.value < TIE < most]
+
+
 def _blame(diagnosis: Diagnosis) -> Verdict:
     topic = f"Diagnosis of {diagnosis.system} on {diagnosis.benchmark}, by {diagnosis.metric}"
-    worst = max(diagnosis.losses, key=lambda loss: loss.amount.value)
-    first = diagnosis.losses[0].amount
-    details = [
-        f"It scores {number(diagnosis.score, diagnosis.top)} on {first.n:,} samples of {first.users:,} users."
-    ]
-    if worst.amount.value <= 0:
+    first, top = diagnosis.losses[0].amount, diagnosis.top
+    size = f"{plural(first.n, 'sample')} of {plural(first.users, 'user')}"
+    details = [f"It scores {number(diagnosis.score, top)} on {size}."]
+    if not (worst := _largest(diagnosis.losses)):
         return Verdict(
             topic, "clear", "Nothing is lost: gold would not raise the score.", details + diagnosis.caveats
         )
-    heading = f"Most is lost {_described(worst, diagnosis.top)}"
-    memory = max(
-        (loss for loss in diagnosis.losses if loss.stage != READER), key=lambda loss: loss.amount.value
-    )
-    if worst.stage == READER:
-        details.append("That much is still lost when the reader is given the gold memories.")
-        if memory.amount.value > 0:
-            details.append(f"Within the memory, most is lost {_described(memory, diagnosis.top)}")
-    else:
+    if worst[0].stage != READER:
         details.append("The score rises by that much when gold takes the place of the backend's work there.")
-    if any(loss.amount.value < 0 for loss in diagnosis.losses):
+    if worst[-1].stage == READER:
+        details.append("That much is still lost when the reader is given the gold memories.")
+    if worst[0].stage == READER and (memory := _largest(diagnosis.losses[:-1])):
+        details.append(f"Within the memory, most is lost {_described(memory, top)}")
+    if any(loss.amount.value < -TIE for loss in diagnosis.losses):
         details.append("A negative loss means that the score fell when that stage was given gold.")
-    return Verdict(topic, "open", heading, details + diagnosis.caveats)
+    return Verdict(topic, "open", f"Most is lost {_described(worst, top)}", details + diagnosis.caveats)
 
 
-def _described(loss: Loss, top: float) -> str:
+def _described(tied: Sequence[Loss], top: float) -> str:
     doubts = {"too few users": " There are too few users to tell if that is chance.", "better": ""}
-    doubt = doubts.get(loss.amount.outcome, " That could be chance.")
-    if loss.amount.users_needed:
-        doubt += _to_settle(loss.amount)
-    return f"{loss.where}: {gap(loss.amount, top, signed=False)}.{doubt}"
+    amount = next((loss.amount for loss in tied if loss.amount.outcome != "better"), tied[0].amount)
+    doubt = doubts.get(amount.outcome, " That could be chance.")
+    if amount.users_needed:
+        doubt += _to_settle(amount)
+    size = f"{number(amount.value, top)} each" if tied[1:] else gap(amount, top, signed=False)
+    return f"{listed([loss.where for loss in tied])}: {size}.{doubt}"
 
 
 def _against(board: Leaderboard, system: str, *roles: str) -> list[Difference]:

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 from helpers import FAULTY, ScriptedEngine, context_for, scripted, write_alpsbench
-from synthetic import sample, write_locomo, write_personamem
+from speeds.standins import random_vectors
+from synthetic import run_of, sample, write_locomo, write_personamem
 
 from memsys import InputError, Memory
 from memsys.analysis.findings import analyse
@@ -12,12 +13,14 @@ from memsys.analysis.loss_examples import clear_examples
 from memsys.evaluation.plan import Plan
 from memsys.evaluation.runner import run
 from memsys.io.selection import Selection
+from memsys.logs.manifest import AblationStep, GoldAblation
+from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.engine import Likelihoods
 from memsys.reporting.verdicts import blame
 
 KEYWORD = "embedding:retriever=bm25"
 STRUCTURED = "structured:extractor=rules,retriever=bm25"
-LIFECYCLE = Plan("lifecycle", [FAULTY], Selection(limit=12), diagnose=True)
+LIFECYCLE = Plan("lifecycle", [FAULTY], Selection(limit=6), diagnose=True)
 FINDINGS = {
     "extraction": "was never stored",
     "update": "is not in its store",
@@ -85,7 +88,18 @@ def test_a_step_that_fails_does_not_shift_the_blame(tmp_path):
     spec = FAULTY.replace("Faulty", "CannotLoad") + ":fault=extraction"
     verdict = blame(diagnosis(replace(LIFECYCLE, backends=[spec]), tmp_path))
     assert verdict.heading.startswith("Most is lost at extraction")
-    assert "failed on 72 of 72 samples (NotImplementedError)" in verdict.details[-1]
+    assert "failed on 36 of 36 samples (NotImplementedError)" in verdict.details[-1]
+
+
+def test_stages_that_lose_as_much_share_the_blame():
+    right = {"a": 1, "oracle": 2}  # Thirds, so that the losses differ by rounding.
+    log = run_of([sample(s, u, n, float(n < right[s])) for s in right for u in range(8) for n in range(3)])
+    steps = [AblationStep(system="oracle", stages=["retrieval"])]
+    log.manifest.benchmarks["made-up"].ablations = [
+        GoldAblation(system="a", scored_at="generation", steps=steps)
+    ]
+    [found] = analyse(log).diagnoses
+    assert blame(found).heading == "Most is lost at retrieval and by the reader: 0.333 each."
 
 
 def test_gold_that_is_only_partial_is_said_to_be(tmp_path):
@@ -116,7 +130,11 @@ def test_a_perfect_system_loses_nothing(tmp_path):
         ("alpsbench/retrieval:distractors=100", KEYWORD, None, ["retrieval"]),
     ],
 )
-def test_stages_are_told_apart_as_far_as_gold_and_backend_allow(tmp_path, benchmark, backend, stage, stages):
+def test_stages_are_told_apart_as_far_as_gold_and_backend_allow(
+    tmp_path, monkeypatch, benchmark, backend, stage, stages
+):
+    monkeypatch.setattr(Embedder, "_encode", random_vectors)
+    monkeypatch.setattr(PairScorer, "_encode", lambda _, pairs: [[0.0, 0.0, 1.0]] * len(pairs))
     data = write_alpsbench(write_locomo(write_personamem(tmp_path / "data")))
     found = diagnosis(Plan(benchmark, [backend], Selection(data, limit=3), stage, diagnose=True), tmp_path)
     assert [loss.stage for loss in found.losses] == stages

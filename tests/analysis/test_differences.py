@@ -118,7 +118,12 @@ def verdict_on(users, **rates):
             "warning",
             "longest, a baseline that any backend should beat, leads",
         ),
-        (5, {"a": 0.9, "none": 0.1}, "warning", "a leads. Too few users to tell: 5"),
+        (
+            5,
+            {"a": 0.9, "none": 0.1},
+            "warning",
+            "a scores better than its controls. Too few users to tell: 5",
+        ),
         (1, {"a": 0.3, "longest": 0.6}, "warning", "longest, a baseline that any backend should beat, leads"),
         (12, {"oracle": 0.9, "none": 0.1}, "open", "No backend was scored"),
     ],
@@ -142,6 +147,29 @@ def test_the_verdict_names_a_tie_before_it_says_how_sure_it_is():
     assert heading_of(a=[1, 1, 0] * 9, b=[0, 1, 1] * 9, none=[0] * 27) == (
         "a and b tie for the lead. a beats its controls. The scores are equal, so more users may not help."
     )
+
+
+@pytest.mark.parametrize(
+    ("right", "heading"),
+    [
+        ({"a": 20, "none": 0}, "a beats its controls."),
+        ({"a": 2, "none": 0}, "a scores better than its controls. But the gap to none could be chance."),
+        ({"a": 10, "oracle": 20}, "a scores 0.500, with no backend or control to compare it with."),
+        ({"a": 20, "b": 0}, "a is best: it beats every other backend."),
+        ({"a": 2, "b": 0}, "a leads. But the lead over b could be chance."),
+        ({"a": 10, "b": 10}, "a and b tie for the lead. The scores are equal, so more users may not help."),
+    ],
+)
+def test_the_verdict_claims_no_win_over_backends_or_controls_that_did_not_run(right, heading):
+    found = heading_of(**{name: [user < count for user in range(20)] for name, count in right.items()})
+    assert found.partition(" It would take")[0] == heading
+
+
+def test_a_backend_is_not_best_if_it_shares_no_sample_with_another():
+    samples = [
+        sample(s, u, int(s == "c"), float(s == "a")) for s in ("a", "b", "c", "none") for u in range(9)
+    ]
+    assert verdicts(analyse(run_of(samples)))[0].heading == "a beats its controls and b."
 
 
 def test_the_verdict_says_how_many_users_would_settle_it():

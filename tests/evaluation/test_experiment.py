@@ -81,7 +81,7 @@ def test_entries_of_one_benchmark_get_tables_of_their_own(experiment, tmp_path):
 def test_a_backend_is_no_rival_of_itself_at_a_stage_that_has_no_budget(experiment, memsys, tmp_path):
     text = f"benchmarks = 'lifecycle'\nbackends = '{FAULTY}'\nlimit = 6\nbudgets = [2, 50]\nseeds = [0, 1]"
     shown = experiment(text)[1]
-    assert f"retrieval, by recall@1: {FAULTY} [budget 2] is best" in shown
+    assert f"retrieval, by recall@1: {FAULTY} [budget 2] beats its controls" in shown
     assert memsys("compare", tmp_path / "out", next((tmp_path / "out" / "cells").iterdir()))[0] == 0
 
 

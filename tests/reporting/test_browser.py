@@ -248,6 +248,8 @@ def test_each_sample_that_a_search_finds_shows_the_word(opened, mixed):
     assert cards_with_a_mark() == 10
     page.fill("#search", "fiddles")
     assert cards_with_a_mark() == 10
+    page.fill("#search", "1")  # Each sample has a score of 1, and these have it in their own texts.
+    assert ids_in(page)[:3] == ["1/0", "4/0", "7/0"]
     for _ in range(3):  # A search is one step, however many letters it has.
         page.go_back()
     expect(page.locator("#count")).to_have_text("1 to 10 of 24")
@@ -258,7 +260,7 @@ def test_no_point_of_a_chart_hides_another_and_its_values_are_on_the_page(opened
     page = opened(mixed)
     for title, labels, points in [
         ("accuracy against distractors", ["distractors", "accuracy"], 12),
-        ("accuracy against compute", ["language-model tokens per sample", "accuracy"], 4),
+        ("accuracy against model tokens", ["language-model tokens per sample", "accuracy"], 4),
     ]:
         chart = page.get_by_label(title)
         boxes = chart.locator(".point").evaluate_all(
@@ -276,6 +278,8 @@ def test_a_diagnosis_shows_what_was_stored_and_links_to_the_sample(opened, diagn
     assert sections == ["verdict", "systems", "scores", "diagnosis", "failures", "method", "samples"]
     views = page.locator("a:not([href*='?'])").evaluate_all("all => all.map(link => link.hash.slice(1))")
     assert page.evaluate("ids => ids.filter(id => !document.getElementById(id))", views) == []
+    assert "+ gold update" in page.inner_text("#systems")
+    assert "+ gold" not in page.locator("#scores .card").last.text_content()  # The steps are n/a there.
     example = page.locator(".example").first
     assert "The gold evidence is not in its store." in example.inner_text()
     assert example.locator("h5").all_text_contents()[:2] == ["Stored, closest to the query first", "Recalled"]

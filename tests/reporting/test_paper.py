@@ -18,12 +18,13 @@ from synthetic import run_of, sample
 from memsys.logs.manifest import AblationStep, GoldAblation
 from memsys.logs.merging import COSTS_DIFFER
 from memsys.logs.samples import Score
+from memsys.reporting.charts import chart_sets
 from memsys.reporting.export.drawing import drawn
 from memsys.reporting.export.latex_text import escaped
 from memsys.reporting.export.lettering import Lettering
-from memsys.reporting.export.names import one_line, wrapped
 from memsys.reporting.export.plots import plots
 from memsys.reporting.export.point_plot import draw_points
+from memsys.reporting.line_breaks import one_line, wrapped
 from memsys.reporting.run import Run
 
 ODD = "[$x$] & \\input{y} 5% #_^^M~ <é记>"
@@ -138,6 +139,26 @@ def test_equal_points_are_apart_and_inside_the_axes(ending):
     assert min(max(abs(a - b)) for a, b in combinations(points, 2)) > 5
     assert all(axes.bbox.padded(-3).contains(*point) for point in points)
     assert "moved sideways" in note
+
+
+@pytest.mark.parametrize(("budget", "lines"), [("200", 3), ("100", 4)])
+def test_the_page_and_the_figures_join_the_budgets_of_a_system_but_not_two_runs_of_it(budget, lines):
+    run = made_up()
+    systems = run._log.manifest.benchmarks["made-up"].systems
+    systems["mine"].settings, systems["twin"].settings = {"budget": "100"}, {"budget": budget}
+    systems["twin"].spec = "mine"
+    *_, on_page = chart_sets(run.findings.leaderboards[0], run.findings)
+    families = {series.colour for series in plot_of(run, "context_tokens").series}
+    assert len(on_page.charts[0].lines) == len(families) == lines
+
+
+def test_a_table_ranks_by_the_metrics_direction(tmp_path):
+    run = run_of(
+        [sample(name, user, 0, float(name == "bad")) for name in ("bad", "good") for user in range(2)]
+    )
+    run.manifest.benchmarks["made-up"].lower_is_better = ["accuracy"]
+    table = tables_of(Run(run, None), tmp_path)["generation-scores"]
+    assert re.findall(r"\\quad (\w+)", table) == ["good", "bad"]
 
 
 def test_a_comparisons_warning_about_costs_goes_with_them():

@@ -8,18 +8,8 @@ from memsys.analysis.statistics import Result
 from memsys.logs.judge_record import JudgeRecord
 from memsys.logs.merging import COSTS_DIFFER
 from memsys.logs.samples import ROLES
-from memsys.reporting import trust
-
-COSTS = {
-    "context_tokens": "Tokens of memory shown to the reader, per sample",
-    "model_tokens": "Language-model tokens per sample, including ingestion",
-    "seconds": "Backend's seconds per sample, including ingestion",
-}
-CACHED = "A cached model call takes no time."
-
-
-def marked(metric: str, is_judged: object) -> str:
-    return metric + trust.MARK * bool(is_judged)
+from memsys.reporting.costs import COST_NOTE
+from memsys.reporting.tables import footnote
 
 
 def of_scores(results: Sequence[Result], findings: Findings, intervals: str) -> Iterator[str]:
@@ -86,7 +76,7 @@ def of_losses(alike: Sequence[Diagnosis], intervals: str) -> Iterator[str]:
 
 def of_costs(findings: Findings) -> list[str]:
     """A comparison warns where its runs did not play the same samples."""
-    return [note for note in findings.run.manifest.notes if COSTS_DIFFER in note]
+    return [COST_NOTE, *(note for note in findings.run.manifest.notes if COSTS_DIFFER in note)]
 
 
 def _of_metrics(findings: Findings, benchmark: str, metrics: Iterable[str]) -> list[str]:
@@ -106,7 +96,7 @@ def _of_controls(findings: Findings, benchmark: str, names: Iterable[str]) -> li
 
 
 def _of_judge(judge: JudgeRecord | None) -> list[str]:
-    return [f"{trust.MARK} {trust.caption(judge)}"] if judge else []
+    return [footnote(judge)] if judge else []
 
 
 def _span(counts: Iterable[int]) -> str:

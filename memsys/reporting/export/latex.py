@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from memsys.reporting.export.latex_text import UNICODE_MACRO, as_printed, escaped
-from memsys.reporting.export.names import pieces, wrapped
 from memsys.reporting.export.tables import Cell, Column, Table
+from memsys.reporting.line_breaks import pieces, wrapped
 
 # Widths are in em. The page is that of the class `article`, which is narrower than most.
 _PAGE = 37.2

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import groupby
 
-from memsys.reporting.export.names import one_line, pieces
+from memsys.reporting.line_breaks import one_line, pieces
 
 # pdfLaTeX stops at a character that it has no font for. So it prints code points, and the others the text.
 UNICODE_MACRO = r"\providecommand{\memsysunicode}[2]{\ifdefined\Umathchar#1\else#2\fi}"

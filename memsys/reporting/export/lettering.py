@@ -2,7 +2,7 @@
 
 from matplotlib.font_manager import findfont, get_font
 
-from memsys.reporting.export.names import wrapped
+from memsys.reporting.line_breaks import wrapped
 
 FONT = "DejaVu Sans"
 """It comes with matplotlib, so that a figure is the same on every machine."""

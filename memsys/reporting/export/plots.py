@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from memsys.analysis.findings import Findings, Leaderboard
 from memsys.analysis.statistics import Result
-from memsys.logs.manifest import SystemInfo
+from memsys.reporting.costs import COST_KINDS, budget_families
 from memsys.reporting.export import captions, estimates
 from memsys.reporting.export.estimates import SECTIONS, Sections, by_role, rows_of, with_role
+from memsys.reporting.trust import marked
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class PointPlot(Plot):
 
 def plots(findings: Findings) -> Iterator[RowPlot | PointPlot]:
     for board in findings.leaderboards:
-        name, metric = f"{board.title} {board.metric}", captions.marked(board.metric, board.judge)
+        name, metric = f"{board.title} {board.metric}", marked(board.metric, board.judge)
         if not (sections := estimates.scores(board)):
             continue
         shown = [board.scores[row.label] for row in rows_of(sections)]
@@ -71,23 +72,22 @@ def plots(findings: Findings) -> Iterator[RowPlot | PointPlot]:
             f"{first.benchmark} {first.metric} losses",
             f"{first.benchmark}, where the score is lost",
             [*captions.of_losses(alike, "Lines")],
-            f"Loss in {captions.marked(first.metric, first.judge)}",
+            f"Loss in {marked(first.metric, first.judge)}",
             estimates.losses(alike),
             bars=True,
         )
 
 
 def _cost_plots(board: Leaderboard, findings: Findings, shown: Sequence[Result]) -> Iterator[PointPlot]:
-    for cost, label in captions.COSTS.items():
-        spent: dict[str, float] = {r.system: getattr(board.costs[r.system], cost) for r in shown}
+    for kind in COST_KINDS:
+        spent = {result.system: kind.of(board.costs[result.system]) for result in shown}
         if any(spent.values()):
-            notes = [*captions.of_scores(shown, findings, "Vertical lines"), *captions.of_costs(findings)]
             yield PointPlot(
-                f"{board.title} {board.metric} against {cost}",
+                f"{board.title} {board.metric} against {kind.field}",
                 f"{board.title}, score against cost",
-                notes + [captions.CACHED] * (cost == "seconds"),
-                label,
-                captions.marked(board.metric, board.judge),
+                [*captions.of_scores(shown, findings, "Vertical lines"), *captions.of_costs(findings)],
+                kind.label.capitalize(),
+                marked(board.metric, board.judge),
                 _series(board, findings, {r.system: [(spent[r.system], r)] for r in shown}),
             )
 
@@ -112,7 +112,7 @@ def _curves(board: Leaderboard, findings: Findings) -> Iterator[PointPlot]:
                 f"{board.title}, by {axis}",
                 [*captions.of_scores(placed, findings, "Vertical lines")],
                 axis[:1].upper() + axis[1:],
-                captions.marked(board.metric, board.judge),
+                marked(board.metric, board.judge),
                 _series(board, findings, points),
                 is_curve=True,
             )
@@ -123,21 +123,9 @@ def _series(
 ) -> list[Series]:
     systems = findings.run.manifest.benchmarks[board.benchmark].systems
     listed = [name for names in by_role(systems, systems).values() for name in names]
-    families = _families({name: systems[name] for name in listed})
+    families = budget_families({name: systems[name] for name in listed})
     return [
         Series(with_role(name, systems[name].role), systems[name].role == "backend", family, number, found)
         for number, (name, family) in enumerate(families.items())
         if (found := points.get(name))
     ]
-
-
-def _families(systems: Mapping[str, SystemInfo]) -> dict[str, int]:
-    """Systems that differ only in their budget share a number."""
-    keys: dict[str, object] = {}
-    taken = set()
-    for name, info in systems.items():
-        key = info.spec, info.name, tuple(item for item in info.settings.items() if item[0] != "budget")
-        keys[name] = name if (key, info.settings.get("budget")) in taken else key
-        taken.add((key, info.settings.get("budget")))
-    distinct = list(dict.fromkeys(keys.values()))
-    return {name: distinct.index(key) for name, key in keys.items()}

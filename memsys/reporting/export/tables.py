@@ -1,15 +1,16 @@
 """Which tables a run has for a paper, and what is in them. `latex` typesets them."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memsys.analysis.diagnosis import Diagnosis
-from memsys.analysis.findings import Findings, Leaderboard, stage_title
-from memsys.analysis.statistics import Result
+from memsys.analysis.findings import Findings, Leaderboard, best_first, stage_title
 from memsys.logs.samples import Stage
+from memsys.reporting.costs import COST_KINDS
 from memsys.reporting.export import captions, estimates
 from memsys.reporting.export.estimates import SECTIONS, by_role, formatted, rows_of, with_role
+from memsys.reporting.tables import Cells, facets
+from memsys.reporting.trust import marked
 
 _FEW_GROUPS = 6
 
@@ -60,24 +61,14 @@ def _score_tables(findings: Findings, benchmark: str, stage: Stage) -> Iterator[
     overall = sorted((r for r in results if r.group == "all"), key=lambda r: r.metric not in headlines)
     if not overall:
         return
-    first = {
-        r.system: r.value if r.metric in info.lower_is_better else -r.value
-        for r in overall
-        if [r.metric] == headlines[:1] and r.value is not None
-    }
-    ranked = sorted(dict.fromkeys(r.system for r in overall), key=lambda s: (s not in first, first.get(s, 0)))
+    ranked = best_first(overall, info, (headlines or [overall[0].metric])[0])
     rows = [(section, name) for section, names in by_role(ranked, systems).items() for name in names]
     title = stage_title(benchmark, stage)
-    by_metric = {(r.system, captions.marked(r.metric, r.judged)): r for r in overall}
+    by_metric = {(r.system, marked(r.metric, r.judged)): r for r in overall}
     notes = [*captions.of_scores(overall, findings, "Brackets")]
     yield Table(f"{title} scores", f"Scores on {title}.", notes, "System", rows, _columns(rows, by_metric))
 
-    facets: dict[tuple[str, str], dict[tuple[str, str], Result]] = {}
-    for result in sorted((r for r in results if r.metric in headlines and r.group != "all"), key=_in_order):
-        facet, _, group = result.group.rpartition(":")
-        metric = captions.marked(result.metric, result.judged)
-        facets.setdefault((metric, facet or "group"), {})[result.system, group] = result
-    for (metric, facet), cells in facets.items():
+    for metric, facet, cells in (one for headline in headlines for one in facets(results, headline)):
         notes = [*captions.of_scores([*cells.values()], findings, "Brackets")]
         about = f"{title} {metric} by {facet}", f"Scores on {title}, by {facet} ({metric}).", notes
         groups = list(dict.fromkeys(group for _, group in cells))
@@ -91,14 +82,9 @@ def _score_tables(findings: Findings, benchmark: str, stage: Stage) -> Iterator[
             yield Table(*about, facet.capitalize(), [("", group) for group in groups], columns)
 
 
-def _columns(rows: Sequence[tuple[str, str]], cells: Mapping[tuple[str, str], Result]) -> list[Column]:
+def _columns(rows: Sequence[tuple[str, str]], cells: Cells) -> list[Column]:
     headings = dict.fromkeys(heading for _, heading in cells)
     return [Column(one, formatted([cells.get((system, one)) for _, system in rows])) for one in headings]
-
-
-def _in_order(result: Result) -> str:
-    """Puts d300 before d1000."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(9), result.group)
 
 
 def _labels(sections: estimates.Sections) -> list[tuple[str, str]]:
@@ -111,7 +97,7 @@ def _difference_table(findings: Findings, board: Leaderboard) -> Table:
     outcomes: dict[estimates.Estimate, str] = {one: one.outcome for one in board.differences}
     return Table(
         f"{board.title} {board.metric} differences",
-        f"Paired differences in {captions.marked(board.metric, board.judge)} on {board.title}.",
+        f"Paired differences in {marked(board.metric, board.judge)} on {board.title}.",
         [*captions.of_differences(board, findings, "Brackets")],
         "Systems",
         _labels(sections),
@@ -129,21 +115,14 @@ def _cost_table(findings: Findings, boards: Sequence[Leaderboard]) -> Iterator[T
     spent = [costs[name] for _, name in rows]
     if rows:
         title = stage_title(boards[0].benchmark, boards[0].stage)
-        meaning = (
-            "Context tokens are the memory shown to the reader. Model tokens are all that the language model "
-            "read and wrote, and seconds are the backend's own; both include ingestion."
-        )
+        meanings = [f"{kind.name.capitalize()}: {kind.label}." for kind in COST_KINDS]
         yield Table(
             f"{title} costs",
             f"Cost per sample on {title}.",
-            [meaning, captions.CACHED, *captions.of_costs(findings)],
+            [*meanings, *captions.of_costs(findings)],
             "System",
             rows,
-            [
-                Column("Context tokens", [(f"{cost.context_tokens:,.0f}", "") for cost in spent]),
-                Column("Model tokens", [(f"{cost.model_tokens:,.0f}", "") for cost in spent]),
-                Column("Seconds", [(f"{cost.seconds:,.4f}", "") for cost in spent]),
-            ],
+            [Column(kind.name.capitalize(), [(kind.text(one), "") for one in spent]) for kind in COST_KINDS],
         )
 
 
@@ -152,7 +131,7 @@ def _loss_table(alike: Sequence[Diagnosis]) -> Table:
     with_gold = [(f"{loss.score:.3f}", "") for diagnosis in alike for loss in diagnosis.losses]
     return Table(
         f"{first.benchmark} {first.metric} losses",
-        f"Where {captions.marked(first.metric, first.judge)} is lost on {first.benchmark}.",
+        f"Where {marked(first.metric, first.judge)} is lost on {first.benchmark}.",
         [*captions.of_losses(alike, "Brackets")],
         "Stage",
         _labels(sections),
