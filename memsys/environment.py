@@ -45,6 +45,11 @@ class Environment(Context):
         return self._parts
 
     @property
+    def model_name(self) -> str:
+        """Unlike `model`, it does not count the model as being in use."""
+        return self.pool.language_model(self._model, self.seed).name
+
+    @property
     def has_named_model(self) -> bool:
         return self._model is not None
 

@@ -1,7 +1,10 @@
 """The two ways in which something goes wrong: the user's input, or one call of a system under test."""
 
 import difflib
+import sys
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -61,5 +64,19 @@ def first_problem(error: ValidationError) -> str:
 
 def cause_of(error: BaseException) -> str:
     """For a log, so it is sure to be text that can be written."""
-    cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
+    cause = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}{_place(error)}"
     return cause.encode(errors="replace").decode()
+
+
+def _place(error: BaseException) -> str:
+    """The last line of the user's own code that the error passed through, if there is one."""
+    for frame, line in reversed([*traceback.walk_tb(error.__traceback__)]):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        file = Path(frame.f_code.co_filename)
+        if (
+            package != "memsys"
+            and package not in sys.stdlib_module_names
+            and "site-packages" not in file.parts
+        ):
+            return f" ({file.name}, line {line}, in {frame.f_code.co_name})"
+    return ""

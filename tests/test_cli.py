@@ -9,6 +9,8 @@ import pytest
 from helpers import TINY_MODEL, item, write_alpsbench, write_jsonl
 
 from memsys import api
+from memsys.cli.faults import explained
+from memsys.runtime.bridge import Interrupted
 
 
 def test_help_imports_no_torch():
@@ -108,3 +110,44 @@ def test_the_example_backend_runs_as_the_manual_says(memsys, tmp_path):
 def test_the_version_is_that_of_the_package(memsys):
     wanted = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]["version"]
     assert memsys("--version")[:2] == (0, f"memsys {wanted}\n")
+
+
+BROKEN = """import json
+class Broken:
+    def __init__(self, context): pass
+    def observe(self, turns): self.parse(turns[0].text)
+    def parse(self, text): json.loads(text)
+    def memories(self): return []
+    def recall(self, query, budget): return []
+"""
+
+
+def test_a_plug_ins_error_names_its_line_and_no_unused_model_is_announced(memsys, tmp_path):
+    (tmp_path / "bad.py").write_text(BROKEN)
+    spec, place = f"{tmp_path}/bad.py:Broken", "(bad.py, line 5, in parse)"
+    run = ["run", "lifecycle", "--stage", "retrieval", "--limit", 1, "--out", tmp_path / "run"]
+    status, _, errors = memsys(*run, "--backend", spec)
+    assert (status, place in errors, "Models: none." in errors) == (1, True, True)
+    assert place in " ".join(memsys("check-plugin", spec)[1].split())
+    _, _, errors = memsys(*run, "--backend", Path(__file__).parents[1] / "examples/recent.py:Recent")
+    assert ("bad.py is no longer used" in errors, "recent.py is new" in errors) == (True, True)
+
+
+def test_help_lists_the_first_commands_first_and_whole(memsys):
+    commands = memsys("--help")[1].partition("Commands:")[2]
+    assert (commands.split()[0], "..." in commands) == ("demo", False)
+
+
+def test_an_interrupt_that_lands_in_a_finalizer_prints_nothing(monkeypatch):
+    class Finalized:
+        def __init__(self, error):
+            self.error = error
+
+        def __del__(self):
+            raise self.error
+
+    printed = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda lost: printed.append(lost.exc_type))
+    with explained():
+        Finalized(Interrupted), Finalized(KeyError)
+    assert printed == [KeyError]

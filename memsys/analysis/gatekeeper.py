@@ -1,5 +1,6 @@
 """Finds where a run has regressed from a baseline run."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,8 @@ class Gatekeeper:
     def __init__(self, baseline: str, rules: Rules) -> None:
         self.gate = Gate(baseline, rules.max_drop, [], [], [])
         self._rules = rules
+        self._widest = 0.0
+        """The largest drop that any gated metric has room for."""
 
     def check(self, name: str, old: RunLog, new: RunLog) -> None:
         """An id must mean the same probe in both runs."""
@@ -54,6 +57,11 @@ class Gatekeeper:
         if len(self.gate.changes) + len(self.gate.problems) == found:
             raise InputError(
                 f"The gate has nothing to compare: no backend of {self.gate.baseline} has a score."
+            )
+        if self.gate.changes and self._rules.max_drop > self._widest:
+            raise InputError(
+                f"--max-drop {self._rules.max_drop:g} is more than any gated metric can drop, which is "
+                f"{self._widest:g}. It is in the metric's own units: five points of an accuracy are 0.05."
             )
         self._check_reach(name, gated)
 
@@ -181,6 +189,7 @@ class Gatekeeper:
         )
         self.gate.changes.append(change)
         score = next(score for sample in pair.old for score in sample.scores if score.metric == metric)
+        self._widest = max(self._widest, math.inf if score.top is None else score.top - score.bottom)
         if score.top is not None and limit >= score.top - score.bottom:
             self._note(
                 f"{metric} runs from {score.bottom:g} to {score.top:g}, so no drop in it exceeds {limit:g}."

@@ -23,15 +23,17 @@ app = typer.Typer(
     epilog="Example: memsys demo",
 )
 
-app.add_typer(runs.commands)
-app.add_typer(report.commands)
-app.add_typer(judging.commands)
-app.add_typer(authoring.commands)
-app.add_typer(setup.commands)
-app.add_typer(store.commands)
-app.add_typer(training.train, name="train")
-app.command(epilog="Example: memsys label chats.jsonl --out labelled.jsonl")(training.label)
-app.command(epilog="Example: memsys export runs/tuned --out models/merged")(training.export)
+_training = typer.Typer()
+_training.command(epilog="Example: memsys label chats.jsonl --out labelled.jsonl")(training.label)
+_training.command(epilog="Example: memsys export runs/tuned --out models/merged")(training.export)
+
+for _module in (runs, report, judging, authoring, setup, store):
+    app.add_typer(_module.commands)
+app.add_typer(_training)
+app.add_typer(training.train, name="train", short_help=training.train.info.help)
+for _group in app.registered_groups:  # Otherwise the list of commands cuts each summary to one line.
+    for _command in _group.typer_instance.registered_commands if _group.typer_instance else ():
+        _command.short_help = (_command.callback.__doc__ or "").partition("\n")[0]
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,16 +10,21 @@ from contextlib import contextmanager
 from memsys.cli.options import leave
 from memsys.errors import InputError, ServerDown
 from memsys.io.files import is_utf8
+from memsys.runtime.bridge import Interrupted
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
 def explained() -> Iterator[None]:
+    earlier = sys.unraisablehook
+    # Stopping a backend's thread may hit it in a finalizer, of which Python would print a traceback.
+    sys.unraisablehook = lambda lost: None if lost.exc_type is Interrupted else earlier(lost)
     try:
         try:
             yield
         finally:
+            sys.unraisablehook = earlier
             _flush()
     except InputError as error:
         leave(1 if isinstance(error, ServerDown) else 2, str(error))

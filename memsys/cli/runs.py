@@ -1,5 +1,6 @@
 """The commands that score memory systems."""
 
+import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -42,7 +43,7 @@ from memsys.judges.active import open_judge
 from memsys.logs.samples import Sample, by_system
 from memsys.models import defaults
 from memsys.reporting.comparison import comparison_json, show_gate
-from memsys.reporting.summary import show_run
+from memsys.reporting.summary import show_report_path, show_run
 from memsys.reporting.tables import score_tables
 from memsys.reporting.terminal import show
 from memsys.reporting.writing import summary_json
@@ -54,9 +55,10 @@ commands = typer.Typer()
 
 @commands.command(epilog="Example: memsys demo --out runs/demo")
 def demo(out: NewFolder = None, no_cache: NoCache = False, verbose: Verbose = False) -> None:
-    """Compare three backends and the controls on twelve synthetic users, with a very small model."""
+    """Compare memory systems on twelve synthetic users, with a very small model."""
     systems = [*BACKENDS, "structured:extractor=rules", "none", "shuffled", "oracle"]
     out = out or api.new_folder("demo")
+    print("Testing memory systems on twelve synthetic users. This takes some minutes.", file=sys.stderr)
     with resumable(out):
         finished = api.evaluate(
             "lifecycle", systems, out=out, limit=12, budget=80, model=defaults.DEMO_MODEL, cache=not no_cache
@@ -192,7 +194,10 @@ def diagnose(
 def _leave_if_a_system_never_worked(samples: Sequence[Sample]) -> None:
     for system, played in by_system(samples).items():
         if all(sample.failure for sample in played):
-            advice = "Its scores mean nothing. Mend the cause, and repeat the command with --retry-failed."
+            advice = (
+                "Its scores mean nothing. Mend the cause, and repeat the command: with another --out "
+                "if you have edited a plug-in, and otherwise with --retry-failed."
+            )
             leave(
                 1,
                 f"{system} failed on every sample. The first error: {str(played[0].failure)[:300]}\n{advice}",
@@ -234,10 +239,13 @@ def compare(
     )
     if as_json:
         print(comparison_json(compared))
-    else:
+    elif compared.gate is None:
         show_run(compared.findings, out, verbose)
-        if compared.gate is not None:
-            show_gate(compared.gate)
+    else:
+        if verbose:  # Its intervals are corrected for more pairs than the gate's, so the two may disagree.
+            show_run(compared.findings, None, verbose)
+        show_gate(compared.gate)
+        show_report_path(out)
     if compared.gate is not None and not compared.gate.passed:
         # Where the JSON goes to a file, the job's log still says why it failed.
         leave(1, repr(compared.gate) if as_json else "The gate failed.")

@@ -1,5 +1,6 @@
 """A backend as a row of a table: what it is given and asked, and what that costs."""
 
+import reprlib
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -200,7 +201,7 @@ def _with_changes(
 def checked_memories(memories: Sequence[Memory]) -> list[Memory]:
     """A copy that is sure to be read back from the log, whatever a plug-in put in it."""
     if not isinstance(memories, list | tuple) or not all(isinstance(memory, Memory) for memory in memories):
-        raise Failure("bad_output", f"Expected a list of Memory, got {repr(memories)[:100]}.")
+        raise Failure("bad_output", f"Expected a list of Memory, got {reprlib.repr(memories)}.")
     try:
         return _MEMORIES.validate_json(_MEMORIES.dump_json(list(memories), warnings=False, fallback=float))
     except ValidationError as error:

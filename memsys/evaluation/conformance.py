@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memsys.environment import Environment
-from memsys.errors import InputError
+from memsys.errors import InputError, cause_of
 from memsys.evaluation.backend_system import checked_memories
 from memsys.evaluation.benchmark import Output
 from memsys.evaluation.plan import check_benchmark
@@ -106,7 +106,7 @@ def _problem(run: Callable[[], None], environment: Environment) -> str | None:
     except _Broken as broken:
         return str(broken)
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return cause_of(error)
     return None
 
 
@@ -172,7 +172,11 @@ def _side_by_side(new: New) -> None:
     width = one.users_at_once if supports(one := new(), RunsSideBySide) else len(_NAMES)
     for name, text in interleave([partial(found, name) for name in _NAMES], width):
         others = [other for other in _NAMES if other != name and other.lower() in text]
-        _require(not others, f"{name}'s owner also has {others}. Keep users apart by context.user.")
+        _require(
+            not others,
+            f"One user named a tortoise {name}, and has other users' memories of {others}. "
+            "Keep state apart for each user: by `context.user`, or in a service by the USER in the request.",
+        )
 
 
 @_rule("backend", "`answer_query` writes text, and picks one of the options", AnswersItself)

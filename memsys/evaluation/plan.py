@@ -203,7 +203,7 @@ def _settings(
     options = [f"{k}={v}" for k, v in given if k not in known or v.lower() != str(known[k].default).lower()]
     settings = {
         "options": ",".join(options),
-        "model": environment.model.name,
+        "model": environment.model_name,
         "dtype": environment.runtime.dtype,
         "search": environment.runtime.encoder_dtype,
     }

@@ -23,7 +23,9 @@ class Prepared:
     evaluators: list[Evaluator]
     tasks: list[Task]
     model_names: set[str]
-    """Of the backends and the reader."""
+    """All that the backends and the reader may use."""
+    asked_for: set[str]
+    """Those of them that a part has asked for so far."""
     to_judge: dict[str, Benchmark]
     judge: ActiveJudge | None
 
@@ -47,7 +49,9 @@ def prepare(plan: Plan, environment: Environment, with_judge: bool = True) -> Pr
         in_use.append(reader.environment)
         manifest.reader_models = [model.name for model in reader.environment.language_models]
         manifest.code |= reader.environment.parts.code()
-    models = [model for one in in_use for model in one.language_models]
+    asked_for = {name for one in in_use for name in one.model_names}
+    # A plug-in may ask for the run's model only once it is running.
+    models = [environment.model, *(model for one in in_use for model in one.language_models)]
     # Another model may have been started at the same address.
     if served := {model.engine.identity(None) for model in models if is_address(model.name)}:
         manifest.settings["served"] = ", ".join(sorted(served))
@@ -66,7 +70,7 @@ def prepare(plan: Plan, environment: Environment, with_judge: bool = True) -> Pr
         manifest.notes.append("No judge is used: this run has no judged metric.")
     manifest.notes += [server.note for server in environment.pool.servers.values()]
     model_names = {name for one in in_use for name in one.model_names}
-    return Prepared(manifest, evaluators, tasks, model_names, to_judge, judge)
+    return Prepared(manifest, evaluators, tasks, model_names, asked_for, to_judge, judge)
 
 
 def _is_judged(benchmark: Benchmark, episode: Episode, is_requested: bool) -> bool:
@@ -84,7 +88,7 @@ def _manifest(plan: Plan, environment: Environment, evaluators: Sequence[Evaluat
     if (episodes := settings.pop("episodes")) is not None:
         settings["episodes"] = sorted(episodes)
     del settings["data"]  # The hashes say what the data is; it may move.
-    settings |= {"model": environment.model.name, "device": runtime.device, "dtype": runtime.dtype}
+    settings |= {"model": environment.model_name, "device": runtime.device, "dtype": runtime.dtype}
     settings["encoder_dtype"] = runtime.encoder_dtype
     notes = [note for one in evaluators for note in (*one.benchmark.notes, *one.system.notes)]
     if plan.turn_cap:

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -22,6 +22,7 @@ from memsys.logs.folder import RunFolder, RunLog
 from memsys.logs.manifest import Manifest
 from memsys.logs.samples import Sample
 from memsys.reporting.writing import write_reports
+from memsys.runtime import registry
 from memsys.runtime.progress import progress
 from memsys.runtime.timeouts import attempt
 
@@ -61,7 +62,7 @@ def run(plan: Plan, environment: Environment, out: Path, retry_failed: bool = Fa
             forget_rulings(folder, {(benchmark, probe) for benchmark, _, probe in again})
             folder.replace(RunLog(manifest, list(logged.values())))
         judges = judge.environment.model_names if judge else []
-        used = sorted(prepared.model_names, key=lambda name: (name != manifest.settings["model"], name))
+        used = sorted(prepared.asked_for, key=lambda name: (name != manifest.settings["model"], name))
         environment.runtime.announce([*used, *judges])
         environment.pool.unload_all_but(prepared.model_names)
         # The plan's order rather than the log's, so that a resumed run gives the very same files.
@@ -70,6 +71,7 @@ def run(plan: Plan, environment: Environment, out: Path, retry_failed: bool = Fa
         left = {n: task for n, task in enumerate(tasks) if not logged.keys() >= set(_keys(task))}
         if not left:
             _say_that_nothing_is_left(list(logged.values()), out)
+        _warn_of_old_samples_of_services(logged.values(), manifest, out)
         try:
             for samples in _play(left, plan, environment, manifest):
                 if (revisions := _revisions(environment, prepared)) != manifest.models:
@@ -114,6 +116,20 @@ def _say_that_nothing_is_left(samples: Sequence[Sample], out: Path) -> None:
     failed = sum(sample.failure is not None for sample in samples)
     advice = f" {failed:,} of them failed: --retry-failed runs those again." if failed else ""
     print(f"Nothing was run: {out} has all {len(samples):,} samples already.{advice}", file=sys.stderr)
+
+
+def _warn_of_old_samples_of_services(samples: Iterable[Sample], manifest: Manifest, out: Path) -> None:
+    """An edited plug-in makes a different run, but nothing shows that a service was edited."""
+    for benchmark, system in dict.fromkeys(sample.key[:2] for sample in samples):
+        info = manifest.benchmarks[benchmark].systems.get(system)
+        if info and registry.name_of(info.spec).lower() == "http":
+            logging.getLogger("memsys").warning(
+                "The samples of %s that %s already has are kept. memsys cannot see whether the service has "
+                "changed since. To test it as it is now, choose another --out.",
+                system,
+                out,
+            )
+            return
 
 
 def _revisions(environment: Environment, prepared: Prepared) -> dict[str, str]:

@@ -107,6 +107,8 @@ class RunFolder:
         return manifest
 
     def existing(self) -> Manifest:
+        if not self.path.exists():
+            raise InputError(f"{self.path} is not a run folder: it does not exist.")
         if not self._manifest.is_file() or not (manifest := self.manifest()):
             raise InputError(f"{self.path} is not a run folder: it has no manifest.json.")
         return manifest

@@ -154,7 +154,15 @@ class Manifest(BaseModel):
         yield from setting_differences("revision of", self.models, now.models)
         for what, before, after in (("code", self.code, now.code), ("data", self.data, now.data)):
             changed = [name for name in before | after if before.get(name) != after.get(name)]
-            yield from (f"the {what} of {name} has changed" for name in changed)
+            for name in changed:
+                news = (
+                    "is new"
+                    if name not in before
+                    else "has changed"
+                    if name in after
+                    else "is no longer used"
+                )
+                yield f"the {what} of {name} {news}"
 
 
 def setting_differences(

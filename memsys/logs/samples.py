@@ -54,9 +54,9 @@ class Score:
     Groups named `facet:value` get a table for each facet.
     """
     top: float | None = 1.0
-    """The best possible value. None for a measure that has no best, such as a length."""
+    """The highest possible value. None for a measure that has none, such as a length."""
     bottom: float = 0.0
-    """The lowest possible value, which a failed sample gets."""
+    """The lowest possible value. A failed sample gets it, or `top` if lower is better in this metric."""
     judged: bool = False
     """Whether a judge gave it."""
 
@@ -85,7 +85,7 @@ def unscored(fault: Exception, usage: Usage) -> list[Score]:
     return [Score("scorer_failed", None)]
 
 
-def forfeited(scores: Iterable[Score], lower_is_better: Collection[str] = ()) -> list[Score]:
+def forfeited(scores: Iterable[Score], lower_is_better: Collection[str]) -> list[Score]:
     """A failure's scores. An empty output can earn points, such as for holding no retracted fact."""
 
     def worst(score: Score) -> Score:
@@ -125,7 +125,7 @@ class Sample:
     seconds: float
     """This and the token counts include taking in the history since the user's previous sample."""
     failure: str | None
-    """Why the system gave no output. Its scores are then the lowest."""
+    """Why the system gave no output. Its scores are then the worst possible."""
     failed_calls: list[str] = field(default_factory=list)
     """The model calls that failed without stopping the system."""
     counts: dict[str, int] = field(default_factory=dict)

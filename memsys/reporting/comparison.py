@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from memsys.analysis.findings import stage_title
 from memsys.analysis.gate import Gate, MetricChange
+from memsys.reporting.figures import bound
 from memsys.reporting.run import Run
 from memsys.reporting.tables import Table
 from memsys.reporting.terminal import show
@@ -13,12 +14,14 @@ from memsys.reporting.writing import summary_json
 
 def show_gate(gate: Gate) -> None:
     columns = ["system", "stage", "metric", "old", "new", "new minus old", "verdict", "n", "users"]
-    table = Table(f"\nAgainst the baseline {gate.baseline}", columns, [*map(_row, gate.changes)])
+    table = Table(f"Against the baseline {gate.baseline}", columns, [*map(_row, gate.changes)])
     show([table] if gate.changes else [], [*gate.notes, repr(gate)])
 
 
 def _row(change: MetricChange) -> list[str]:
-    interval = "" if change.low is None else f" [{change.low:+z.3f}, {change.high:+z.3f}]"
+    interval = (
+        "" if change.low is None or change.high is None else f" [{bound(change.low)}, {bound(change.high)}]"
+    )
     return [
         f"{change.system} in {change.run}",
         stage_title(change.benchmark, change.stage),

@@ -3,6 +3,7 @@
 from math import ceil
 
 from memsys.analysis.differences import Difference
+from memsys.analysis.power import TIE
 
 _MOST_USERS = 10_000
 
@@ -11,11 +12,17 @@ def number(value: float, top: float = 1.0, signed: bool = False) -> str:
     return f"{value:{'+' if signed else ''}z.{3 if top <= 1 else 2}f}"
 
 
+def bound(value: float, top: float = 1.0, signed: bool = True) -> str:
+    """Of a difference. One that rounds to 0 keeps its sign, which decides the verdict."""
+    text = number(abs(value), top)
+    return f"-{text}" if value < -TIE else f"+{text}" if signed else text
+
+
 def gap(difference: Difference, top: float, signed: bool = True) -> str:
     value = number(difference.value, top, signed)
     if difference.low is None or difference.high is None:
         return value
-    return f"{value} [{number(difference.low, top, signed)}, {number(difference.high, top, signed)}]"
+    return f"{value} [{bound(difference.low, top, signed)}, {bound(difference.high, top, signed)}]"
 
 
 def users_to_settle(needed: int) -> str:

@@ -84,7 +84,8 @@ class Run:
     def to_pandas(self, table: Frame = "results") -> "DataFrame":
         """A row for each of `results`, for each of `differences`, or for each score of each sample.
 
-        A system's `model`, `reader` and `budget` have columns of their own, empty where it has none.
+        The `model`, `reader` and `budget` that a system was run with have columns of their own, whether or
+        not it used them. They are empty for a shortcut, and `budget` is also empty where none applies.
         """
         from pandas import DataFrame
 

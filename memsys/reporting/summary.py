@@ -28,6 +28,10 @@ def show_run(findings: Findings, out: Path | None, verbose: bool = False) -> Non
         _show_everything(findings)
     else:
         _show_overview(findings)
+    show_report_path(out)
+
+
+def show_report_path(out: Path | None) -> None:
     if out:
         show([], [f"Report: {out / 'report.html'}"])
 
@@ -41,8 +45,7 @@ def _show_overview(findings: Findings) -> None:
         if weak := [line for one in findings.leaderboards_of(*part) for line in weak_groups(findings, one)]:
             show([], [*weak, ""])
     for diagnosis in findings.diagnoses:
-        verdict = blame(diagnosis)
-        show([], [f"{verdict.topic}: {verdict.heading}", *(f"  {line}" for line in verdict.details)])
+        show([], str(blame(diagnosis)).splitlines())
         show([replace(diagnosis_table(diagnosis), title="", note="")], ruled=False)
     show([], [*findings.notes, *failure_notes(findings.run.samples)])
     for judge in findings.judges:
@@ -70,5 +73,5 @@ def _show_everything(findings: Findings) -> None:
         for heading, lines in examples(diagnosis, each=1):
             show([], [heading, *(f"  {line}" for line in lines), ""])
     for verdict in reversed(verdicts(findings)):
-        show([], [f"{verdict.topic}: {verdict.heading}", *(f"  {line}" for line in verdict.details), ""])
+        show([], [*str(verdict).splitlines(), ""])
     show([], [METHOD])

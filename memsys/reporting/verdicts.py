@@ -52,6 +52,9 @@ class Verdict:
     details: list[str]
     is_main: bool = False
 
+    def __str__(self) -> str:
+        return "\n  ".join([f"{self.topic}: {self.heading}", *self.details])
+
 
 def verdicts(findings: Findings) -> list[Verdict]:
     """For each benchmark: its last stage, the diagnoses, and then the earlier stages. Then the judges."""
@@ -126,6 +129,10 @@ def _verdict(board: Leaderboard) -> Verdict:
     backends = [name for name in board.scores if board.systems[name].role == "backend"]
     if not backends:
         return Verdict(topic, "open", f"No backend was scored here.{_on_reader(board)}", [*_on_gold(board)])
+    if all(board.failures[name].share == 1 for name in backends):
+        error = board.failures[backends[0]].first[:300]
+        heading = f"There is no verdict: {_some(backends)} failed on every sample. The first error: {error}"
+        return Verdict(topic, "warning", heading, [])
     tone, heading = _heading(board, backends)
     if tone == "warning":
         heading += _on_reader(board)
@@ -193,9 +200,11 @@ def _heading(board: Leaderboard, backends: Sequence[str]) -> tuple[Tone, str]:
     close = [difference for difference in to_others if difference.outcome != "better"]
     behind = [difference for difference in close if difference.other not in ahead]
     subject = "It" if ahead == [leader] else leader
-    doubt = f" {subject} beats its controls." if to_controls else ""
+    beaten = ["its controls"] if to_controls else []
+    beaten += [difference.other for difference in to_others if difference.outcome == "better"]
+    doubt = f" {subject} beats {_some(beaten)}." if beaten else ""
     if behind:
-        whose = f"{subject} beats its controls, but its" if to_controls else "But the"
+        whose = f"{subject} beats {_some(beaten)}, but its" if beaten else "But the"
         doubt = f" {whose} lead over {_some([difference.other for difference in behind])} could be chance."
     # One figure must do for all of them, so it is that of the pair that is hardest to tell apart.
     hardest = max(behind or close, key=lambda difference: difference.users_needed or 0)
@@ -222,9 +231,8 @@ def _on_leader(board: Leaderboard, leader: str) -> str:
     cost = board.costs[leader]
     memory = f", {cost.context_tokens:,.0f} of them recalled memory" if cost.context_tokens else ""
     spent = f"{cost.model_tokens:,.0f} language-model tokens per sample{memory}" if cost.model_tokens else ""
-    return (
-        f"{leader} scores {_score(board, leader)} on {plural(board.scores[leader].n, 'sample')}. "
-        f"It uses {spent or 'no language model'}."
+    return f"{leader} scores {_score(board, leader)} on {plural(board.scores[leader].n, 'sample')}. " + (
+        f"It uses {spent}." if spent else "It uses none of the run's language models."
     )
 
 

@@ -227,7 +227,7 @@ class _Watch:
         return self._left < 0
 
 
-class _Interrupted(BaseException):
+class Interrupted(BaseException):
     """No `Exception`, so that a backend's own retry loop does not swallow it."""
 
 
@@ -244,7 +244,7 @@ class _Worker(threading.Thread):
 
     def run(self) -> None:
         # The loop runs only for what is awaitable, so a plain method is free to call `asyncio.run`.
-        with suppress(_Interrupted), asyncio.Runner() as runner:
+        with suppress(Interrupted), asyncio.Runner() as runner:
             while call := self.calls.get():
                 assert call.context
                 call.function = partial(_result, call.function, call.context, runner)
@@ -257,7 +257,7 @@ class _Worker(threading.Thread):
         """It stops when it next runs Python."""
         self.calls.put(None)
         ctypes.pythonapi.PyThreadState_SetAsyncExc(
-            ctypes.c_ulong(self.ident or 0), ctypes.py_object(_Interrupted)
+            ctypes.c_ulong(self.ident or 0), ctypes.py_object(Interrupted)
         )
 
 

@@ -38,13 +38,10 @@ def progress(total: int, what: str = "samples") -> Iterator[Callable[[], None]]:
         def draw() -> None:
             left = seconds_left(finish_times, time.monotonic() - start, total)
             bar.n = len(finish_times)
-            served = inputs_served() - served_before
-            if left:
-                bar.set_postfix_str(f"about {tqdm.format_interval(left)} left")
-            elif served and bar.n < total:  # No sample ends while long histories are being read.
-                bar.set_postfix_str(f"{served:,} model inputs")
-            else:
-                bar.set_postfix_str("")
+            news = [f"about {tqdm.format_interval(left)} left"] if left else []
+            if (served := inputs_served() - served_before) and bar.n < total:
+                news.append(f"{served:,} model inputs")  # No sample ends while long histories are being read.
+            bar.set_postfix_str(", ".join(news))
 
         def keep_drawing() -> None:
             while not done.wait(1 if sys.stderr.isatty() else 30):

@@ -125,7 +125,10 @@ def parse(spec: str) -> tuple[str, dict[str, str]]:
     for pair in filter(str.strip, spec.strip()[len(name) + 1 :].split(",")):
         key, equals, value = (part.strip() for part in pair.partition("="))
         if not (key and equals and value):
-            raise SetupError(f"In '{spec}': expected key=value, found '{pair}'.")
+            raise SetupError(
+                f"In '{spec}': expected key=value, found '{pair}'. Write NAME:key=value, "
+                "file.py:Class:key=value or, for a memory service, http:url=ADDRESS."
+            )
         if key in options:
             raise SetupError(f"In '{spec}': '{key}' is given twice.")
         options[key] = value

@@ -14,6 +14,7 @@ from memsys.analysis.differences import differences
 from memsys.analysis.findings import analyse
 from memsys.analysis.statistics import summarize
 from memsys.logs.samples import Score
+from memsys.reporting.figures import bound
 from memsys.reporting.run import Run
 from memsys.reporting.verdicts import verdicts
 from memsys.reporting.writing import write_reports
@@ -262,3 +263,19 @@ def test_each_backend_is_held_against_the_controls_of_its_own_reader():
         "The controls are beaten only by a small."
     )
     assert verdicts(analyse(run))[0].heading == heading
+
+
+def test_backends_that_always_fail_get_no_verdict():
+    samples = [sample("none", user, 0, 0.0) for user in range(8)]
+    samples += [sample("a", user, 0, 0.0, failure="MemoryError: full") for user in range(8)]
+    [verdict] = verdicts(analyse(run_of(samples)))
+    assert str(verdict).endswith("no verdict: a failed on every sample. The first error: MemoryError: full")
+
+
+def test_tied_leaders_are_said_to_beat_the_other_backends():
+    heading = heading_of(a=[1, 1, 0] * 9, b=[0, 1, 1] * 9, c=[0] * 27, none=[0] * 27)
+    assert heading.startswith("a and b tie for the lead. a beats its controls and c.")
+
+
+def test_a_bound_that_rounds_to_zero_keeps_its_sign():
+    assert [bound(value) for value in (-0.0001, -1e-17, 0.0001)] == ["-0.000", "+0.000", "+0.000"]

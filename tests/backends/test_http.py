@@ -53,6 +53,17 @@ def test_the_example_service_conforms_is_scored_and_is_left_empty(start, example
     assert (result(run.results, spec, "recall@1").value > 0, example["USERS"]) == (True, {})
 
 
+def test_reusing_a_services_samples_is_warned_of(start, example, caplog, tmp_path):
+    def warned(spec, out):
+        caplog.clear()
+        evaluate("lifecycle", [spec], stage="retrieval", limit=1, out=tmp_path / out)
+        return "cannot see whether the service has changed" in caplog.text
+
+    service, other = start(example["Service"]), "embedding:retriever=bm25"
+    assert [warned(service, "a"), warned(service, "a")] == [False, True]
+    assert [warned(other, "b"), warned(other, "b")] == [False, False]
+
+
 def test_a_service_that_is_down_is_not_scored(start, example, memsys, scripted_cli, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

@@ -212,7 +212,9 @@ def test_each_of_several_runs_is_held_to_the_baseline_on_all_its_probes():
 def test_units_and_direction_are_the_metrics_own():
     high, low = (samples([value] * 12, metric="rating", top=5, bottom=1) for value in (4.5, 2.5))
     assert (causes(high, low, max_drop=1.5), causes(high, low, max_drop=2.5)) == (["drop"], [])
-    assert "no drop in it exceeds 5" in gate(high, low, max_drop=5).notes[0]
+    assert "no drop in it exceeds 4" in gate(high, low, max_drop=4).notes[0]
+    with pytest.raises(InputError, match="more than any gated metric can drop, which is 4"):
+        gate(high, low, max_drop=5)
     assert causes(high, low, lower_is_better="rating") == []
     [change] = gate(low, high, lower_is_better=["rating"]).changes
     assert (change.value, change.verdict) == (2, "worse")

@@ -161,7 +161,7 @@ def test_judging_again_refuses_other_data_and_unfinished_or_unjudged_runs(run, m
 
     assert "is not what the run" in refusal("run", other)
     assert "no judged metric" in refusal("plain")
-    assert "no run folder" in refusal("nowhere") and not (tmp_path / "nowhere").exists()
+    assert "not a run folder" in refusal("nowhere") and not (tmp_path / "nowhere").exists()
     manifest = tmp_path / "run/manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"played": False}))
-    assert "still lacks outputs" in refusal("run")
+    assert "is not finished" in refusal("run")

@@ -77,7 +77,7 @@ def test_a_log_that_has_lost_a_line_is_refused(old, tmp_path, memsys):
     [
         ("--out other", "holds another run"),
         ("--out .", "files that the report might replace"),
-        ("--out old/summary.json/inside", "no folder that you can write to"),
+        ("--out old/summary.json/inside", "not a folder that you can write to"),
         ("--tables --rename nome=None", "Did you mean 'none'?"),
         (f"--tables --rename {BM25}", "has no new name"),
         ("--tables --rename none=", "must be some text"),
@@ -99,6 +99,8 @@ def test_bad_input_is_named_before_anything_is_written(flags, message, old, tmp_
 def test_python_names_bad_input_too(old):
     with pytest.raises(InputError, match="Unknown format 'eps'"):
         load_run(old).write_figures(old, "eps")
+    with pytest.raises(InputError, match="looks like a file"):
+        load_run(old).write_figures("figure.png")
     with pytest.raises(InputError, match="is a folder"):
         load_run(old).write_samples(old)
     with pytest.raises(InputError, match="no folder of its own"):

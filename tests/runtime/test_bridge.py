@@ -470,4 +470,4 @@ class Racy(Mine):
     (tmp_path / "mine.py").write_text(SERVICE + racy)
     (tmp_path / "state").write_text("up")
     status, shown, _ = memsys_command("check-plugin", f"{tmp_path}/mine.py:Racy")
-    assert (status, shown.count("owner also has")) == (1, 1)
+    assert (status, shown.count("other users' memories")) == (1, 1)

@@ -44,7 +44,8 @@ class Client:
             with self._client.stream(request.method, path, params=params, json=body) as streamed:
                 reply = httpx.Response(streamed.status_code, content=_content(streamed, asked))
         except httpx.TransportError as error:
-            raise Outage(f"{self._client.base_url} gave no reply: {self._without_secrets(error)}") from None
+            cause = self._without_secrets(error)
+            raise Outage(f"{self._client.base_url} gave no reply to {asked}: {cause}") from None
         if reply.status_code == httpx.codes.NOT_FOUND and may_be_unknown:
             return None
         if not reply.is_success:

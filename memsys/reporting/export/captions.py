@@ -11,6 +11,11 @@ from memsys.logs.samples import ROLES
 from memsys.reporting.costs import COST_NOTE
 from memsys.reporting.tables import footnote
 
+_ROLES = ROLES | {
+    "control": "A control that has no memory of this user.",
+    "reference": "A reference that has gold memories or a larger budget, and is not a competitor.",
+}
+
 
 def of_scores(results: Sequence[Result], findings: Findings, intervals: str) -> Iterator[str]:
     """`intervals` is what shows them, such as brackets."""
@@ -90,7 +95,7 @@ def _of_controls(findings: Findings, benchmark: str, names: Iterable[str]) -> li
     for name in dict.fromkeys(name for name in names if systems[name].role != "backend"):
         role = systems[name].role
         # A control's own description is about how to run it, which the reader of a paper does not need.
-        text = findings.definitions[benchmark].system(name) if role in ("shortcut", "leak") else ROLES[role]
+        text = findings.definitions[benchmark].system(name) if role in ("shortcut", "leak") else _ROLES[role]
         alike.setdefault(text, []).append(name)
     return [f"{', '.join(members)}: {text}" for text, members in alike.items()]
 

@@ -97,9 +97,11 @@ def _check_folder(folder: Path) -> None:
             f"{folder} is a symbolic link, so writing there could change something outside the folder. "
             "Delete it, or choose another --out."
         )
+    if folder.suffix.lower() in (".tex", ".pdf", ".svg", ".png") and not folder.is_dir():
+        raise InputError(f"{folder} looks like a file. There are several files to write, so name a folder.")
     existing = next(filter(Path.exists, (folder, *folder.absolute().parents)))
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise InputError(f"Cannot write to {folder}: {existing} is no folder that you can write to.")
+        raise InputError(f"Cannot write to {folder}: {existing} is not a folder that you can write to.")
 
 
 def _file_names(titles: Iterable[str]) -> Iterator[str]:
