@@ -21,7 +21,8 @@ def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float
     models load and nothing has been embedded yet.
     """
     recent = len(finish_times) - bisect_right(finish_times, now / 2)
-    if not recent and len(finish_times) < total / 10:  # The first few are the controls' quick ones.
+    # A few items that all ended early, as the controls' do, or all late, after long histories, show no pace.
+    if recent in (0, len(finish_times)) and len(finish_times) < total / 10:
         return None
     pace = recent / (now / 2) if recent else len(finish_times) / max(now, 1)
     return (total - len(finish_times)) / pace if pace else None

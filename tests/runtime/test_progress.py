@@ -11,7 +11,9 @@ def test_the_time_left_follows_the_recent_pace():
     assert seconds_left([], now=100, total=3) is None
 
 
-def test_a_few_quick_items_at_the_start_give_no_estimate():
+def test_a_few_items_at_the_start_or_after_a_long_wait_give_no_estimate():
+    assert seconds_left([690.0] * 13, now=700, total=400) is None
+    assert seconds_left([100.0, 690.0], now=700, total=4_000) is not None
     assert seconds_left([1.0] * 13, now=700, total=400) is None
     assert seconds_left([1.0] * 40, now=700, total=400) == pytest.approx(6300)
 
