@@ -15,17 +15,17 @@ _FORMAT = "{percentage:3.0f}%|{bar}| {n}/{total} {desc} [{elapsed} so far{postfi
 
 
 def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float | None:
-    """From the pace in the later half of the time so far, or in all of it if that half was one long batch.
+    """From the pace in the later half of the time so far.
 
     That is long enough to smooth over batches, which finish in bursts, and forgets the slow start, when
     models load and nothing has been embedded yet.
     """
     recent = len(finish_times) - bisect_right(finish_times, now / 2)
-    # A few items that all ended early, as the controls' do, or all late, after long histories, show no pace.
-    if recent in (0, len(finish_times)) and len(finish_times) < total / 10:
+    if not recent:  # What ended early, as the shortcuts' samples do at once, says nothing of the rest.
         return None
-    pace = recent / (now / 2) if recent else len(finish_times) / max(now, 1)
-    return (total - len(finish_times)) / pace if pace else None
+    if recent == len(finish_times) and recent < total / 10:  # Nor do the first few after long histories.
+        return None
+    return (total - len(finish_times)) * (now / 2) / recent
 
 
 @contextmanager
