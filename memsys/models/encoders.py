@@ -20,6 +20,7 @@ from memsys.models.cache import cache_key
 from memsys.models.ordinary_text import SENTENCES
 from memsys.models.runtime import Runtime
 from memsys.runtime import usage
+from memsys.runtime.progress import count_model_inputs
 from memsys.runtime.scheduler import Service
 
 Vectors = NDArray[np.float32]
@@ -121,6 +122,7 @@ class _Encoder(ABC):
             for item, row in zip(batch, self._encode(batch), strict=True):
                 self._known[item] = np.asarray(row, np.float32).reshape(-1)
             self._runtime.cache.put({keys[item]: self._known[item].tobytes() for item in batch})
+            count_model_inputs(len(batch))
         rows = [self._known[item] for item in items]
         if len(self._known) > _MOST_KNOWN:  # The older half goes, and is on disk if it is needed again.
             self._known = dict(islice(self._known.items(), len(self._known) - _MOST_KNOWN // 2, None))

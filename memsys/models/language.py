@@ -29,6 +29,7 @@ from memsys.models.runtime import Runtime
 from memsys.protocols import supports
 from memsys.records import Message
 from memsys.runtime import usage
+from memsys.runtime.progress import count_model_inputs
 from memsys.runtime.scheduler import Service
 from memsys.runtime.timeouts import note_request
 
@@ -229,6 +230,7 @@ class LanguageModel:
                 {k: codec.dump_json(v) for k, v in fresh.items() if not isinstance(v, Failure)}
             )
             results |= fresh
+            count_model_inputs(len(part))
         return [results[key] for key in keys]
 
 

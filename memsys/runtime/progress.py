@@ -9,9 +9,14 @@ from threading import Event, Thread
 
 from tqdm import tqdm
 
-from memsys.runtime.scheduler import inputs_served
-
 _FORMAT = "{percentage:3.0f}%|{bar}| {n}/{total} {desc} [{elapsed} so far{postfix}]"
+_model_inputs = 0
+
+
+def count_model_inputs(number: int) -> None:
+    """For the bar to show. Models call it after each slice, since all of a batch can take many minutes."""
+    global _model_inputs
+    _model_inputs += number
 
 
 def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float | None:
@@ -31,7 +36,7 @@ def seconds_left(finish_times: Sequence[float], now: float, total: int) -> float
 @contextmanager
 def progress(total: int, what: str = "samples") -> Iterator[Callable[[], None]]:
     """Gives the function to call for each finished item. A timer redraws, also during a long batch."""
-    start, served_before = time.monotonic(), inputs_served()
+    start, inputs_before = time.monotonic(), _model_inputs
     finish_times: list[float] = []
     done = Event()
     with tqdm(total=total, desc=what, bar_format=_FORMAT, disable=not total) as bar:
@@ -40,8 +45,8 @@ def progress(total: int, what: str = "samples") -> Iterator[Callable[[], None]]:
             left = seconds_left(finish_times, time.monotonic() - start, total)
             bar.n = len(finish_times)
             news = [f"about {tqdm.format_interval(left)} left"] if left else []
-            if (served := inputs_served() - served_before) and bar.n < total:
-                news.append(f"{served:,} model inputs")  # No sample ends while long histories are being read.
+            if (inputs := _model_inputs - inputs_before) and bar.n < total:
+                news.append(f"{inputs:,} model inputs")  # No sample ends while long histories are being read.
             bar.set_postfix_str(", ".join(news))
 
         def keep_drawing() -> None:

@@ -30,7 +30,6 @@ relay_here: ContextVar[Relay | None] = ContextVar("relay", default=None)
 
 _LINGER_SECONDS = 0.02  # How long a batch waits for the requests of jobs that are still at work.
 _woken = threading.Event()
-_inputs_served = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,6 @@ class Service(Generic[Request, Result]):
 
     def __call__(self, requests: Sequence[Request]) -> Sequence[Result]:
         """The results, in order. Inside `interleave` this waits for the other jobs' requests."""
-        global _inputs_served
         if not requests:
             return []
         job = getcurrent()
@@ -50,10 +48,7 @@ class Service(Generic[Request, Result]):
             if self.runs_a_model and (relay := relay_here.get()):
                 return list(relay(partial(self, requests)))
             with untimed():
-                handled = self.handle(requests)
-            if self.runs_a_model:
-                _inputs_served += len(requests)
-            return handled
+                return self.handle(requests)
         if job.is_abandoned:  # Nothing would resume it.
             raise Failure("closed", "The run is stopping, so the model takes no more calls.")
         job.service, job.requests = self, requests
@@ -76,11 +71,6 @@ class _Job(greenlet):  # type: ignore[misc]
         self.resumed = perf_counter()
         self.result = self.switch(*results)
         self.seconds += perf_counter() - self.resumed
-
-
-def inputs_served() -> int:
-    """How many prompts and texts the models of this process have been through."""
-    return _inputs_served
 
 
 def clock() -> float:

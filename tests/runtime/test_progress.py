@@ -1,5 +1,10 @@
+from functools import partial
+
+from helpers import MINILM, ScriptedEngine, context_for, scripted
+
+from memsys import Message
 from memsys.runtime.progress import progress, seconds_left
-from memsys.runtime.scheduler import Service, gather
+from memsys.runtime.scheduler import gather
 
 
 def test_the_time_left_follows_the_recent_pace():
@@ -16,8 +21,18 @@ def test_items_at_the_start_or_a_few_after_a_long_wait_give_no_estimate():
 
 
 def test_the_models_work_shows_before_any_item_is_finished(capsys):
-    model, other = Service(list), Service(list, runs_a_model=False)
-    model(["before"])
+    context = scripted("Hello.")
+    context.model.generate([Message("user", "Before the bar.")], 8)
     with progress(5):
-        gather([lambda: model("ab"), lambda: model("c"), lambda: other("de")])
-    assert "0/5 samples [00:00 so far, 3 model inputs]" in capsys.readouterr().err
+        context.model.generate([Message("user", "Hi.")], 8)
+        context.embedder(MINILM).passages(["Counted once by the bar.", "Counted by the bar as well."])
+    assert "0/5 samples [00:00 so far" in (bar := capsys.readouterr().err) and ", 3 model inputs]" in bar
+
+
+def test_a_long_batch_is_counted_while_it_runs(monkeypatch):
+    counted, seen = [], []
+    monkeypatch.setattr("memsys.models.language.count_model_inputs", counted.append)
+    engine = ScriptedEngine(lambda prompt: seen.append(sum(counted)) or "Hello.")
+    model = context_for(engine, batch_size=1).model
+    gather([partial(model.generate, [Message("user", text)], 8) for text in "abcde"])
+    assert seen == [0, 0, 2, 2, 4] and sum(counted) == 5
