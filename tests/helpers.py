@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from memsys import Failure, Memory, Turn
 from memsys.environment import Environment
 from memsys.models import defaults
+from memsys.models.encoders import Embedder, PairScorer
 from memsys.models.engine import Completion, Likelihoods
 
 TINY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -112,12 +113,17 @@ def results_in(out):
 
 
 _encoders = Environment(cache=False, device="cpu")
+_REAL_ENCODING = (Embedder._encode, PairScorer._encode)
 
 
 def context_for(model=None, **settings):
-    """A context with no disk cache. Its encoders are real, and are loaded once for all tests."""
+    """A context with no disk cache. Real encoders are loaded once for all tests.
+
+    Patched ones are not shared, since an encoder remembers its vectors and would hand them to later tests.
+    """
     context = Environment(model, cache=False, device="cpu", **settings)
-    context.pool.embedder, context.pool.pair_scorer = _encoders.pool.embedder, _encoders.pool.pair_scorer
+    if (Embedder._encode, PairScorer._encode) == _REAL_ENCODING:
+        context.pool.embedder, context.pool.pair_scorer = _encoders.pool.embedder, _encoders.pool.pair_scorer
     return context
 
 

@@ -93,7 +93,7 @@ def test_the_demo_runs_its_backends_and_controls_on_a_real_model(memsys, tmp_pat
     ) == (0, True)
     assert min(recall[name] for name in ("structured", "embedding", "profile", "oracle")) > recall["none"]
     assert "shuffled" in recall
-    assert re.match(rf"On (cpu|cuda|mps): .+ Models: {TINY_MODEL}, .*MiniLM", said)
+    assert re.search(rf"^On (cpu|cuda|mps): .+ Models: {TINY_MODEL}, .*MiniLM", said, re.MULTILINE)
     assert len(json.loads((tmp_path / "manifest.json").read_text())["models"][TINY_MODEL]) == 40
 
 
